@@ -1,0 +1,1 @@
+"""Compare domain adaptation methods for machine translation."""

@@ -1,0 +1,1 @@
+"""The step store, and the executors that fill it."""

@@ -1,0 +1,1 @@
+"""The run folder, and the frames that are read from it."""

@@ -1,0 +1,1 @@
+"""Readers, suites, splits and the leak audit."""

@@ -1,0 +1,59 @@
+"""The data of one task: a language pair, an out domain and an in domain."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from damt_bench.datasets.corpus import Parallel, Text
+from damt_bench.datasets.languages import Pair
+
+
+class Resource(StrEnum):
+    """What a method may declare that it reads."""
+
+    OUT_PARALLEL = "out-parallel"
+    OUT_MONO = "out-mono"
+    IN_MONO_SOURCE = "in-mono-source"
+    IN_MONO_TARGET = "in-mono-target"
+    IN_PARALLEL = "in-parallel"
+    IN_PARALLEL_ALL = "in-parallel-all"
+    IN_DEV = "in-dev"
+    EXTRA_MONO = "extra-mono"
+    SELECTION_POOL = "selection-pool"
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """A dev or test set. Lines with the same number in `groups` are resampled together."""
+
+    pairs: Parallel
+    groups: tuple[int, ...] | None = None
+
+
+@dataclass(frozen=True)
+class TaskData:
+    """Every resource of a task. One that the suite lacks is there with no lines."""
+
+    pair: Pair
+    out_domain: str
+    in_domain: str
+    out_parallel: Parallel
+    out_mono_source: Text
+    out_mono_target: Text
+    in_mono_source: Text
+    in_mono_target: Text
+    in_parallel: Parallel
+    in_parallel_all: Parallel
+    extra_mono_source: Text
+    extra_mono_target: Text
+    selection_pool: Parallel
+    in_dev: HeldOut
+    in_test: HeldOut
+    out_dev: HeldOut
+    out_test: HeldOut
+    split: str
+    """One sentence that says how the held-out sets were cut."""
+    audit: Mapping[str, Any] = field(default_factory=dict)
+    """JSON: `dropped` {domain: {reason: pairs}}, `leaks` {resource: {"exact": n, "folded": n}},
+    and `mono_overlap`, the pairs with one side in each monolingual half."""

@@ -1,0 +1,1 @@
+"""Floors, controls, ceilings and the baselines that reviewers ask for."""

@@ -1,0 +1,1 @@
+"""Models that know no method by name."""

@@ -1,0 +1,1 @@
+"""Neural backbones, objectives, training and search."""

@@ -1,0 +1,1 @@
+"""Neural analogues of phrase-table and language-model combination."""

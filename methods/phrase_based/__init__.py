@@ -1,0 +1,1 @@
+"""Table and language-model combination (Sánchez-Cartagena et al. 2017)."""

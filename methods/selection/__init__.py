@@ -1,0 +1,1 @@
+"""Methods that pick the out-of-domain pairs closest to the in domain."""
