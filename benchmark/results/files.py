@@ -1,0 +1,88 @@
+"""Names and writes that are safe in a run folder."""
+
+import hashlib
+import json
+import re
+import uuid
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from damt_bench.datasets.errors import InputError
+from damt_bench.results.record import Split
+
+LONGEST_NAME = 100
+REBUILD = "Restore it, or repeat the run with --overwrite: finished steps come from the cache."
+_UNSAFE = re.compile(r"[^\w+.-]|^[.-]|[.-]$|-(?=-)")
+
+
+class TaskName(NamedTuple):
+    pair: str
+    out_domain: str
+    in_domain: str
+
+    def __str__(self) -> str:
+        return f"{self.pair} {self.out_domain}:{self.in_domain}"
+
+    def folder(self, root: Path, split: Split = "test") -> Path:
+        domains = f"{safe_name(self.out_domain)}--{safe_name(self.in_domain)}"
+        return root / safe_name(self.pair) / domains / ("" if split == "test" else split)
+
+
+def safe_name(name: str) -> str:
+    """One path component, different for different names, with odd characters percent-encoded."""
+    safe = _UNSAFE.sub(lambda odd: "".join(f"%{byte:02X}" for byte in odd[0].encode()), name)
+    if len(safe.encode()) <= LONGEST_NAME:
+        return safe
+    start = safe.encode()[: LONGEST_NAME - 17].decode(errors="ignore")
+    return f"{start}~{hashlib.sha256(name.encode()).hexdigest()[:16]}"
+
+
+def system_name(label: str, seed: int, size: int | None) -> str:
+    return f"{safe_name(label)}{'' if size is None else f'@{size}'}.{seed}"
+
+
+def write_file(path: Path, content: str | bytes) -> None:
+    """Replace the file in one step, so that a killed run leaves the old one or the new one."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        partial.write_bytes(content.encode() if isinstance(content, str) else content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def joined(lines: Iterable[str]) -> str:
+    return "".join(f"{line}\n" for line in lines)
+
+
+def holds(path: Path, content: str) -> bool:
+    return path.is_file() and path.read_bytes() == content.encode()
+
+
+def write_json(path: Path, content: Any, indent: int | None = None) -> None:
+    write_file(path, json.dumps(content, indent=indent, ensure_ascii=False) + "\n")
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_bytes().decode("utf-8-sig")
+    except FileNotFoundError:
+        raise InputError(f"{path} is missing. {REBUILD}") from None
+    except UnicodeDecodeError as error:
+        raise damaged(path, error) from None
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        content = json.loads(read_text(path))
+    except ValueError as error:
+        raise damaged(path, error) from None
+    if not isinstance(content, dict):
+        raise damaged(path, "it holds no JSON object")
+    return content
+
+
+def damaged(path: Path, how: object) -> InputError:
+    return InputError(f"{path} is damaged: {how}. {REBUILD}")

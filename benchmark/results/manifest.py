@@ -1,0 +1,143 @@
+"""`manifest.json`, and the facts about a task that reports need once its data is gone."""
+
+import dataclasses
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from damt_bench.datasets.corpus import Parallel, Text
+from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.task import HeldOut, TaskData
+from damt_bench.results.files import TaskName, damaged, read_json
+from damt_bench.results.record import Split
+from damt_bench.statistics.metrics import METRICS, signature, tokenizer_for
+
+FORMAT_VERSION = 1
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class TextEntry(BaseModel):
+    lines: int
+    sha256: str
+
+
+class TaskEntry(BaseModel):
+    pair: str
+    out_domain: str
+    in_domain: str
+    split: str
+    tokenize: str
+    signatures: dict[str, str]
+    data: dict[str, TextEntry]
+    audit: dict[str, Any]
+
+    @property
+    def name(self) -> TaskName:
+        return TaskName(self.pair, self.out_domain, self.in_domain)
+
+    @classmethod
+    def of(cls, task: TaskData) -> "TaskEntry":
+        tokenize = tokenizer_for(task.pair.target)
+        return cls(
+            pair=str(task.pair),
+            out_domain=task.out_domain,
+            in_domain=task.in_domain,
+            split=task.split,
+            tokenize=tokenize,
+            signatures={metric: signature(metric, 1, tokenize) for metric in METRICS},
+            data={
+                name: TextEntry(lines=len(text), sha256=text.digest) for name, text in _texts(task)
+            },
+            audit=as_json(task.audit),
+        )
+
+
+class Manifest(BaseModel):
+    format_version: int = FORMAT_VERSION
+    terms: dict[str, Any]
+    settings: dict[str, Any]
+    environment: dict[str, Any]
+    earlier: list[dict[str, Any]] = []
+    """The settings and environment of earlier commands that added to this folder."""
+    tasks: list[TaskEntry] = []
+
+
+class TaskDetails(BaseModel):
+    groups: dict[Split, list[int] | None]
+    in_domain_words: list[str]
+    fuzzy_matches: list[int] | None
+    """None when the task has no in-domain pairs."""
+
+    @classmethod
+    def of(cls, task: TaskData) -> "TaskDetails":
+        from damt_bench.statistics.overlap import fuzzy_matches, in_domain_only_words
+
+        test, memory = task.in_test.pairs, task.in_parallel_all
+        words = in_domain_only_words(
+            test.target,
+            [task.in_mono_target, memory.target],
+            [task.out_mono_target, task.out_parallel.target],
+        )
+        return cls(
+            groups={
+                split: None if part.groups is None else list(part.groups)
+                for split, part in held_out(task).items()
+            },
+            in_domain_words=sorted(words),
+            fuzzy_matches=fuzzy_matches(list(test.source), memory.source) if len(memory) else None,
+        )
+
+
+def held_out(task: TaskData) -> dict[Split, HeldOut]:
+    return {"test": task.in_test, "dev": task.in_dev, "out-test": task.out_test}
+
+
+def read_model(path: Path, model: type[Model]) -> Model:
+    content = read_json(path)
+    version = content.get("format_version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {version}, and this damt-bench reads up to "
+            f"{FORMAT_VERSION}. Upgrade damt-bench."
+        )
+    try:
+        return model.model_validate(content)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise damaged(path, f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+
+
+def as_json(content: Mapping[str, Any]) -> dict[str, Any]:
+    """As it will be once it is written and read, so that the two can be compared."""
+    return dict(json.loads(json.dumps(dict(content), default=_plain)))
+
+
+def differences(old: Any, new: Any, key: str = "") -> Iterator[str]:
+    """A phrase for each leaf that differs between two JSON values."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        for name in {**old, **new}:
+            yield from differences(old.get(name), new.get(name), f"{key}.{name}".lstrip("."))
+    elif old != new:
+        there, here = (json.dumps(value, ensure_ascii=False) for value in (old, new))
+        yield f"{key} is {there} there and {here} here"
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return dict(value)
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def _texts(task: TaskData) -> Iterator[tuple[str, Text]]:
+    for field in dataclasses.fields(task):
+        value, name = getattr(task, field.name), field.name.replace("_", "-")
+        value = value.pairs if isinstance(value, HeldOut) else value
+        if isinstance(value, Parallel):
+            yield f"{name}-source", value.source
+            yield f"{name}-target", value.target
+        elif isinstance(value, Text):
+            yield name, value

@@ -1,0 +1,92 @@
+"""`results.csv`: one row for each system and seed."""
+
+import csv
+import io
+import math
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+import pandas as pd
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+
+from damt_bench.reports.spreadsheet import to_csv, unescape
+from damt_bench.results.files import TaskName, damaged, read_text, system_name, write_file
+from damt_bench.results.record import Status
+
+Score = Annotated[float, BeforeValidator(lambda cell: math.nan if cell == "" else cell)]
+
+
+class Row(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    pair: str
+    out_domain: str
+    in_domain: str
+    method: str
+    label: str
+    options: str
+    """JSON."""
+    backbone: str
+    start: str
+    size: Annotated[int | None, BeforeValidator(lambda cell: None if cell == "" else cell)]
+    seed: int
+    reads: str
+    """Resources, separated by spaces."""
+    status: Status
+    bleu: Score = math.nan
+    chrf2: Score = math.nan
+    chrf1: Score = math.nan
+    ter: Score = math.nan
+    dev_bleu: Score = math.nan
+    out_bleu: Score = math.nan
+    updates: int
+    seconds: float
+    trials: int
+    baseline: str
+    external: bool
+    problem: str
+    key: str
+
+    @property
+    def task(self) -> TaskName:
+        return TaskName(self.pair, self.out_domain, self.in_domain)
+
+    @property
+    def name(self) -> str:
+        """What its files are called, without their ending."""
+        return system_name(self.label, self.seed, self.size)
+
+
+def to_frame(rows: Iterable[Row]) -> pd.DataFrame:
+    types: dict[str, Any] = {
+        name: field.annotation if field.annotation in (int, float, bool) else str
+        for name, field in Row.model_fields.items()
+    }
+    frame = pd.DataFrame([row.model_dump() for row in rows], columns=list(types))
+    return frame.astype({**types, "size": "Int64"})
+
+
+def write_rows(path: Path, rows: Iterable[Row]) -> None:
+    write_file(path, to_csv(to_frame(rows)))
+
+
+def read_rows(path: Path) -> list[Row]:
+    reader = csv.reader(io.StringIO(read_text(path), newline=""))
+    try:
+        header = next(reader, [])
+        if missing := [name for name in Row.model_fields if name not in header]:
+            raise damaged(path, f"its first line lacks the column {missing[0]!r}")
+        rows = []
+        for cells in filter(any, reader):
+            if len(cells) != len(header):
+                raise damaged(
+                    path, f"line {reader.line_num} has {len(cells)} cells of {len(header)}"
+                )
+            rows.append(Row.model_validate(dict(zip(header, map(unescape, cells), strict=True))))
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise damaged(path, f"line {reader.line_num}, {first['loc'][0]}: {first['msg']}") from None
+    except csv.Error as error:
+        raise damaged(path, f"line {reader.line_num}: {error}") from None
+    return rows

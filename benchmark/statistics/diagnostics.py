@@ -1,0 +1,92 @@
+"""What a score hides: copying, lost numbers, and the in domain's own words."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence, Set
+
+COPYING_MARGIN = 40
+
+_WORD = re.compile(r"\w+")
+# Separators are dropped before comparing, since 1.000,5 is rightly translated as 1,000.5.
+_NUMBER = re.compile(r"\d+(?:[.,]\d+|[ \u00a0\u202f]\d{3}\b)*")
+_PLACEHOLDER = re.compile(
+    r"%(?:\d+\$|\(\w+\))?[-+#0]?\d*(?:\.\d+)?(?:hh?|ll?|[zjt])?[sdiufgexXcp]"  # printf
+    r"|%\d+|\$?\{\{?[\w.:!]*\}\}?|\$[A-Za-z_]\w*|</?[A-Za-z][^<>]*>"
+)
+
+
+def words(line: str) -> list[str]:
+    return _WORD.findall(line.casefold())
+
+
+def copy_rate(sources: Sequence[str], outputs: Sequence[str]) -> float:
+    """The percentage of output words that stand in their own source sentence."""
+    copied = total = 0
+    for source, output in zip(sources, outputs, strict=True):
+        given, written = set(words(source)), words(output)
+        copied += sum(word in given for word in written)
+        total += len(written)
+    return 100 * copied / total if total else 0.0
+
+
+def collapse_reason(
+    sources: Sequence[str], outputs: Sequence[str], references: Sequence[str]
+) -> str | None:
+    """Why these outputs are no attempt at translation, or None if they are one."""
+    answers = [output for source, output in zip(sources, outputs, strict=True) if source.strip()]
+    empty = sum(not output.strip() for output in answers)
+    if 2 * empty > len(answers):
+        return f"{empty} of {len(answers)} outputs are empty"
+    copied, expected = copy_rate(sources, outputs), copy_rate(sources, references)
+    if copied - expected >= COPYING_MARGIN:
+        return (
+            f"{copied:.0f}% of its words are copied from the input, "
+            f"against {expected:.0f}% in the references"
+        )
+    return None
+
+
+def diagnose(
+    sources: Sequence[str],
+    outputs: Sequence[str],
+    references: Sequence[str],
+    in_domain_words: Set[str],
+) -> dict[str, float]:
+    """Percentages, and a ratio of lengths. NaN where the test set has nothing to count."""
+
+    def kept(find: Callable[[str], list[str]]) -> float:
+        # Only what the reference keeps too: a translator may rightly spell a number out.
+        pairs = zip(sources, references, strict=True)
+        wanted = [Counter(find(source)) & Counter(find(reference)) for source, reference in pairs]
+        return _recall(wanted, outputs, find)
+
+    to_learn = [
+        Counter(word for word in words(reference) if word in in_domain_words and word not in given)
+        for reference, given in zip(references, map(set, map(words, sources)), strict=True)
+    ]
+    wanted_length = sum(len(line.split()) for line in references)
+    length = sum(len(line.split()) for line in outputs)
+    return {
+        "in_domain_recall": _recall(to_learn, outputs, words),
+        "length_ratio": length / wanted_length if wanted_length else math.nan,
+        "copy_rate": copy_rate(sources, outputs),
+        "numbers_kept": kept(_numbers),
+        "placeholders_kept": kept(_PLACEHOLDER.findall),
+    }
+
+
+def _numbers(line: str) -> list[str]:
+    return [re.sub(r"\D", "", found) for found in _NUMBER.findall(_PLACEHOLDER.sub(" ", line))]
+
+
+def _recall(
+    wanted: Sequence[Counter[str]], outputs: Sequence[str], find: Callable[[str], list[str]]
+) -> float:
+    total = sum(counts.total() for counts in wanted)
+    found = sum(
+        (counts & Counter(find(output))).total()
+        for counts, output in zip(wanted, outputs, strict=True)
+        if counts
+    )
+    return 100 * found / total if total else math.nan

@@ -1,0 +1,120 @@
+"""The four metrics: statistics for each sentence, and a score from their sum."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sacrebleu.metrics.base import Metric
+from sacrebleu.metrics.bleu import BLEU
+from sacrebleu.metrics.chrf import CHRF
+from sacrebleu.metrics.ter import TER
+
+from damt_bench.datasets.errors import unknown_name
+
+Numbers = NDArray[np.float64]
+
+METRICS = ("bleu", "chrf2", "chrf1", "ter")
+# sacreBLEU's other tokenisers download a model or need further packages.
+TOKENIZERS = ("13a", "intl", "zh", "char", "none")
+_UNSPACED = {"zh": "zh", "ja": "char", "th": "char", "km": "char", "lo": "char", "my": "char"}
+
+
+class _CompiledTER(TER):
+    def _compute_segment_statistics(
+        self, hypothesis: str, ref_kwargs: dict[str, Any]
+    ) -> list[float]:
+        # Imported here, so that stored statistics need no numba.
+        from damt_bench.statistics.ter import count_edits
+
+        words, references = hypothesis.split(), ref_kwargs["ref_words"]
+        edits = min(count_edits(words, reference) for reference in references)
+        return [edits, sum(map(len, references)) / len(references)]
+
+
+def tokenizer_for(language: str) -> str:
+    """BLEU's tokeniser for a target language."""
+    return _UNSPACED.get(language.lower().replace("_", "-").partition("-")[0], "13a")
+
+
+def direction(metric: str) -> int:
+    """1 where a higher score is better, -1 where a lower one is."""
+    return -1 if metric == "ter" else 1
+
+
+@cache
+def _scorer(metric: str, tokenize: str = "13a") -> Metric:
+    if tokenize not in TOKENIZERS:
+        raise unknown_name("tokeniser", tokenize, TOKENIZERS)
+    if metric == "bleu":
+        return BLEU(tokenize=tokenize, force=True)
+    return _CompiledTER() if metric == "ter" else CHRF(beta=1 if metric == "chrf1" else 2)
+
+
+def signature(metric: str, references: int = 1, tokenize: str = "13a") -> str:
+    scorer = _scorer(metric, tokenize)
+    return scorer._SIGNATURE_TYPE({**vars(scorer), "num_refs": references}).format()
+
+
+def measure(
+    outputs: Sequence[Sequence[str]],
+    references: Sequence[Sequence[str]],
+    metrics: Sequence[str] = METRICS,
+    tokenize: str = "13a",
+) -> dict[str, Numbers]:
+    """For each metric, an array of outputs by sentences by statistics."""
+    measured: dict[str, Numbers] = {}
+    for metric in metrics:
+        # Beta affects chrF's statistics only through the choice among references.
+        if metric == "chrf1" and "chrf2" in measured and len(references) == 1:
+            measured[metric] = measured["chrf2"]
+            continue
+        scorer = _scorer(metric, tokenize)
+        sentences = []
+        prepared = scorer._cache_references(references)
+        for wanted, *lines in zip(prepared, *outputs, strict=True):
+            distinct = {
+                line: scorer._compute_segment_statistics(scorer._preprocess_segment(line), wanted)
+                for line in set(lines)
+            }
+            sentences.append([distinct[line] for line in lines])
+        measured[metric] = np.array(sentences, np.float64).swapaxes(0, 1)
+    return measured
+
+
+def corpus_score(metric: str, statistics: Numbers) -> float:
+    """sacreBLEU's score for an array of sentences by statistics."""
+    totals = statistics.sum(axis=0).tolist()
+    return float(_scorer(metric)._compute_score_from_stats(totals).score)
+
+
+def scores_of_totals(metric: str, totals: Numbers) -> Numbers:
+    """The same score for many resamples at once. The last axis holds summed statistics."""
+    if metric == "bleu":
+        return _bleu(totals)
+    if metric == "ter":
+        edits, length = totals[..., 0], totals[..., 1]
+        return 100 * np.where(length > 0, _ratio(edits, length), edits > 0)
+    return _chrf(totals, beta=1 if metric == "chrf1" else 2)
+
+
+def _ratio(above: Numbers, below: Numbers) -> Numbers:
+    return np.asarray(np.divide(above, below, out=np.zeros_like(above), where=below > 0))
+
+
+def _bleu(totals: Numbers) -> Numbers:
+    length, wanted_length = totals[..., 0], totals[..., 1]
+    matches, ngrams = totals[..., 2:6], totals[..., 6:]
+    smoothed = np.where(matches > 0, matches, 0.5 ** np.cumsum(matches == 0, axis=-1))
+    precision = _ratio(smoothed, ngrams).prod(axis=-1) ** 0.25
+    brevity = np.exp(np.minimum(0, 1 - _ratio(wanted_length, length)))
+    return np.where(matches.any(axis=-1), 100 * brevity * precision, 0)
+
+
+def _chrf(totals: Numbers, beta: int) -> Numbers:
+    output, reference, matches = totals[..., 0::3], totals[..., 1::3], totals[..., 2::3]
+    orders = ((output > 0) & (reference > 0)).sum(axis=-1)
+    precision = _ratio(_ratio(matches, output).sum(axis=-1), orders)
+    recall = _ratio(_ratio(matches, reference).sum(axis=-1), orders)
+    return 100 * _ratio((1 + beta**2) * precision * recall, beta**2 * precision + recall)

@@ -1,0 +1,23 @@
+"""CSV in which a spreadsheet takes no text for a formula."""
+
+import re
+
+import pandas as pd
+
+# Text that already starts with apostrophes gets one more, so that the escape can be undone.
+_FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
+
+
+def to_csv(frame: pd.DataFrame) -> str:
+    escaped = frame.copy()
+    for name in frame.select_dtypes(exclude=["number", "bool"]):
+        escaped[name] = frame[name].map(_escape)
+    return escaped.rename(columns=_escape).to_csv(index=False, lineterminator="\n")
+
+
+def unescape(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def _escape(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
