@@ -57,7 +57,7 @@ def _read_sections(
 ) -> list[_Section]:
     if not any(fields[0].endswith(b"\\data\\") for _, fields in rows):
         raise ValueError("there is no \\data\\ line")
-    sizes = []
+    sizes: list[int] = []
     for number, fields in rows:
         if fields == [b"\\1-grams:"] and sizes:
             break

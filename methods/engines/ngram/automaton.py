@@ -82,10 +82,10 @@ def score_mixture(
 @njit(cache=True, nogil=True)
 def score_tokens(model: Automaton, tokens: NDArray[np.int32], scores: NDArray[np.float32]) -> None:
     """Fill in the score of each token of encoded text. `BEGIN` is given, so it scores 0."""
-    state = np.int32(model.start)
+    state = start = model.unigrams[BEGIN]["next"]
     for position in range(len(tokens)):
         if tokens[position] == BEGIN:
-            scores[position], state = 0.0, np.int32(model.start)
+            scores[position], state = 0.0, start
         else:
             scores[position], state = score_word(model, state, tokens[position])
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +22,7 @@ class NgramModel:
     order: int
     vocabulary: Vocabulary
     automaton: Automaton
+    loaded_from: Path | None = None
 
     def word_scores(self, lines: Iterable[str]) -> NDArray[np.float32]:
         """The natural log probability of each word and each line's end, in one array."""
@@ -33,29 +35,52 @@ class NgramModel:
         return scores[np.not_equal(tokens, BEGIN)]
 
     def save(self, folder: Path) -> None:
+        """A loaded model shares its arrays with the copy, by hard links where it can."""
         folder.mkdir(parents=True, exist_ok=True)
         for name in _ARRAYS:
-            np.save(folder / f"{name}.npy", getattr(self.automaton, name), allow_pickle=False)
-        header = {
-            "format": FORMAT,
-            "order": self.order,
-            "start": self.automaton.start,
-            "words": self.vocabulary.words,
-        }
-        (folder / "ngram.json").write_text(json.dumps(header), encoding="utf-8")
+            # An old file is replaced, not overwritten: it may be mapped, or linked elsewhere.
+            partial = folder / f"{name}.partial.npy"
+            partial.unlink(missing_ok=True)
+            if not (self.loaded_from and _linked(self.loaded_from / f"{name}.npy", partial)):
+                np.save(partial, getattr(self.automaton, name), allow_pickle=False)
+            partial.replace(folder / f"{name}.npy")
+            partial.unlink(missing_ok=True)
+        write_header(
+            folder / "ngram.json",
+            order=self.order,
+            start=self.automaton.start,
+            words=self.vocabulary.words,
+        )
 
     @classmethod
     def load(cls, folder: Path) -> "NgramModel":
-        header = json.loads((folder / "ngram.json").read_text(encoding="utf-8"))
-        if header["format"] != FORMAT:
-            raise InputError(
-                f"{folder} holds an n-gram model of format {header['format']}, and this version "
-                f"reads format {FORMAT}. Upgrade damt-bench."
-            )
-        # Writable and aligned, like a new model's arrays: numba would see any others as a new type.
+        header = read_header(folder / "ngram.json")
+        # Writable and aligned, like a new model's arrays: numba sees any others as a new type.
         arrays = {
             name: np.asarray(np.load(folder / f"{name}.npy", mmap_mode="c")).view(dtype)
             for name, dtype in _ARRAYS.items()
         }
         automaton = Automaton(**arrays, start=header["start"])
-        return cls(header["order"], Vocabulary(header["words"]), automaton)
+        return cls(header["order"], Vocabulary(header["words"]), automaton, folder)
+
+
+def _linked(original: Path, link: Path) -> bool:
+    try:
+        link.hardlink_to(original)
+    except OSError:
+        return False
+    return True
+
+
+def write_header(path: Path, **fields: object) -> None:
+    path.write_text(json.dumps({"format": FORMAT, **fields}), encoding="utf-8")
+
+
+def read_header(path: Path) -> dict[str, Any]:
+    header: dict[str, Any] = json.loads(path.read_text(encoding="utf-8"))
+    if header["format"] != FORMAT:
+        raise InputError(
+            f"{path} is a language model of format {header['format']}, and this version reads "
+            f"format {FORMAT}. Upgrade damt-bench."
+        )
+    return header
