@@ -1,5 +1,6 @@
 """Language codes and pairs."""
 
+import functools
 import re
 from dataclasses import dataclass
 
@@ -31,3 +32,17 @@ class Pair:
 
     def reversed(self) -> "Pair":
         return Pair(self.target, self.source)
+
+    def alphabetical(self) -> "Pair":
+        """The one order in which a pair and its reverse are stored."""
+        return Pair(*sorted((self.source, self.target)))
+
+    @property
+    def languages(self) -> tuple[str, str]:
+        return self.source, self.target
+
+
+@functools.lru_cache(maxsize=256)
+def primary(code: str) -> str:
+    """The language of a code without its region or script: `de` for `DE_de`."""
+    return re.split("[-_]", code)[0].lower()

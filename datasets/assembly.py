@@ -1,0 +1,172 @@
+"""Put prepared domains together as the resources of a task."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from damt_bench.datasets.corpus import Parallel, Text
+from damt_bench.datasets.domain import HELD_OUT, Domain, Lines
+from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.languages import Pair
+from damt_bench.datasets.leaks import FOLDED, Audit, pairs_across
+from damt_bench.datasets.splitting import Part
+from damt_bench.datasets.storage import Record, Store
+from damt_bench.datasets.task import HeldOut, Resource, TaskData
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The domains of a task, by the part that each plays."""
+
+    out: Sequence[Domain]
+    inside: Domain
+    extra: Sequence[Domain] = ()
+    pool: Sequence[Domain] = ()
+
+    def all(self) -> list[Sequence[Domain]]:
+        return [self.out, [self.inside], self.extra, self.pool]
+
+
+def assemble(pair: Pair, out_name: str, roles: Roles, store: Store) -> TaskData:
+    key = [str(pair), [[[domain.name, domain.key] for domain in role] for role in roles.all()]]
+    record = store.once("task", key, lambda: _Assembly(pair, roles, store).record())
+
+    def parallel(entry: Record) -> Parallel:
+        parts = tuple((name, count) for name, count in entry["parts"])
+        return Parallel(store.text(entry["source"]), store.text(entry["target"]), parts)
+
+    fields: dict[str, Any] = {name: store.text(entry) for name, entry in record["texts"].items()}
+    fields |= {name: parallel(entry) for name, entry in record["pairs"].items()}
+    fields |= {
+        name: HeldOut(parallel(entry), tuple(entry["groups"]) or None)
+        for name, entry in record["held_out"].items()
+    }
+    return TaskData(
+        pair, out_name, roles.inside.name, split=record["split"], audit=record["audit"], **fields
+    )
+
+
+@dataclass
+class _Assembly:
+    pair: Pair
+    roles: Roles
+    store: Store
+    written: dict[object, Record] = field(default_factory=dict)
+
+    def record(self) -> Record:
+        out, inside = self.roles.out, self.roles.inside
+        held_out = {
+            f"{role}_{split}": (domains, [domain.held_out(split) for domain in domains])
+            for role, domains in (("in", [inside]), ("out", out))
+            for split in HELD_OUT
+        }
+        if not len(inside.held_out("test")):
+            raise InputError(
+                f"The in domain {inside.name!r} has no test set, and too few usable pairs "
+                f"({len(inside.training())}) to cut one. Give it test files, or more pairs."
+            )
+        audit = Audit([piece for _, pieces in held_out.values() for piece in pieces])
+
+        def pairs(resource: Resource, domains: Sequence[Domain], *halves: Part) -> Record:
+            pieces = [domain.training(halves or (Part.A, Part.B)) for domain in domains]
+            return self._parallel(domains, audit.clean(resource, pieces))
+
+        own_halves = () if inside.has("mono") else (Part.A,)
+        parallel = {
+            "out_parallel": pairs(Resource.OUT_PARALLEL, out),
+            "in_parallel": pairs(Resource.IN_PARALLEL, [inside], *own_halves),
+            "in_parallel_all": pairs(Resource.IN_PARALLEL_ALL, [inside]),
+            "selection_pool": pairs(Resource.SELECTION_POOL, self.roles.pool),
+        }
+        texts, in_mono = {}, {}
+        for role, language in zip(("source", "target"), self.pair.languages, strict=True):
+            in_mono[language] = self._unpaired(inside, language, audit, f"in-mono-{role}")
+            out_mono = [p for d in out for p in self._all_text(d, language, audit, "out-mono")]
+            extra = [p for d in self.roles.extra for p in self._extra(d, language, audit)]
+            for name, pieces in (("in", in_mono[language]), ("out", out_mono), ("extra", extra)):
+                texts[f"{name}_mono_{role}"] = self._write(pieces, language)
+
+        sides = [in_mono[language] for language in self.pair.alphabetical().languages]
+        repeats = Audit([inside.held_out("test")]).matches(inside.held_out("dev"), FOLDED)
+        return {
+            "texts": texts,
+            "pairs": parallel,
+            "held_out": {
+                name: self._parallel(domains, pieces) | {"groups": _group_numbers(pieces)}
+                for name, (domains, pieces) in held_out.items()
+            },
+            "split": f"In {inside.name}, {inside.record['split']}.",
+            "audit": {
+                "dropped": {d.name: d.record["dropped"] for d in chain(*self.roles.all())},
+                "leaks": {
+                    str(resource): audit.counts[resource]
+                    for resource in Resource
+                    if resource in audit.counts
+                    and (resource is not Resource.SELECTION_POOL or self.roles.pool)
+                },
+                "mono_overlap": pairs_across(inside.training(), *sides),
+                "dev_test_overlap": int(repeats.sum()),
+            },
+        }
+
+    def _side(self, language: str) -> int:
+        return self.pair.alphabetical().languages.index(language)
+
+    def _side_of(self, pairs: Lines, language: str, audit: Audit, resource: str) -> list[Lines]:
+        # The pair is audited whole: the translation of a test sentence is a leak too.
+        return [piece.side(self._side(language)) for piece in audit.clean(resource, [pairs])]
+
+    def _unpaired(self, domain: Domain, language: str, audit: Audit, resource: str) -> list[Lines]:
+        """A domain's monolingual files, or else one side of one half of its pairs."""
+        if domain.has("mono"):
+            return audit.clean(resource, domain.monolingual("mono", language))
+        half = Part.A if language == self.pair.source else Part.B
+        return self._side_of(domain.training([half]), language, audit, resource)
+
+    def _all_text(self, domain: Domain, language: str, audit: Audit, resource: str) -> list[Lines]:
+        own = audit.clean(resource, domain.monolingual("mono", language))
+        return self._side_of(domain.training(), language, audit, resource) + own
+
+    def _extra(self, domain: Domain, language: str, audit: Audit) -> list[Lines]:
+        resource = Resource.EXTRA_MONO
+        further = audit.clean(resource, domain.monolingual("extra", language))
+        if domain.name == self.roles.inside.name:
+            return further
+        if domain.name in (out.name for out in self.roles.out):
+            return self._all_text(domain, language, audit, resource) + further
+        return self._unpaired(domain, language, audit, resource) + further
+
+    def _parallel(self, domains: Sequence[Domain], pieces: Sequence[Lines]) -> Record:
+        source, target = (
+            self._write([piece.side(self._side(language)) for piece in pieces], language)
+            for language in self.pair.languages
+        )
+        parts = [(domain.name, len(piece)) for domain, piece in zip(domains, pieces, strict=True)]
+        return {"source": source, "target": target, "parts": parts}
+
+    def _write(self, pieces: Sequence[Lines], language: str) -> Record:
+        # Resources often coincide, and a large one is worth writing only once.
+        key = (language, *((piece.texts, np.packbits(piece.chosen).tobytes()) for piece in pieces))
+        if key not in self.written:
+            lines = chain.from_iterable(piece.read(0) for piece in pieces)
+            self.written[key] = Store.entry(Text.write(lines, language, self.store.folder))
+        return self.written[key]
+
+
+def _group_numbers(pieces: Sequence[Lines]) -> list[int]:
+    """A number for each line's group, or none if fewer than two groups are named."""
+    groups = [
+        (index, group)
+        for index, piece in enumerate(pieces)
+        for group in piece.groups[piece.chosen].tolist()
+    ]
+    if len({group for group in groups if group[1]}) < 2:
+        return []
+    numbers: dict[object, int] = {}
+    return [
+        numbers.setdefault(group if group[1] else line, len(numbers))
+        for line, group in enumerate(groups)
+    ]
