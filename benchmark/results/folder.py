@@ -40,6 +40,15 @@ from damt_bench.statistics.store import Statistics, sentence_statistics
 
 SPLITS: dict[Split, str] = {"test": "in-test", "dev": "in-dev", "out-test": "out-test"}
 """Each split's name among the manifest's data."""
+REPORT_FILES = {
+    "md": "report.md",
+    "html": "report.html",
+    "latex": "report.tex",
+    "csv": "report.csv",
+    "ipynb": "report.ipynb",
+}
+OVERVIEW_FILE = "overview.csv"
+CURVE_FILES = ("curve.csv", "curve.png", "curve.pdf")
 _CURE = "Choose another folder with --out, or replace it with --overwrite."
 
 
@@ -254,10 +263,8 @@ class RunFolder:
             for part in ("outputs", "details", "systems", "figures"):
                 if (folder := entry.name.folder(self.path / part)).is_dir():
                     shutil.rmtree(folder)
-        for ending in ("md", "html", "ipynb", "tex", "csv"):
-            (self.path / f"report.{ending}").unlink(missing_ok=True)
-        for ending in ("csv", "png", "pdf"):
-            (self.path / f"curve.{ending}").unlink(missing_ok=True)
+        for name in (*REPORT_FILES.values(), OVERVIEW_FILE, *CURVE_FILES):
+            (self.path / name).unlink(missing_ok=True)
 
     def _checked_outputs(self, record: SystemRecord, row: Row) -> dict[Split, list[str]]:
         if record.status == "failed":

@@ -49,31 +49,32 @@ def collapse_reason(
 
 def diagnose(
     sources: Sequence[str],
-    outputs: Sequence[str],
+    outputs: Sequence[Sequence[str]],
     references: Sequence[str],
     in_domain_words: Set[str],
-) -> dict[str, float]:
-    """Percentages, and a ratio of lengths. NaN where the test set has nothing to count."""
-
-    def kept(find: Callable[[str], list[str]]) -> float:
-        # Only what the reference keeps too: a translator may rightly spell a number out.
-        pairs = zip(sources, references, strict=True)
-        wanted = [Counter(find(source)) & Counter(find(reference)) for source, reference in pairs]
-        return _recall(wanted, outputs, find)
-
+) -> list[dict[str, float]]:
+    """For each output, percentages and a ratio of lengths. NaN where there is nothing to count."""
+    pairs = list(zip(sources, references, strict=True))
+    # Only what the reference keeps too: a translator may rightly spell a number out.
+    numbers, placeholders = (
+        [Counter(find(source)) & Counter(find(reference)) for source, reference in pairs]
+        for find in (_numbers, _PLACEHOLDER.findall)
+    )
     to_learn = [
         Counter(word for word in words(reference) if word in in_domain_words and word not in given)
         for reference, given in zip(references, map(set, map(words, sources)), strict=True)
     ]
-    wanted_length = sum(len(line.split()) for line in references)
-    length = sum(len(line.split()) for line in outputs)
-    return {
-        "in_domain_recall": _recall(to_learn, outputs, words),
-        "length_ratio": length / wanted_length if wanted_length else math.nan,
-        "copy_rate": copy_rate(sources, outputs),
-        "numbers_kept": kept(_numbers),
-        "placeholders_kept": kept(_PLACEHOLDER.findall),
-    }
+    length = sum(len(line.split()) for line in references) or math.nan
+    return [
+        {
+            "in_domain_recall": _recall(to_learn, lines, words),
+            "length_ratio": sum(len(line.split()) for line in lines) / length,
+            "copy_rate": copy_rate(sources, lines),
+            "numbers_kept": _recall(numbers, lines, _numbers),
+            "placeholders_kept": _recall(placeholders, lines, _PLACEHOLDER.findall),
+        }
+        for lines in outputs
+    ]
 
 
 def _numbers(line: str) -> list[str]:

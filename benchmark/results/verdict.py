@@ -1,0 +1,91 @@
+"""Which method to use, in plain words: chosen on dev, and confirmed on test."""
+
+from damt_bench.results.summary import Records
+from damt_bench.results.systems import FLOOR, System, TaskResults
+from damt_bench.statistics.significance import ALPHA, Difference, seed_interval
+
+MARGIN = 1.0
+"""The loss of BLEU that is worth a saving."""
+LEAST_SENTENCES = 50
+TIERS = ("no in-domain pairs", "in-domain pairs")
+
+
+def verdicts(task: TaskResults) -> Records:
+    """One for each tier that has an adapted system. Whoever has pairs may also use the others."""
+    for reach, tier in enumerate(TIERS, 1):
+        allowed = [
+            system
+            for system in task.full_size
+            if system.tier in TIERS[:reach] and system.first.method != FLOOR
+        ]
+        if any(it.tier == tier and it.first.method != "unadapted" for it in allowed):
+            answer, system, text = _decide(task, [it for it in allowed if it.status == "ok"])
+            yield {"tier": tier, "answer": answer, "system": system, "text": text}
+
+
+def _decide(task: TaskResults, systems: list[System]) -> tuple[str, str, str]:
+    dev, test = (task.folder.line_count(task.name, split) for split in ("dev", "test"))
+    if min(dev, test) < LEAST_SENTENCES:
+        text = (
+            f"Too little data to tell: dev has {dev} sentences and test has {test}, "
+            f"and each needs {LEAST_SENTENCES}."
+        )
+        return "too little data", "", text
+    systems = [system for system in systems if system.name in task.statistics("dev")]
+    if len(systems) < 2:
+        text = "No verdict: fewer than two systems finished without failing or collapsing."
+        return "no verdict", "", text
+
+    on_dev = task.tests("bleu", "dev")
+    best = max(systems, key=lambda system: task.score(system, "bleu", "dev"))
+    close = [it for it in systems if on_dev.difference(it.name, best.name).low >= -MARGIN]
+    choice = min(close, key=lambda it: (it.mean("seconds"), -task.score(it, "bleu", "dev")))
+    if choice is best:
+        why = f"On dev, {choice.name} is the best, and nothing cheaper is surely within 1 BLEU."
+    else:
+        why = (
+            f"On dev, {choice.name} is the cheapest that is surely within 1 BLEU of the best, "
+            f"{best.name}."
+        )
+    answer, outcome = _confirm(task, choice, best, systems)
+    opening = f"Use {choice.name}" if answer == "use" else answer.capitalize()
+    opening += " to tell" if answer == "too little data" else ""
+    return answer, choice.name, f"{opening}. {why} {outcome}"
+
+
+def _confirm(
+    task: TaskResults, choice: System, best: System, systems: list[System]
+) -> tuple[str, str]:
+    on_test = task.tests("bleu")
+    to_best = on_test.difference(choice.name, best.name)
+    if to_best.low < -MARGIN:
+        return "not confirmed", f"But on test it is {_gap(to_best, best)}, so it may lose more."
+    for rival in sorted(systems, key=lambda system: -task.score(system, "bleu")):
+        if (behind := on_test.difference(choice.name, rival.name)).high < -MARGIN:
+            return "not confirmed", f"But on test it is {_gap(behind, rival)}."
+
+    baseline = task.baselines.get(choice.name)
+    if baseline is None:
+        if any(other is choice for other in task.baselines.values()):
+            return "no clear gain", "It is the baseline itself, and test agrees."
+        return "use", "Test agrees. There is no baseline to measure its gain against."
+    gain = on_test.difference(choice.name, baseline.name)
+    outcome = f"On test it is {_gap(gain, baseline)}"
+    if gain.gain <= 0 or task.differences[choice.name]["p_holm_bleu"] >= ALPHA:
+        unknown = gain.low < -MARGIN and gain.high > MARGIN
+        return "too little data" if unknown else "no clear gain", f"{outcome}: no significant gain."
+    if len(choice.rows) == 1:
+        return "use", f"{outcome}. This rests on one seed."
+    low, high = seed_interval(task.scores(choice, "bleu"), task.scores(baseline, "bleu"))
+    seeds = f"{outcome}. Over {len(choice.rows)} seeds its gain lies in {low:+.2f} to {high:+.2f}"
+    if low <= 0:
+        return "no clear gain", f"{seeds}, so another training may not repeat it."
+    return "use", f"{seeds}."
+
+
+def _gap(difference: Difference, other: System) -> str:
+    side = "below" if difference.gain < 0 else "above"
+    return (
+        f"{abs(difference.gain):.2f} BLEU {side} {other.name} "
+        f"(95% interval {difference.low:+.2f} to {difference.high:+.2f})"
+    )

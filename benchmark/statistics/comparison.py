@@ -1,0 +1,115 @@
+"""Scores and significance for any outputs, with no run folder."""
+
+import math
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import get_args
+
+import pandas as pd
+
+from damt_bench.datasets.errors import InputError, unknown_name
+from damt_bench.datasets.readers.lines import read_lines
+from damt_bench.locations import cache_folder
+from damt_bench.statistics.metrics import METRICS, corpus_score, signature
+from damt_bench.statistics.significance import (
+    SEED,
+    PairedTests,
+    Resampling,
+    Test,
+    columns_of,
+    resamples_for,
+)
+from damt_bench.statistics.store import sentence_statistics
+
+File = str | os.PathLike[str]
+Lines = File | Iterable[str]
+"""A file's path, or the sentences themselves."""
+
+MOST_RESAMPLES = 1_000_000
+
+
+def compare(
+    systems: Sequence[File] | Mapping[str, Lines],
+    references: File | Sequence[Lines],
+    *,
+    test: Test = "bootstrap",
+    resamples: int | None = None,
+    seed: int = SEED,
+    tokenize: str = "13a",
+    groups: Lines | None = None,
+    encoding: str = "utf-8",
+) -> pd.DataFrame:
+    """Score each system, and test it against the first. One row for each, in the order given.
+
+    `systems` is a list of files, or a mapping from names to files or lists of sentences.
+    `references` is one file, or a list of files or of lists of sentences. `groups` names each
+    sentence's document. The signatures and the test are in the frame's `attrs`.
+    """
+    if test not in get_args(Test):
+        raise unknown_name("test", test, get_args(Test))
+    if seed < 0 or not (resamples is None or 1 <= resamples <= MOST_RESAMPLES):
+        raise InputError(f"Give a seed of 0 or more, and from 1 to {MOST_RESAMPLES:,} resamples.")
+    systems = [systems] if isinstance(systems, str | os.PathLike) else systems
+    references = [references] if isinstance(references, str | os.PathLike) else references
+    named = (
+        list(systems.items()) if isinstance(systems, Mapping) else [(str(s), s) for s in systems]
+    )
+    if not named or not references:
+        raise InputError("Give at least one system and one reference.")
+
+    reader = _Reader(encoding)
+    wanted = [reader.read(f"reference {n}", lines) for n, lines in enumerate(references, 1)]
+    outputs = [reader.read(name, lines) for name, lines in named]
+    documents = (
+        None if groups is None else pd.factorize(pd.Series(reader.read("groups", groups)))[0]
+    )
+    resampling = Resampling(
+        len(wanted[0]),
+        None if documents is None else documents.tolist(),
+        resamples or resamples_for(len(named) - 1),
+        test,
+        seed,
+    )
+    statistics = sentence_statistics(
+        outputs, wanted, cache_folder() / "statistics", METRICS, tokenize
+    )
+
+    # Systems go by position, since the same file may be given twice.
+    places = [str(place) for place in range(len(named))]
+    frame = pd.DataFrame({"system": [name for name, _ in named]})
+    for metric in METRICS:
+        frame[metric] = [corpus_score(metric, measured[metric]) for measured in statistics]
+    for metric in METRICS:
+        seeds = {place: [it[metric]] for place, it in zip(places, statistics, strict=True)}
+        table = PairedTests(metric, seeds, resampling).table(dict.fromkeys(places[1:], places[0]))
+        for column in columns_of(metric):
+            frame[column] = [math.nan, *(row[column] for row in table.values())]
+    frame.attrs = {
+        "test": str(resampling),
+        "signatures": {metric: signature(metric, len(wanted), tokenize) for metric in METRICS},
+    }
+    return frame
+
+
+class _Reader:
+    """Reads texts that must all be as long as the first."""
+
+    def __init__(self, encoding: str) -> None:
+        self._encoding = encoding
+        self._first: tuple[str, int] | None = None
+
+    def read(self, name: str, given: Lines) -> list[str]:
+        if isinstance(given, str | os.PathLike):
+            name, lines = str(given), list(read_lines(Path(given), self._encoding))
+        else:
+            lines = [str(line) for line in given]
+        first, count = self._first = self._first or (name, len(lines))
+        if len(lines) != count:
+            raise InputError(
+                f"{name} has {len(lines)} lines, but {first} has {count}. "
+                "Each needs one line for each sentence, blank lines included."
+            )
+        if not lines:
+            raise InputError(f"{name} is empty. It needs one line for each sentence.")
+        return lines

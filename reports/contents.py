@@ -1,0 +1,103 @@
+"""What each kind of report says, and in what order."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from damt_bench.reports import details, scores
+from damt_bench.reports.document import (
+    Block,
+    Frames,
+    Heading,
+    Paragraph,
+    Picture,
+    Table,
+    cells,
+    of_task,
+    records,
+)
+
+TITLE = "Domain adaptation results"
+
+
+def brief_report(frames: Frames) -> list[Block]:
+    """The tables and verdicts alone, for a terminal or a paper."""
+    blocks: list[Block] = []
+    for task in records(frames["tasks"]):
+        blocks += [_title(task), *_scores(frames, task), *_verdicts(frames, task.task)]
+    return blocks
+
+
+def overview(frames: Frames) -> list[Block]:
+    return [Heading(2, "All tasks"), scores.overview_table(frames["summary"])]
+
+
+def full_report(
+    frames: Frames, pictures: Mapping[str, Sequence[Picture]], curve: Picture | None
+) -> list[Block]:
+    """`pictures` holds each task's plots."""
+    blocks: list[Block] = [Heading(1, TITLE), Paragraph(scores.terms_note(_terms(frames)))]
+    if len(frames["tasks"]) > 1:
+        blocks += overview(frames)
+    if curve:
+        blocks += [Heading(2, "Size curve"), curve]
+    for task in records(frames["tasks"]):
+        blocks += [_title(task), *_verdicts(frames, task.task), *_scores(frames, task)]
+        if drawn := pictures[task.task]:
+            blocks += [Heading(3, "Plots"), *drawn]
+        blocks += _behind_the_scores(frames, task.task)
+    terms = [cells(*term) for term in _terms(frames).items()]
+    return [
+        *blocks,
+        Heading(2, "Settings"),
+        Table(["shared by all systems", "value"], terms, text_columns=2),
+        details.options_table(frames["summary"]),
+    ]
+
+
+def featured_system(frames: Frames, task: str) -> str | None:
+    """Whose sentences are shown: the verdict's choice, or else the best that has a baseline."""
+    summary = scores.ranked(of_task(frames["summary"], task))
+    tested = list(summary.loc[(summary["baseline"] != "") & summary["full_size"], "system"])
+    chosen = [name for name in of_task(frames["verdicts"], task)["system"] if name in tested]
+    return next(iter(chosen + tested), None)
+
+
+def _terms(frames: Frames) -> dict[str, str]:
+    return dict(zip(frames["terms"]["name"], frames["terms"]["value"], strict=True))
+
+
+def _title(task: Any) -> Heading:
+    return Heading(2, f"{task.pair}, from {task.out_domain} to {task.in_domain}")
+
+
+def _verdicts(frames: Frames, task: str) -> Iterator[Block]:
+    for row in records(of_task(frames["verdicts"], task)):
+        yield Paragraph(f"Verdict {scores.TIERS[row.tier].lower()}: {row.text}", important=True)
+
+
+def _scores(frames: Frames, task: Any) -> Iterator[Block]:
+    summary = of_task(frames["summary"], task.task)
+    notes = [
+        *scores.score_notes(summary, task, _terms(frames)),
+        *details.caveats(of_task(frames["notes"], task.task)),
+        " ".join(details.audit_notes(of_task(frames["audit"], task.task))),
+    ]
+    yield scores.score_table(summary, notes)
+    if (costs := scores.cost_table(summary)).rows:
+        yield costs
+    if summary["sd_bleu"].notna().any():
+        yield scores.seed_table(summary)
+
+
+def _behind_the_scores(frames: Frames, task: str) -> Iterator[Block]:
+    order = list(scores.ranked(of_task(frames["summary"], task))["system"])
+    yield Heading(3, "Diagnostics")
+    yield details.diagnostics_table(of_task(frames["diagnostics"], task), order)
+    if len(bands := of_task(frames["bands"], task)):
+        yield Heading(3, "Scores by fuzzy match")
+        yield details.bands_table(bands, order)
+    if (fitted := details.fitted_table(of_task(frames["notes"], task))).rows:
+        yield Heading(3, "Fitted and measured values")
+        yield fitted
+    examples = of_task(frames["examples"], task)
+    yield from details.example_tables(examples[examples["system"] == featured_system(frames, task)])

@@ -1,0 +1,142 @@
+"""The tables that go behind the scores."""
+
+import json
+from collections.abc import Sequence
+
+import pandas as pd
+
+from damt_bench.reports.document import Block, Cell, Heading, Paragraph, Table, cells, records
+from damt_bench.reports.numbers import number
+
+_DIAGNOSTICS = {
+    "in_domain_recall": ("in-domain words", "{:.1f}%"),
+    "length_ratio": ("length ratio", "{:.2f}"),
+    "copy_rate": ("copied", "{:.1f}%"),
+    "numbers_kept": ("numbers kept", "{:.1f}%"),
+    "placeholders_kept": ("placeholders kept", "{:.1f}%"),
+}
+
+
+def diagnostics_table(diagnostics: pd.DataFrame, order: Sequence[str]) -> Table:
+    shown = [name for name in _DIAGNOSTICS if diagnostics[name].notna().any()]
+    rows = [
+        cells(row.system, *(_DIAGNOSTICS[name][1].format(getattr(row, name)) for name in shown))
+        for row in records(_ordered(diagnostics, order))
+    ]
+    notes = [
+        "in-domain words: recall of reference words that only the in-domain training text has. "
+        "copied: output words that stand in their source sentence."
+    ]
+    if absent := [title for name, (title, _) in _DIAGNOSTICS.items() if name not in shown]:
+        notes.append(f"This test set has nothing to count for: {', '.join(absent)}.")
+    return Table(["system", *(_DIAGNOSTICS[name][0] for name in shown)], rows, notes=notes)
+
+
+def bands_table(bands: pd.DataFrame, order: Sequence[str]) -> Table:
+    sizes = dict(zip(bands["band"], bands["sentences"], strict=True))
+    rows = [
+        cells(str(system), *map(number, scores["bleu"]))
+        for system, scores in _ordered(bands, order).groupby("system", sort=False)
+    ]
+    note = (
+        "BLEU by how closely a test source matches its nearest in-domain training source, by edit "
+        "distance over words. Brackets give the number of sentences."
+    )
+    header = ["system", *(f"{band} ({size:,})" for band, size in sizes.items())]
+    return Table(header, rows, notes=[note])
+
+
+def example_tables(examples: pd.DataFrame) -> list[Block]:
+    """For one system."""
+    blocks: list[Block] = []
+    for change, found in examples.groupby("change", sort=False):
+        rows = records(found)
+        header = ["source", "reference", rows[0].baseline, rows[0].system, "chrF2", "line"]
+        lines = [
+            cells(
+                it.source, it.reference, it.before, it.after, f"{it.gain_chrf2:+.0f}", f"{it.line}"
+            )
+            for it in rows
+        ]
+        title = f"Sentences most {change} by {rows[0].system}"
+        blocks += [Heading(3, title), Table(header, lines, text_columns=4)]
+    return blocks
+
+
+def audit_notes(audit: pd.DataFrame) -> list[str]:
+    def listed(check: str) -> str:
+        found = audit[(audit["check"] == check) & (audit["count"] > 0)]
+        counts = found["count"].map("{:,}".format).astype(str) + " " + found["reason"].astype(str)
+        by_data = counts.groupby(found["data"], sort=False)
+        parts = [f"{data} ({', '.join(phrases)})" for data, phrases in by_data]
+        return "; ".join(parts) or "none"
+
+    if audit.empty:
+        return ["No leak audit was recorded."]
+    overlap = audit.loc[audit["check"] == "mono_overlap", "count"].sum()
+    return [
+        f"Leaks of dev or test text, removed from training: {listed('leaks')}.",
+        f"Pairs dropped: {listed('dropped')}.",
+        f"Pairs with one side in each monolingual half: {overlap:,}.",
+    ]
+
+
+def caveats(notes: pd.DataFrame) -> list[str]:
+    found = notes[notes["name"] == "caveat"]
+    return [
+        f"{', '.join(systems['system'].unique())}: {caveat}"
+        for caveat, systems in found.groupby("value", sort=False)
+    ]
+
+
+def fitted_table(notes: pd.DataFrame) -> Table:
+    """What methods fitted or measured. Seeds that agree share a row."""
+    rows = []
+    for (system, name), found in notes[notes["name"] != "caveat"].groupby(
+        ["system", "name"], sort=False
+    ):
+        title = str(name).replace("_", " ")
+        if found["value"].nunique() == 1:
+            rows.append(cells(str(system), title, found["value"].iloc[0]))
+        else:
+            rows += [
+                cells(it.system, f"{title}, seed {it.seed}", it.value) for it in records(found)
+            ]
+    return Table(["system", "what", "value"], rows, text_columns=3)
+
+
+def options_table(summary: pd.DataFrame) -> Table:
+    rows = [
+        cells(
+            row.label,
+            row.method,
+            row.backbone,
+            row.start,
+            ", ".join(
+                f"{key} = {json.dumps(value, ensure_ascii=False)}"
+                for key, value in json.loads(row.options).items()
+            ),
+        )
+        for row in records(summary.drop_duplicates(["label", "options"]))
+    ]
+    return Table(["system", "method", "backbone", "start", "options"], rows, text_columns=5)
+
+
+def published_tables(published: pd.DataFrame) -> list[Block]:
+    blocks: list[Block] = [Heading(2, "Published scores: context, not results of this run")]
+    for source, found in published.groupby("source", sort=False):
+        rows = [
+            [Cell(str(system)), *cells(*map(number, scores["score"]))]
+            for system, scores in found.groupby("system", sort=False)
+        ]
+        blocks += [
+            Heading(3, str(source)),
+            Paragraph(found["caveat"].iloc[0]),
+            Table(["system", *found["column"].unique()], rows),
+        ]
+    return blocks
+
+
+def _ordered(frame: pd.DataFrame, order: Sequence[str]) -> pd.DataFrame:
+    places = {name: place for place, name in enumerate(order)}
+    return frame.sort_values("system", key=lambda names: names.map(places), kind="stable")

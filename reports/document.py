@@ -1,0 +1,75 @@
+"""What a report is made of, before it takes a format. All text here is plain text."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+Frames = Mapping[str, pd.DataFrame]
+
+_INVISIBLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
+
+@dataclass(frozen=True)
+class Heading:
+    level: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+    important: bool = False
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    mark: str = ""
+    best: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    """A row that is one string is the title of the rows after it."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell] | str]
+    text_columns: int = 1
+    """How many columns at the left hold words. The rest hold numbers."""
+    notes: Sequence[str] = field(default_factory=list)
+
+    def marked(self, column: int) -> bool:
+        return any(row[column].mark for row in self.rows if not isinstance(row, str))
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    caption: str
+    png: bytes
+    link: str
+    """Where the file lies, from the report's own folder."""
+
+
+Block = Heading | Paragraph | Table | Picture
+
+
+def cells(*texts: str) -> list[Cell]:
+    return [Cell(text) for text in texts]
+
+
+def visible(text: str) -> str:
+    """Without the characters that would end a line, steer a terminal or reorder what follows."""
+    return _INVISIBLE.sub(lambda found: " " if found[0].isspace() else "\ufffd", text)
+
+
+def of_task(frame: pd.DataFrame, task: str) -> pd.DataFrame:
+    return frame[frame["task"] == task]
+
+
+def records(frame: pd.DataFrame) -> list[Any]:
+    """The rows, with columns as attributes."""
+    return list(frame.itertuples(index=False))

@@ -1,0 +1,25 @@
+"""How numbers are written in tables. A missing one is an empty cell."""
+
+import math
+
+
+def number(value: float, form: str = ".2f") -> str:
+    return "" if math.isnan(value) else format(value, form)
+
+
+def signed(value: float) -> str:
+    return number(value, "+z.2f")
+
+
+def interval(low: float, high: float, form: str = "+z.2f") -> str:
+    return "" if math.isnan(low) else f"{low:{form}} to {high:{form}}"
+
+
+def probability(value: float) -> str:
+    return "<0.001" if value < 0.0005 else number(value, ".3f")
+
+
+def duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.1f} s"
+    return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
