@@ -13,6 +13,7 @@ from damt_bench.methods.engines.ngram.arpa import LN_10, escape, read_arpa, writ
 from damt_bench.methods.engines.ngram.model import NgramModel
 from damt_bench.methods.engines.ngram.perplexity import LanguageModel
 
+ORDERS = range(2, 7)
 _BINARY_MAGIC = b"mmap lm "
 
 
@@ -35,6 +36,8 @@ class KenlmModel:
     @classmethod
     def of(cls, model: NgramModel) -> "KenlmModel":
         """Hand one of our models to KenLM."""
+        if model.order not in ORDERS:
+            raise InputError(f"KenLM takes orders {ORDERS[0]} to {ORDERS[-1]}, not {model.order}.")
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "model.arpa")
             write_arpa(model, path)

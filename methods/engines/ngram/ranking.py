@@ -1,7 +1,7 @@
 """Scores that say how like the in-domain text each line of a pool is. Low is good.
 
 Texts are lines of words separated by white space, and are read more than once: pass lists or
-handles, not generators.
+handles, not generators. Blank lines score infinity, and change no other score.
 """
 
 import heapq
@@ -40,15 +40,16 @@ def moore_lewis(
     vocabulary = Vocabulary.of(in_domain, min_count=MIN_COUNT)
     if not vocabulary.words:
         raise InputError("No word occurs twice in the in-domain text. Give more of it.")
-    first, second = _samples(pool, sum(len(line.split()) + 1 for line in in_domain), seed)
+    size = sum(len(line.split()) + 1 for line in _filled(in_domain))
+    first, second = _samples(_filled(pool), size, seed)
     if not first and not second:
-        return np.empty(0)
+        return np.array([np.inf for _ in pool])
 
     def model_of(lines: Iterable[str]) -> LanguageModel:
         model = estimate(lines, order, vocabulary)
         return KenlmModel.of(model) if kenlm else model
 
-    inside, *generals = map(model_of, (in_domain, second or first, first or second))
+    inside, *generals = map(model_of, (_filled(in_domain), second or first, first or second))
 
     def score(lines: list[str]) -> Scores:
         scores, halves = cross_entropies(inside, lines), np.array([_half(line) for line in lines])
@@ -88,17 +89,17 @@ def tfidf(in_domain: Iterable[str], pool: Iterable[str]) -> Scores:
     """A line's mean TF-IDF cosine with the pool's lines, less that with the in-domain lines."""
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    if not any(map(str.split, in_domain)):
+    if not (count := sum(1 for _ in _filled(in_domain))):
         raise InputError("The in-domain text has no words.")
-    count = sum(1 for _ in in_domain)
-    vectors = TfidfVectorizer(analyzer=str.split, sublinear_tf=True).fit_transform(
-        chain(in_domain, pool)
-    )
+    vectorizer = TfidfVectorizer(analyzer=str.split, sublinear_tf=True)
+    vectors = vectorizer.fit_transform(_filled(chain(in_domain, pool)))
     inside, candidates = vectors[:count], vectors[count:]
-    if not candidates.shape[0]:
-        return np.empty(0)
-    direction = np.asarray(candidates.mean(axis=0) - inside.mean(axis=0)).ravel()
-    return np.where(candidates.getnnz(axis=1), candidates @ direction, np.inf)
+    is_filled = np.fromiter((bool(line.strip()) for line in pool), np.bool_)
+    scores = np.full(len(is_filled), np.inf)
+    if is_filled.any():
+        direction = np.asarray(candidates.mean(axis=0) - inside.mean(axis=0)).ravel()
+        scores[is_filled] = candidates @ direction
+    return scores
 
 
 def random_scores(count: int, seed: int = 1) -> Scores:
@@ -118,6 +119,10 @@ def _score_pool(pool: Iterable[str], score: Callable[[list[str]], Scores]) -> Sc
         for lines in batches(pool)
     ]
     return np.concatenate([np.empty(0), *parts])
+
+
+def _filled(lines: Iterable[str]) -> Iterable[str]:
+    return filter(str.strip, lines)
 
 
 def _half(line: str) -> int:
