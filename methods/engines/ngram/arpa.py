@@ -115,8 +115,9 @@ def _link(sections: list[_Section], size: int) -> list[Ngrams]:
             prefix * size + longer.words[:, done]
             for prefix, longer in zip(prefixes, sections[done:], strict=True)
         ]
-        distinct = np.unique(np.concatenate(keys)) if done else np.arange(size)
-        own, *prefixes = (np.searchsorted(distinct, part) for part in keys)
+        all_keys = np.concatenate([*keys, np.arange(0 if done else size)])
+        distinct, places = np.unique(all_keys, return_inverse=True)
+        own, *prefixes, _ = np.split(places, np.cumsum([len(part) for part in keys]))
         if np.bincount(own).max(initial=0) > 1:
             raise ValueError(f"a {done + 1}-gram is listed twice")
         scores = np.full(len(distinct), np.nan if done else MISSING_UNKNOWN * LN_10, np.float32)

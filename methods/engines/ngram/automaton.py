@@ -18,7 +18,8 @@ from damt_bench.methods.engines.ngram.vocabulary import BEGIN
 NO_CONTEXT = 0
 # An arc's key is its state in the high half and its word in the low half.
 ARC = np.dtype([("key", "<i8"), ("score", "<f4"), ("next", "<i4")], align=True)
-STATE = np.dtype([("backoff", "<f4"), ("shorter", "<i4")], align=True)
+# `followers` has bit (word % 64) set for each arc, which spares most look-ups that would fail.
+STATE = np.dtype([("backoff", "<f4"), ("shorter", "<i4"), ("followers", "<i8")], align=True)
 SLOTS_PER_ARC = 1.6
 _FREE = 0
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
@@ -58,9 +59,10 @@ def score_word(model: Automaton, state: int, word: int) -> tuple[float, int]:
     backoff = 0.0
     while state != NO_CONTEXT:
         context = model.states[state]
-        arc = model.arcs[_slot(model.arcs, state << 32 | word)]
-        if arc["key"] != _FREE:
-            return backoff + arc["score"], arc["next"]
+        if context["followers"] >> (word & 63) & 1:
+            arc = model.arcs[_slot(model.arcs, state << 32 | word)]
+            if arc["key"] != _FREE:
+                return backoff + arc["score"], arc["next"]
         backoff += context["backoff"]
         state = context["shorter"]
     arc = model.unigrams[word]
@@ -103,9 +105,11 @@ def advance(
 
 
 @njit(cache=True, nogil=True)
-def _insert(table: NDArray[np.void], arcs: NDArray[np.void]) -> None:
+def _insert(model: Automaton, arcs: NDArray[np.void]) -> None:
     for index in range(len(arcs)):
-        table[_slot(table, arcs[index]["key"])] = arcs[index]
+        key = arcs[index]["key"]
+        model.arcs[_slot(model.arcs, key)] = arcs[index]
+        model.states[key >> 32]["followers"] |= 1 << (key & 63)
 
 
 def build(orders: list[Ngrams]) -> Automaton:
@@ -141,7 +145,7 @@ def build(orders: list[Ngrams]) -> Automaton:
         reached[becomes_state] = np.arange(first, stop, dtype=np.int32)
         arcs["next"], first = reached, stop
         if order > 1:
-            _insert(model.arcs, arcs)
+            _insert(model, arcs)
     return model._replace(start=int(model.unigrams["next"][BEGIN]))
 
 
