@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -75,6 +76,7 @@ class TranslationModel:
             scores[rows >= 0] = _log(table.reordering(rows[rows >= 0]))
         return scores
 
+    @cached_property
     def spellings(self) -> dict[int, str]:
         """The target word for each key."""
         texts = (table.targets.text for table in self.tables.values())

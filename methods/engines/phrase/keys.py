@@ -30,7 +30,7 @@ _SOURCE_FACTOR = np.uint64(0xD6E8FEB86659FD93)
 
 def phrase_keys(rows: Keys) -> Keys:
     """The key of each row of word keys."""
-    return rows @ _POSITION_FACTORS
+    return rows @ _POSITION_FACTORS[: rows.shape[1]]
 
 
 def pair_keys(source: Keys, target: Keys) -> Keys:

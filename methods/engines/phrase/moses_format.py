@@ -183,7 +183,7 @@ def _distinct(keys: Keys, counts: NDArray[np.float64]) -> Counts:
 def _all_options(model: TranslationModel) -> Iterator[tuple[Pairs, NDArray[np.float64], list[str]]]:
     """The model's pairs with their features and their spelling, a batch at a time."""
     tables = model.tables.values()
-    words = model.spellings()
+    words = dict(model.spellings)
     for text in (table.sources.text for table in tables):
         words.update(zip(text.keys.tolist(), text.vocabulary, strict=True))
     keys = np.unique(np.concatenate([table.sources.keys for table in tables]))

@@ -1,0 +1,57 @@
+"""Translating tokenised sentences."""
+
+import numpy as np
+from pydantic import Field
+
+from damt_bench.methods.engines.phrase.candidates import Candidates
+from damt_bench.methods.engines.phrase.compiling import in_threads
+from damt_bench.methods.engines.phrase.lattice import NODE, Lattice, Problem
+from damt_bench.methods.engines.phrase.model import Weights
+from damt_bench.methods.engines.phrase.nbest import Hypotheses, Paths, list_best
+from damt_bench.methods.engines.phrase.search import Stacks, search
+from damt_bench.methods.engines.settings import Options
+
+
+class Decoding(Options):
+    beam: int = Field(default=400, ge=1, le=100_000)
+    """Nodes in a stack before recombination: Moses's pop limit."""
+    distortion_limit: int = Field(default=6, ge=0, le=50)
+    table_limit: int = Field(default=20, ge=1)
+    """Options for each source phrase from each table."""
+
+
+def decode(
+    candidates: Candidates, weights: Weights, settings: Decoding, count: int = 1, threads: int = 1
+) -> list[Hypotheses]:
+    """Up to `count` distinct translations of each sentence. An empty one has one, also empty."""
+    text, languages = candidates.text, candidates.languages
+    options = candidates.best(weights, settings.table_limit)
+    longest = int(text.lengths.max(initial=0))
+    results: dict[int, Hypotheses] = {}
+    waiting = iter(range(len(text)))
+
+    def work(_: int) -> None:
+        nodes = (longest + 1) * (settings.beam + 1)
+        lattice = Lattice(
+            np.empty(nodes, NODE),
+            np.empty((nodes, len(languages.shares)), np.int32),
+            np.empty((nodes, len(languages.first_part) - 1)),
+            np.array([len(candidates.vocabulary)], np.int32),
+        )
+        stacks = Stacks.allocate(longest, settings.beam, settings.distortion_limit)
+        paths = Paths.allocate(count, longest)
+        for sentence in waiting:
+            spans = options.spans[text.offsets[sentence] : text.offsets[sentence + 1]]
+            own = options._replace(spans=spans)
+            problem = Problem(own, languages, weights, settings.distortion_limit)
+            out = Hypotheses.allocate(count, len(spans), len(weights))
+            goal = search(problem, lattice, stacks)
+            results[sentence] = out.first(list_best(own, lattice, goal, paths, out))
+
+    in_threads(work, range(threads), threads)
+    return [results[sentence] for sentence in range(len(text))]
+
+
+def spell(candidates: Candidates, hypotheses: Hypotheses, rank: int = 0) -> str:
+    words = hypotheses.words[rank, : hypotheses.lengths[rank]]
+    return " ".join(candidates.vocabulary[word] for word in words.tolist())
