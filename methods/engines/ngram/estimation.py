@@ -12,6 +12,7 @@ from damt_bench.methods.engines.ngram.model import NgramModel
 from damt_bench.methods.engines.ngram.vocabulary import BEGIN, END, Vocabulary, learn_and_encode
 
 FALLBACK_DISCOUNTS = (0.0, 0.5, 1.0, 1.5)
+MAX_NGRAMS = 2**31 - 1  # States and positions are 32-bit.
 
 
 class _Counts(NamedTuple):
@@ -44,6 +45,8 @@ def estimate_encoded(tokens: NDArray[np.int32], order: int, vocabulary: Vocabula
         raise InputError(f"A language model's order must be at least 1, not {order}.")
     if not len(tokens):
         raise InputError("A language model needs at least one line of text, and there is none.")
+    if len(tokens) > (limit := MAX_NGRAMS // order):
+        raise InputError(f"A {order}-gram model takes at most {limit:,} words. Give less text.")
     return NgramModel(order, vocabulary, build(_smooth(_count(tokens, order, len(vocabulary)))))
 
 
@@ -55,18 +58,21 @@ def _count(tokens: NDArray[np.int32], order: int, size: int) -> list[_Counts]:
     orders = [_Counts(nothing, np.arange(size, dtype=np.int32), nothing, seen)]
     ends = np.arange(len(tokens), dtype=np.int32)
     ending_at = tokens.copy()
+    # Sorting by context and then by a position's rank among the words brings equal n-grams
+    # together, and the two fit in one integer.
+    by_word = _sort_pairs(tokens, ends)[1]
+    rank = np.empty_like(ends)
+    rank[by_word] = ends
     for _ in range(1, order):
         ends = ends[tokens[ends] != END] + np.int32(1)
-        keys = ending_at[ends - 1].astype(np.int64) * size + tokens[ends]
-        ranking = np.argsort(keys)
-        keys, ranked_ends = keys[ranking], ends[ranking]
-        del ranking
-        is_first = np.ones(len(keys), np.bool_)
-        is_first[1:] = keys[1:] != keys[:-1]
-        keys = keys[is_first]
+        contexts, ranks = _sort_pairs(ending_at[ends - 1], rank[ends])
+        ranked_ends = by_word[ranks]
+        words = tokens[ranked_ends]
+        is_first = np.ones(len(ends), np.bool_)
+        is_first[1:] = (contexts[1:] != contexts[:-1]) | (words[1:] != words[:-1])
         ngrams = _Counts(
-            contexts=(keys // size).astype(np.int32),
-            words=(keys % size).astype(np.int32),
+            contexts=contexts[is_first],
+            words=words[is_first],
             suffixes=ending_at[ranked_ends[is_first]],
             counts=np.diff(np.flatnonzero(is_first), append=len(is_first)).astype(np.int32),
         )
@@ -77,6 +83,15 @@ def _count(tokens: NDArray[np.int32], order: int, size: int) -> list[_Counts]:
         np.copyto(below, words_to_the_left, where=words_to_the_left > 0)
         orders.append(ngrams)
     return orders
+
+
+def _sort_pairs(
+    firsts: NDArray[np.int32], seconds: NDArray[np.int32]
+) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """Several times faster than `argsort`."""
+    pairs = firsts.astype(np.int64) << 32 | seconds
+    pairs.sort()
+    return (pairs >> 32).astype(np.int32), pairs.astype(np.int32)
 
 
 def _discounts(counts: NDArray[np.int32]) -> NDArray[np.float64]:

@@ -9,7 +9,7 @@ from ngram_twin import KneserNey, domain_lines
 
 from damt_bench.datasets.errors import InputError
 from damt_bench.methods.engines.ngram.automaton import NO_CONTEXT, score_word
-from damt_bench.methods.engines.ngram.estimation import estimate
+from damt_bench.methods.engines.ngram.estimation import estimate, estimate_encoded
 from damt_bench.methods.engines.ngram.model import NgramModel
 from damt_bench.methods.engines.ngram.perplexity import cross_entropies, perplexity
 from damt_bench.methods.engines.ngram.vocabulary import BEGIN, Vocabulary
@@ -69,7 +69,9 @@ def test_states_forget_what_cannot_matter():
     assert state_after(model, "a b unseen") == NO_CONTEXT
 
 
-def test_no_text_and_no_order_are_refused():
+def test_input_outside_the_limits_is_refused():
+    with pytest.raises(InputError, match="at most 429,496,729 words"):
+        estimate_encoded(np.broadcast_to(np.int32(BEGIN), 500_000_000), 5, Vocabulary([]))
     with pytest.raises(InputError, match="at least one line"):
         estimate([])
     with pytest.raises(InputError, match="at least 1"):
