@@ -1,7 +1,6 @@
 """Translating tokenised sentences."""
 
 import numpy as np
-from pydantic import Field
 
 from damt_bench.methods.engines.phrase.candidates import Candidates
 from damt_bench.methods.engines.phrase.compiling import in_threads
@@ -9,19 +8,15 @@ from damt_bench.methods.engines.phrase.lattice import NODE, Lattice, Problem
 from damt_bench.methods.engines.phrase.model import Weights
 from damt_bench.methods.engines.phrase.nbest import Hypotheses, Paths, list_best
 from damt_bench.methods.engines.phrase.search import Stacks, search
-from damt_bench.methods.engines.settings import Options
-
-
-class Decoding(Options):
-    beam: int = Field(default=400, ge=1, le=100_000)
-    """Nodes in a stack before recombination: Moses's pop limit."""
-    distortion_limit: int = Field(default=6, ge=0, le=50)
-    table_limit: int = Field(default=20, ge=1)
-    """Options for each source phrase from each table."""
+from damt_bench.methods.engines.phrase.settings import PhraseSettings
 
 
 def decode(
-    candidates: Candidates, weights: Weights, settings: Decoding, count: int = 1, threads: int = 1
+    candidates: Candidates,
+    weights: Weights,
+    settings: PhraseSettings,
+    count: int = 1,
+    threads: int = 1,
 ) -> list[Hypotheses]:
     """Up to `count` distinct translations of each sentence. An empty one has one, also empty."""
     text, languages = candidates.text, candidates.languages

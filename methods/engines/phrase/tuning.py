@@ -6,19 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
 
 from damt_bench.methods.engines.phrase.bleu import WIDTH, statistics
 from damt_bench.methods.engines.phrase.candidates import Candidates
-from damt_bench.methods.engines.phrase.decoder import Decoding, decode, spell
+from damt_bench.methods.engines.phrase.decoder import decode, spell
 from damt_bench.methods.engines.phrase.mira import optimise
 from damt_bench.methods.engines.phrase.model import Weights
-
-
-class Tuning(Decoding):
-    rounds: int = Field(default=8, ge=0)
-    """Of optimising. With 0 the start weights stay."""
-    n_best: int = Field(default=100, ge=2, le=10_000)
+from damt_bench.methods.engines.phrase.settings import PhraseSettings
 
 
 class Round(NamedTuple):
@@ -30,7 +24,7 @@ def tune(
     dev: Candidates,
     references: Sequence[str],
     weights: Weights,
-    settings: Tuning,
+    settings: PhraseSettings,
     judge: Callable[[list[str]], float],
     seed: int = 1,
     threads: int = 1,
