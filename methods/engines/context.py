@@ -1,0 +1,85 @@
+"""What running code may know of, and tell to, the step that it runs in."""
+
+import logging
+import os
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+
+def available_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+class StepError(Exception):
+    """A step cannot give a result, for a reason that the message states."""
+
+
+class Stopped(BaseException):
+    """Raised by a step that was asked to stop and has saved its work."""
+
+
+@dataclass
+class StepContext:
+    """The seed, scratch folder and reporting channels of one step."""
+
+    folder: Path
+    """Scratch space. It outlives a killed attempt, so checkpoints go here."""
+    seed: int = 0
+    threads: int = field(default_factory=available_cores)
+    progress: Callable[[int, int], None] = lambda done, total: None
+    notes: dict[str, Any] = field(default_factory=dict)
+    """JSON for the report of every system that descends from this step."""
+    warnings: list[str] = field(default_factory=list)
+    follows: str | None = None
+    """The key of the one parent whose notes carry over, when the step chose among them."""
+    updates: int = 0
+    stop_requested: threading.Event = field(default_factory=threading.Event)
+    saves_on_stop: bool = False
+    """Set while the step watches `stop_requested`; otherwise it is ended at once."""
+    clock_origin: float = field(default_factory=time.process_time)
+
+    @property
+    def seconds(self) -> float:
+        """Processor time, which steps running side by side do not inflate."""
+        return time.process_time() - self.clock_origin
+
+    def warn(self, message: str) -> None:
+        """Say something that the reader of the results must know."""
+        if message not in self.warnings:
+            logging.getLogger("damt_bench").warning(message)
+            self.warnings.append(message)
+
+
+# A process runs one step at a time, and that step's threads share its context.
+_running: list[StepContext] = []
+_scratch: list[tempfile.TemporaryDirectory[str]] = []
+
+
+def running_context() -> StepContext | None:
+    return _running[-1] if _running else None
+
+
+def step_context() -> StepContext:
+    """The running step's context or, outside any step, a fresh one."""
+    if context := running_context():
+        return context
+    if not _scratch:
+        _scratch.append(tempfile.TemporaryDirectory(prefix="damt-bench-"))
+    return StepContext(Path(_scratch[0].name))
+
+
+@contextmanager
+def running(context: StepContext) -> Iterator[StepContext]:
+    _running.append(context)
+    try:
+        yield context
+    finally:
+        _running.pop()

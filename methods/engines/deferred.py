@@ -1,0 +1,16 @@
+"""A stand-in for a value that a step will compute."""
+
+from typing import Generic, TypeVar
+
+Value = TypeVar("Value")
+Value_co = TypeVar("Value_co", covariant=True)
+
+
+class Deferred(Generic[Value_co]):
+    """What engines know of a `Step`: it is replaced by its value before they run."""
+
+
+def ready(value: Value | Deferred[Value]) -> Value:
+    if isinstance(value, Deferred):
+        raise TypeError("A step has no value inside `build`. Pass it to `workspace.step`.")
+    return value

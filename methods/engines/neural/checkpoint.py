@@ -1,0 +1,60 @@
+"""The state of a training, and the one file that a killed training carries on from."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import safetensors
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from damt_bench.methods.engines.neural.batches import Batch, Route
+from damt_bench.methods.engines.neural.sentences import Sentences
+from damt_bench.methods.engines.storage import file_digest
+
+
+@dataclass
+class TrainingState:
+    """Everything but the tensors."""
+
+    batches_made: list[int]
+    waiting: list[list[Batch]]
+    """For each objective, batches generated ahead by weights that are gone."""
+    update: int = 0
+    seconds: float = 0.0
+    curve: list[list[float]] = field(default_factory=list)
+
+
+def save_checkpoint(folder: Path, state: TrainingState, tensors: dict[str, Tensor]) -> None:
+    waiting = [
+        [(asdict(batch.route), list(batch.source), list(batch.target)) for batch in batches]
+        for batches in state.waiting
+    ]
+    described = json.dumps({**vars(state), "waiting": waiting}).encode()
+    tensors = {name: tensor.detach().contiguous() for name, tensor in tensors.items()}
+    tensors["state"] = torch.frombuffer(bytearray(described), dtype=torch.uint8)
+    partial = folder / "checkpoint.partial"
+    safetensors.torch.save_file(tensors, partial)
+    # The name carries the checksum, so a damaged file is never taken for a checkpoint.
+    saved = partial.replace(folder / f"{state.update:012}-{file_digest(partial)}.checkpoint")
+    for older in set(folder.glob("*.checkpoint")) - {saved}:
+        older.unlink()
+
+
+def load_checkpoint(folder: Path, tensors: dict[str, Tensor]) -> TrainingState | None:
+    """Fill the tensors in place from the newest sound checkpoint, if there is one."""
+    for path in sorted(folder.glob("*.checkpoint"), reverse=True):
+        if not path.stem.endswith(file_digest(path)):
+            continue
+        stored = safetensors.torch.load_file(path)
+        with torch.no_grad():
+            for name, tensor in tensors.items():
+                tensor.copy_(stored[name])
+        described = json.loads(stored["state"].numpy().tobytes())
+        described["waiting"] = [
+            [Batch(Route(**route), *map(Sentences.of, sides)) for route, *sides in batches]
+            for batches in described["waiting"]
+        ]
+        return TrainingState(**described)
+    return None

@@ -1,0 +1,31 @@
+"""Label-smoothed cross-entropy."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+
+class _SmoothedCrossEntropy(torch.autograd.Function):
+    """Works in one buffer: the logits are the largest tensor of a small model's update."""
+
+    @staticmethod
+    def forward(ctx: Any, logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
+        scores = logits.log_softmax(1, dtype=torch.float32)
+        ctx.kept = scores, labels[:, None], smoothing
+        chosen = scores.gather(1, labels[:, None]).sum()
+        return -(1 - smoothing) * chosen - smoothing * scores.sum() / scores.shape[1]
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        scores, labels, smoothing = ctx.kept
+        del ctx.kept  # The buffer is spent, so a second pass must fail.
+        slope = scores.exp_().sub_(smoothing / scores.shape[1])
+        slope.scatter_add_(1, labels, slope.new_full(labels.shape, smoothing - 1))
+        return slope.mul_(gradient), None, None
+
+
+def cross_entropy(logits: Tensor, labels: Tensor, smoothing: float = 0.0) -> Tensor:
+    """The sum over rows, with `smoothing` of each label's mass spread over the vocabulary."""
+    loss: Tensor = _SmoothedCrossEntropy.apply(logits, labels, smoothing)
+    return loss

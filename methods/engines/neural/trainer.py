@@ -1,0 +1,184 @@
+"""The one training loop."""
+
+import logging
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import sacrebleu
+import torch
+from torch import Tensor
+
+from damt_bench.datasets.corpus import Parallel
+from damt_bench.methods.engines.context import StepError, Stopped, step_context
+from damt_bench.methods.engines.deferred import Deferred, ready
+from damt_bench.methods.engines.neural.backbone import Backbone
+from damt_bench.methods.engines.neural.batches import Batch, Domain, Route
+from damt_bench.methods.engines.neural.checkpoint import (
+    TrainingState,
+    load_checkpoint,
+    save_checkpoint,
+)
+from damt_bench.methods.engines.neural.feeding import Feeding
+from damt_bench.methods.engines.neural.generation import generate
+from damt_bench.methods.engines.neural.hardware import Lanes, autocast, lanes_for
+from damt_bench.methods.engines.neural.objectives import Anneal, Feed, Objective
+from damt_bench.methods.engines.neural.optimiser import Optimiser
+from damt_bench.methods.engines.neural.sentences import Sentences
+from damt_bench.methods.engines.neural.settings import DecodingSettings, TrainingSettings
+
+CHECKPOINT_SECONDS = 30.0
+_CHECK_LOSS_EVERY = 20  # Reading the loss makes the host wait for a GPU.
+_log = logging.getLogger("damt_bench")
+
+
+@dataclass(frozen=True)
+class Validation:
+    """The dev set whose greedy BLEU stops training and picks the weights."""
+
+    pairs: Parallel | Deferred[Parallel]
+    domain: Domain = "in"
+    reported: bool = True
+    """Whether its scores are the learning curve of the report."""
+
+    @property
+    def dev(self) -> Parallel:
+        return ready(self.pairs)
+
+
+def cycle_of(turns: Sequence[int]) -> list[int]:
+    """The objectives' numbers in one cycle, with each one's turns spread evenly."""
+    places = [((t + 0.5) / count, n) for n, count in enumerate(turns) for t in range(count)]
+    return [number for _, number in sorted(places)]
+
+
+class Trainer:
+    """Trains a backbone in place, carrying on from the running step's checkpoint."""
+
+    def __init__(
+        self,
+        backbone: Backbone,
+        objectives: Sequence[Objective],
+        settings: TrainingSettings,
+        validation: Validation | None = None,
+        phase: int = 0,
+    ) -> None:
+        """Trainings with another `phase` see the same data in another order."""
+        self._backbone, self._settings, self._validation = backbone, settings, validation
+        self._context = step_context()
+        self._seed = (self._context.seed, phase)
+        self._feeds: list[tuple[Objective, Feed]] = []
+        corpora: dict[tuple[str, int], Sentences] = {}
+        for number, objective in enumerate(objectives):
+            feeding = Feeding(backbone, settings, (*self._seed, number), corpora)
+            if objective.turns and (feed := objective.feed(feeding)):
+                self._feeds.append((objective, feed))
+        if not self._feeds:
+            raise StepError("There is nothing to train on: no objective has any data.")
+        self._cycle = cycle_of([objective.turns for objective, _ in self._feeds])
+        self._optimiser = Optimiser(backbone, settings)
+        self._weights = self._optimiser.parameters
+        self._best = [weight.detach().clone() for weight in self._weights] if validation else []
+        self._tensors = {
+            **self._optimiser.state,
+            **{f"weight.{number}": weight for number, weight in enumerate(self._weights)},
+            **{f"best.{number}": weight for number, weight in enumerate(self._best)},
+        }
+        fresh = TrainingState([0] * len(self._feeds), [[] for _ in self._feeds])
+        self._state = load_checkpoint(self._context.folder, self._tensors) or fresh
+        self._context.clock_origin -= self._state.seconds
+        self._losses: list[Tensor] = []
+
+    def train(self) -> None:
+        state, context, last = self._state, self._context, self._settings.updates
+        if state.update:
+            _log.info("Carrying on from update %d.", state.update)
+        self._backbone.train()
+        saved_at, context.saves_on_stop = time.monotonic(), True
+        with lanes_for(self._backbone.device, self._backbone.shares_threads) as lanes:
+            while state.update < last and not self._out_of_patience():
+                self._update(lanes)
+                if state.update % self._settings.evaluate_every == 0 or state.update == last:
+                    self._evaluate()
+                elif state.update % _CHECK_LOSS_EVERY == 0:
+                    self._check_losses()
+                context.progress(state.update, last)
+                stopping = context.stop_requested.is_set()
+                if stopping or time.monotonic() - saved_at >= CHECKPOINT_SECONDS:
+                    self._check_losses()
+                    state.seconds = context.seconds
+                    save_checkpoint(context.folder, state, self._tensors)
+                    saved_at = time.monotonic()
+                if stopping:
+                    raise Stopped
+        context.saves_on_stop = False
+        self._backbone.eval()
+        context.updates += state.update
+        if self._validation:
+            if self._validation.reported:
+                context.notes["learning_curve"] = state.curve
+            with torch.no_grad():
+                torch._foreach_copy_(self._weights, self._best)
+
+    def _update(self, lanes: Lanes) -> None:
+        state, settings = self._state, self._settings
+        number = self._cycle[state.update % len(self._cycle)]
+        objective, feed = self._feeds[number]
+        if not state.waiting[number]:
+            state.waiting[number] = feed(state.batches_made[number])
+            state.batches_made[number] += len(state.waiting[number])
+        batch = state.waiting[number].pop(0)
+        weight = objective.weight
+        if isinstance(weight, Anneal):
+            weight = weight.at(state.update / settings.updates)
+        state.update += 1
+        # Dropout then depends on the update alone, and so survives a restart.
+        seed = np.random.default_rng((*self._seed, state.update)).integers(2**62)
+        torch.manual_seed(int(seed))
+
+        def slopes_of(part: Batch) -> tuple[Tensor, Sequence[Tensor | None]]:
+            with autocast(self._backbone.device, settings.precision):
+                total = objective.loss(self._backbone, part, settings.label_smoothing)
+            loss = total / batch.target_tokens
+            slopes = torch.autograd.grad(loss * weight, self._weights, allow_unused=True)
+            return loss.detach(), slopes
+
+        parts = batch.split(math.ceil(settings.batch_tokens / settings.micro_batch_tokens))
+        gradients: list[Tensor | None] = [None] * len(self._weights)
+        for loss, slopes in lanes.map(slopes_of, parts):
+            self._losses.append(loss)
+            for place, (total, slope) in enumerate(zip(gradients, slopes, strict=True)):
+                if slope is not None:
+                    gradients[place] = slope if total is None else total + slope
+        self._optimiser.step(gradients, state.update, lanes)
+
+    def _check_losses(self) -> None:
+        # The weights are checked too, as the last update's damage is in no loss yet.
+        losses, self._losses = [*self._losses, *(w.detach().sum() for w in self._weights)], []
+        if not torch.stack(losses).isfinite().all():
+            raise StepError(
+                f"The loss stopped being finite by update {self._state.update}. "
+                "Try a lower learning_rate, or precision=fp32."
+            )
+
+    def _evaluate(self) -> None:
+        self._check_losses()
+        if self._validation is None:
+            return
+        dev, curve = self._validation.dev, self._state.curve
+        route = Route(dev.source.language, dev.target.language, self._validation.domain)
+        greedy = DecodingSettings(precision=self._settings.precision)
+        outputs = generate(self._backbone, route, list(dev.source), greedy)
+        bleu = sacrebleu.corpus_bleu(outputs, [list(dev.target)], force=True).score
+        _log.info("Update %d: dev BLEU %.2f.", self._state.update, bleu)
+        if all(bleu >= earlier for _, earlier in curve):
+            with torch.no_grad():
+                torch._foreach_copy_(self._best, self._weights)
+        curve.append([self._state.update, bleu])
+
+    def _out_of_patience(self) -> bool:
+        scores = [bleu for _, bleu in self._state.curve]
+        patience = self._settings.patience
+        return len(scores) > patience and max(scores[-patience:]) < max(scores)

@@ -1,0 +1,38 @@
+"""The interface of a domain adaptation method."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Set
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from damt_bench.datasets.task import Resource
+from damt_bench.methods.engines.settings import Options
+from damt_bench.methods.step import Step
+from damt_bench.methods.system import System
+from damt_bench.methods.task import Task
+
+if TYPE_CHECKING:
+    from damt_bench.methods.workspace import Workspace
+
+
+class Method(ABC):
+    """Describes how to build a system. The first line of a subclass's docstring sums it up."""
+
+    name: ClassVar[str]
+    citation: ClassVar[str] = ""
+    reads: ClassVar[Set[Resource]]
+    optional: ClassVar[Set[Resource]] = frozenset()
+    """Resources that it can do without. They may come with no lines."""
+    departures: ClassVar[str] = ""
+    """Where it differs from the cited paper."""
+    baseline: ClassVar[str] = "unadapted"
+    """The method that its significance is tested against."""
+    backbone: ClassVar[str | None] = None
+    """Set by a method that its backbone defines. It then takes the place of the run's."""
+    Options: ClassVar[type[Options]] = Options
+
+    def __init__(self, options: Any = None) -> None:
+        self.options = self.Options() if options is None else options
+
+    @abstractmethod
+    def build(self, task: Task, workspace: "Workspace") -> Step[System]:
+        """Wire up steps. This does no work."""

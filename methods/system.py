@@ -1,0 +1,37 @@
+"""What every method builds."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+from damt_bench.datasets.corpus import Text
+from damt_bench.methods.engines.context import StepError, step_context
+
+
+class System(ABC):
+    """A finished translator for one direction."""
+
+    @abstractmethod
+    def translate(self, sentences: Sequence[str]) -> list[str]:
+        """N lines in give N lines out, blank for blank."""
+
+    @abstractmethod
+    def save(self, folder: Path) -> None:
+        """Write all that `load` needs into an existing, empty folder."""
+
+    @classmethod
+    @abstractmethod
+    def load(cls, folder: Path) -> Self: ...
+
+
+def checked_translation(system: System, lines: Sequence[str]) -> list[str]:
+    outputs = system.translate(lines)
+    if len(outputs) != len(lines):
+        raise StepError(f"{type(system).__name__} gave {len(outputs)} lines for {len(lines)}.")
+    return [output.replace("\n", " ").replace("\r", " ") for output in outputs]
+
+
+def translate_text(system: System, text: Text, language: str) -> Text:
+    """The text in `language`, line for line."""
+    return Text.write(checked_translation(system, list(text)), language, step_context().folder)

@@ -1,0 +1,227 @@
+"""Where methods describe their work, on equal terms."""
+
+import copy
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, TypeVar
+
+from damt_bench.datasets.corpus import Parallel, Text
+from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.task import Resource, TaskData
+from damt_bench.methods import training_steps
+from damt_bench.methods.backbones import family_of
+from damt_bench.methods.engines.neural.backbone import Backbone
+from damt_bench.methods.engines.neural.batches import Domain, Route
+from damt_bench.methods.engines.neural.modifier import Modifier
+from damt_bench.methods.engines.neural.objectives import (
+    CausalLanguageModel,
+    Denoise,
+    MaskedLanguageModel,
+    Objective,
+    Translate,
+)
+from damt_bench.methods.engines.neural.settings import DecodingSettings, TrainingSettings
+from damt_bench.methods.engines.neural.trainer import Validation
+from damt_bench.methods.engines.neural.vocabulary import Vocabulary
+from damt_bench.methods.engines.settings import checked
+from damt_bench.methods.registry import method_named
+from damt_bench.methods.settings import Settings
+from damt_bench.methods.step import Given, Step
+from damt_bench.methods.system import System, translate_text
+from damt_bench.methods.task import Task
+
+Value = TypeVar("Value")
+Phase = Literal["pretraining", "base", "adaptation"]
+_PHASES: tuple[Phase, ...] = ("pretraining", "base", "adaptation")
+
+
+class Workspace:
+    """Makes the steps of one task and seed. Equal calls give equal keys, and so shared work."""
+
+    def __init__(
+        self,
+        data: TaskData,
+        settings: Settings,
+        seed: int,
+        options: Mapping[str, Mapping[str, Any]] | None = None,
+    ) -> None:
+        self.pair, self.settings, self.seed = data.pair, settings, seed
+        self._task_for = lambda reader, declared: Task(data, reader, declared)
+        self._shared = Task(data, "The shared model", set(Resource))
+        self._options = options or {}
+        self._family = family_of(settings.backbone)
+        self._building: list[str] = []
+
+    def step(
+        self,
+        function: Callable[..., Value],
+        *inputs: Any,
+        label: str | None = None,
+        seeded: bool = True,
+        gpu: bool = False,
+    ) -> Step[Value]:
+        """`function(*inputs)`, with each step among the inputs replaced by its value.
+
+        Pass `seeded=False` if it draws no random numbers, so that all seeds share it.
+        """
+        return Step(function, inputs, seed=self.seed if seeded else None, label=label, gpu=gpu)
+
+    def system(self, name: str, **options: Any) -> Step[System]:
+        """The system of a registered method, with the run's options for it and then these."""
+        kind = method_named(name)
+        given = checked(kind.Options, {**self._options.get(name, {}), **options}, f"{name}.")
+        task = self._task_for(name, {*kind.reads, *kind.optional})
+        task.require(set(kind.reads) - set(kind.optional))
+        self._building.append(name)
+        try:
+            built = kind(given).build(task, self._on(kind.backbone) if kind.backbone else self)
+        finally:
+            self._building.pop()
+        if not isinstance(built, Step):
+            raise InputError(f"The `build` of {name} must return a step of the workspace.")
+        return built
+
+    def choose(
+        self, candidates: Mapping[str, Step[System]] | Sequence[Step[System]]
+    ) -> Step[System]:
+        """The candidate with the best BLEU on the in-domain dev set."""
+        if not isinstance(candidates, Mapping):
+            candidates = {f"candidate {n}": system for n, system in enumerate(candidates, 1)}
+        dev = self._shared.in_dev
+        source = Given(dev.value.source, Resource.IN_DEV)
+        outputs = {
+            name: self.translate(system, source, f"{name}: translate dev")
+            for name, system in candidates.items()
+        }
+        keys = {name: system.key for name, system in candidates.items()}
+        label = self._label("choose on dev")
+        chosen = self.step(training_steps.pick_best, candidates, outputs, dev, keys, label=label)
+        chosen.trials = sum(system.trials for system in candidates.values())
+        return chosen
+
+    def translate(
+        self, system: Step[System], text: Step[Text], label: str | None = None
+    ) -> Step[Text]:
+        """Source-language text, translated by a system."""
+        label = label or self._label("translate")
+        return self.step(
+            translate_text, system, text, self.pair.target, label=label, gpu=system.gpu
+        )
+
+    def back_translate(self, text: Step[Text], temperature: float = 0.0) -> Step[Parallel]:
+        """Target-language text, paired with the base model's translation of it."""
+        self.require({"reverse"})
+        decoding = DecodingSettings(
+            temperature=temperature,
+            length_ratio=1.3,
+            length_slack=5,
+            batch_tokens=self.settings.decoding.batch_tokens,
+            precision=self.settings.decoding.precision,
+        )
+        inputs = (self.base(), text, self.pair.source, decoding)
+        return self.step(training_steps.back_translate, *inputs, label="back-translate", gpu=True)
+
+    def adapt(
+        self,
+        objectives: Sequence[Objective],
+        *,
+        start: Step[Backbone] | None = None,
+        modifier: Modifier | None = None,
+        domain: Domain = "in",
+    ) -> Step[System]:
+        """Train on the objectives, and decode with the run's settings."""
+        trained = self.train(objectives, start=start, modifier=modifier, domain=domain)
+        return self.neural_system(trained, domain)
+
+    def train(
+        self,
+        objectives: Sequence[Objective],
+        *,
+        start: Step[Backbone] | None = None,
+        modifier: Modifier | None = None,
+        domain: Domain = "in",
+    ) -> Step[Backbone]:
+        """The weights that `adapt` decodes with: the best on the in-domain dev set."""
+        if start is None:
+            start = self.base() if self.settings.start == "base" else self.pretrained()
+        validation = Validation(self._shared.in_dev, domain)
+        return self._train(start, objectives, "adaptation", validation, modifier)
+
+    def neural_system(self, backbone: Step[Backbone], domain: Domain = "in") -> Step[System]:
+        route = Route(self.pair.source, self.pair.target, domain)
+        inputs = (backbone, route, self.settings.decoding)
+        return self.step(training_steps.assemble, *inputs, label=self._label("assemble"), gpu=True)
+
+    def vocabulary(self) -> Step[Vocabulary]:
+        texts = [text for text, _ in self._pretraining_texts()]
+        size = self.settings.vocabulary
+        return self.step(Vocabulary.learn, texts, size, label="vocabulary", seeded=False)
+
+    def pretrained(self) -> Step[Backbone]:
+        """The backbone before it has seen any pair of this task."""
+        initial, kind = self._family.initial(self), self.settings.pretraining.objective
+        if self._family.arrives != "untrained" or kind == "none":
+            return initial
+        objectives: list[Objective] = []
+        for text, domain in self._pretraining_texts():
+            if kind == "denoise":
+                objectives.append(Denoise(text, domain=domain, noise=self.settings.noise))
+            else:
+                objectives.append(MaskedLanguageModel(text, domain=domain))
+                objectives.append(CausalLanguageModel(text, domain=domain))
+        return self._train(initial, objectives, "pretraining")
+
+    def base(self) -> Step[Backbone]:
+        """The shared model, trained both ways on out-of-domain pairs."""
+        if self._family.arrives == "translating":
+            return self.pretrained()
+        self._shared.require({Resource.OUT_PARALLEL})
+        pairs = self._shared.out_parallel
+        both = [Translate(pairs, domain="out", reverse=reverse) for reverse in (False, True)]
+        return self._train(
+            self.pretrained(), both, "base", Validation(self._shared.out_dev, "out", reported=False)
+        )
+
+    def require(self, needs: set[str]) -> None:
+        """Refuse, before any work, what the backbone cannot do."""
+        for need in sorted(needs):
+            if reason := self._family.refusal(need, self.pair):
+                who = self._building[0] if self._building else "This"
+                raise InputError(f"{who} cannot run on {self.settings.backbone}: {reason}")
+
+    def _on(self, backbone: str) -> "Workspace":
+        other = copy.copy(self)
+        other.settings = self.settings.model_copy(update={"backbone": backbone})
+        other._family = family_of(backbone)
+        return other
+
+    def _pretraining_texts(self) -> list[tuple[Given[Text], Domain]]:
+        """In the order of their languages, so that a pair and its reverse share them."""
+        task = self._shared
+        task.require({Resource.OUT_MONO})
+        texts: list[tuple[Given[Text], Domain]] = [
+            (task.out_mono_source, "out"),
+            (task.out_mono_target, "out"),
+        ]
+        if self.settings.pretraining.in_domain:
+            texts += [(task.in_mono_source, "in"), (task.in_mono_target, "in")]
+        return sorted(texts, key=lambda entry: entry[0].value.language)
+
+    def _train(
+        self,
+        start: Step[Backbone],
+        objectives: Sequence[Objective],
+        phase: Phase,
+        validation: Validation | None = None,
+        modifier: Modifier | None = None,
+    ) -> Step[Backbone]:
+        modifier = modifier or Modifier()
+        objectives = [objective for objective in objectives if objective.turns]
+        self.require(modifier.needs().union(*(objective.needs() for objective in objectives)))
+        settings: TrainingSettings = getattr(self.settings, phase)
+        labels = {"pretraining": "pre-train", "base": "train the base model"}
+        inputs = (start, objectives, settings, validation, modifier, _PHASES.index(phase))
+        label = labels.get(phase) or self._label("train")
+        return self.step(training_steps.train, *inputs, label=label, gpu=True)
+
+    def _label(self, work: str) -> str:
+        return f"{self._building[-1]}: {work}" if self._building else work
