@@ -1,1 +1,27 @@
 """Compare domain adaptation methods for machine translation."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from damt_bench.datasets.errors import InputError
+    from damt_bench.results.loading import load_results, plot
+    from damt_bench.running import run
+    from damt_bench.statistics.comparison import compare
+
+__all__ = ["InputError", "compare", "load_results", "plot", "run"]
+
+# Every import of the package passes through here, so nothing is loaded until it is asked for.
+_MODULES = {
+    "InputError": "datasets.errors",
+    "compare": "statistics.comparison",
+    "load_results": "results.loading",
+    "plot": "results.loading",
+    "run": "running",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -10,7 +10,6 @@ from damt_bench.datasets.errors import InputError
 # Each module of `commands` has a `command`, and imports its heavy parts when called.
 COMMANDS = (
     "run",
-    "curve",
     "compare",
     "report",
     "check",
@@ -42,6 +41,8 @@ def application() -> typer.Typer:
             app.add_typer(command, name=name)
         else:
             app.command(name)(command)
+        if name == "run":
+            app.command("curve", help="Run at several sizes of one resource, and plot.")(command)
     return app
 
 

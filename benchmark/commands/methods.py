@@ -1,0 +1,82 @@
+"""`damt-bench methods`."""
+
+import inspect
+import json
+import textwrap
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from damt_bench.commands.flags import Plugins
+from damt_bench.commands.listing import print_listing
+
+if TYPE_CHECKING:
+    from damt_bench.methods.method import Method
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+
+
+def command(
+    name: Annotated[str | None, typer.Argument(help="One method, to show in full.")] = None,
+    form: Annotated[Format, typer.Option("--format")] = Format.TABLE,
+    plugin: Plugins = None,
+) -> None:
+    """List the methods and the data that each one reads."""
+    from damt_bench.methods.registry import all_methods, load_plugins, method_named
+
+    load_plugins(plugin or [])
+    chosen = [method_named(name)] if name else all_methods().values()
+    described = sorted(map(_describe, chosen), key=lambda method: method["name"])
+    if form == Format.JSON:
+        print(json.dumps(described, indent=2))
+    elif name:
+        _print_in_full(described[0])
+    else:
+        rows = [(m["name"], ", ".join(m["reads"]) or "nothing", m["summary"]) for m in described]
+        print_listing(["method", "reads", "what it does"], rows)
+
+
+def _describe(method: "type[Method]") -> dict[str, Any]:
+    defaults = method.Options().model_dump(mode="json")
+    return {
+        "name": method.name,
+        "summary": inspect.cleandoc(method.__doc__ or "").partition("\n")[0],
+        "reads": sorted(method.reads),
+        "optional": sorted(method.optional),
+        "citation": method.citation,
+        "departures": method.departures,
+        "baseline": method.baseline,
+        "options": {
+            name: {"default": defaults[name], "description": field.description or ""}
+            for name, field in method.Options.model_fields.items()
+        },
+    }
+
+
+def _print_in_full(method: dict[str, Any]) -> None:
+    print(f"{method['name']}: {method['summary']}\n")
+    facts = {
+        "Reads": ", ".join(method["reads"]) or "nothing",
+        "Can do without": ", ".join(method["optional"]),
+        "Citation": method["citation"],
+        "Departures": method["departures"],
+        "Tested against": method["baseline"],
+    }
+    for heading, fact in facts.items():
+        if fact:
+            print(textwrap.fill(f"{heading}: {fact}", 100, subsequent_indent="  "))
+    if method["options"]:
+        print()
+        rows = [
+            (
+                f"{method['name']}.{name}",
+                json.dumps(o["default"]),
+                " ".join(o["description"].split()),
+            )
+            for name, o in method["options"].items()
+        ]
+        print_listing(["option", "default", "meaning"], rows)

@@ -1,0 +1,96 @@
+"""`damt-bench run`, and `damt-bench curve`, which is a run at several sizes."""
+
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from damt_bench.commands.flags import Plugins
+
+
+def command(
+    context: typer.Context,
+    study: Annotated[
+        str | None, typer.Argument(help="A study file, or the name of a shipped study.")
+    ] = None,
+    methods: Annotated[
+        str | None, typer.Option(help="As in ibt,back. source and unadapted are always added.")
+    ] = None,
+    pairs: Annotated[
+        str | None, typer.Option(help="As in de-en,en-de. Default: the suite's own.")
+    ] = None,
+    suite: Annotated[
+        str | None, typer.Option(help="starter (the default), fixture, a name or a folder.")
+    ] = None,
+    domains: Annotated[
+        str | None, typer.Option(help="OUT:IN,... with a+b for a pool. Default: the suite's own.")
+    ] = None,
+    preset: Annotated[
+        str | None, typer.Option(help="smoke, quick (the default), base or paper.")
+    ] = None,
+    seeds: Annotated[str | None, typer.Option(help="As in 1,2,3. Default: 1.")] = None,
+    backbone: Annotated[
+        str | None, typer.Option(help="transformer (the default), rnn, xlm:NAME or hf:NAME.")
+    ] = None,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="A setting, or METHOD.OPTION. Repeatable."),
+    ] = None,
+    plugin: Plugins = None,
+    vary: Annotated[
+        str | None, typer.Option(help="For a curve: out-parallel, in-mono or in-parallel.")
+    ] = None,
+    sizes: Annotated[
+        str | None, typer.Option(help="For a curve: as in 10%,50%,100% or 1000,10k.")
+    ] = None,
+    executor: Annotated[str, typer.Option(help="Where steps run.")] = "local",
+    jobs: Annotated[
+        int | None, typer.Option(min=0, help="Steps at once. 0 runs them in this process.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="The run folder. Default: runs/SUITE-PRESET.")
+    ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace the results in the run folder.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Prepare the data and list the steps. Train nothing.")
+    ] = False,
+) -> None:
+    """Train the methods, and print their comparison."""
+    from damt_bench.commands.listing import print_listing
+    from damt_bench.datasets.errors import InputError
+    from damt_bench.dry_run import describe_plan
+    from damt_bench.execution.choosing import Placement
+    from damt_bench.execution.store import StepStore
+    from damt_bench.locations import cache_folder
+    from damt_bench.results.publishing import print_tables
+    from damt_bench.runner import carry_out, default_folder
+    from damt_bench.running import plan_study
+    from damt_bench.study import parse_assignments
+
+    if context.info_name == "curve" and not (study or vary or sizes):
+        raise InputError("A curve needs --vary and --sizes, as in --sizes 10%,50%,100%.")
+    names = ("methods", "pairs", "suite", "domains", "preset", "seeds", "backbone", "vary", "sizes")
+    given = {name: context.params[name] for name in names}
+    placement, store = Placement(executor, jobs), StepStore(cache_folder())
+    plan = plan_study(study, given, parse_assignments(assignments or []), plugin or [])
+    if dry_run:
+        steps = describe_plan(plan, store).drop(columns="key")
+        print_listing([name.replace("_", " ") for name in steps], steps.to_numpy().tolist())
+        print(f"\n{(steps['state'] == 'to run').sum()} steps to run.")
+        return
+
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        folder, failed = carry_out(plan, store, out or default_folder(plan), placement, overwrite)
+    except KeyboardInterrupt:
+        print("Stopped. The same command carries on from here.", file=sys.stderr)
+        raise typer.Exit(130) from None
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+    print_tables(folder)
+    if failed:
+        raise typer.Exit(1)

@@ -1,0 +1,147 @@
+"""A study as a graph of steps. Planning prepares the data, and trains nothing."""
+
+import traceback
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from damt_bench.curves import parse_size, subsets
+from damt_bench.datasets.corpus import Text
+from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.languages import Pair
+from damt_bench.datasets.suites.opening import open_suite
+from damt_bench.datasets.suites.suite import Suite, parse_task
+from damt_bench.datasets.task import Resource, TaskData
+from damt_bench.methods.settings import Settings
+from damt_bench.methods.step import Given, Step, ancestry
+from damt_bench.methods.system import System
+from damt_bench.methods.workspace import Workspace
+from damt_bench.presets import resolve_settings
+from damt_bench.results.record import Split, SystemRecord
+from damt_bench.rows import RowSpec, rows_of
+from damt_bench.study import Study
+
+_VARIED = {
+    "out-parallel": {Resource.OUT_PARALLEL},
+    "in-mono": {Resource.IN_MONO_SOURCE, Resource.IN_MONO_TARGET},
+    "in-parallel": {Resource.IN_PARALLEL},
+}
+
+
+@dataclass(frozen=True)
+class PlannedSystem:
+    data: TaskData
+    record: SystemRecord
+    """All of its row that is known before it runs."""
+    system: Step[System]
+    outputs: dict[Split, Step[Text]]
+
+    @property
+    def targets(self) -> list[Step[Any]]:
+        return [self.system, *self.outputs.values()]
+
+
+@dataclass(frozen=True)
+class Plan:
+    study: Study
+    settings: Settings
+    rows: list[RowSpec]
+    suite: str
+    tasks: list[TaskData]
+    systems: list[PlannedSystem]
+
+    @property
+    def targets(self) -> list[Step[Any]]:
+        return [step for planned in self.systems for step in planned.targets]
+
+
+def make_plan(study: Study, cache: Path) -> Plan:
+    settings, rows = resolve_settings(study.preset, study.settings), rows_of(study)
+    if bool(study.vary) != bool(study.sizes):
+        raise InputError("A curve needs both --vary and --sizes, as in --sizes 10%,50%,100%.")
+    for size in study.sizes:
+        parse_size(size)
+    suite, pool = open_suite(study.suite, cache), study.selection_pool
+    names = list(dict.fromkeys(_task_names(study, suite)))
+    extras = dict.fromkeys([study.extra_mono, *(row.extra_mono for row in rows)])
+    for name in names:
+        for extra in extras:
+            suite.check(*name, extra_mono=extra, selection_pool=pool)
+
+    tasks, systems = [], []
+    for name in names:
+        data = {x: suite.task(*name, extra_mono=x, selection_pool=pool) for x in extras}
+        tasks.append(data[study.extra_mono])
+        sized = {x: _sized(task, study, cache) for x, task in data.items()}
+        for seed in dict.fromkeys(study.seeds):
+            for row in rows:
+                systems += _plan_row(study, row, data[row.extra_mono], sized[row.extra_mono], seed)
+    if study.vary and all(planned.record.size is None for planned in systems):
+        raise InputError(f"None of these methods reads {study.vary}, so there is no curve to draw.")
+    return Plan(study, settings, rows, suite.name, tasks, systems)
+
+
+def _task_names(study: Study, suite: Suite) -> Iterator[tuple[Pair, str, str]]:
+    for pair in [Pair.parse(pair) for pair in study.pairs] or suite.default_pairs():
+        for domains in [parse_task(task) for task in study.domains] or suite.default_tasks(pair):
+            yield pair, *domains
+
+
+def _sized(data: TaskData, study: Study, cache: Path) -> dict[int, TaskData]:
+    return subsets(data, study.vary, study.sizes, cache / "subsets") if study.vary else {}
+
+
+def _plan_row(
+    study: Study, row: RowSpec, data: TaskData, sized: dict[int, TaskData], seed: int
+) -> list[PlannedSystem]:
+    whole = _plan_system(study, row, data, seed)
+    if not study.vary or not whole.system.reads & _VARIED[study.vary]:
+        return [whole]
+    points = {size: _plan_system(study, row, subset, seed) for size, subset in sized.items()}
+    return [replace(p, record=replace(p.record, size=size)) for size, p in points.items()]
+
+
+def _plan_system(study: Study, row: RowSpec, data: TaskData, seed: int) -> PlannedSystem:
+    workspace = Workspace(data, row.settings, seed, study.options)
+    try:
+        built = {
+            name: workspace.system(row.method.name, **options)
+            for name, options in row.candidates.items()
+        }
+    except InputError:
+        raise
+    except Exception as error:
+        if row.method.__module__.startswith("damt_bench."):
+            raise
+        place = traceback.extract_tb(error.__traceback__)
+        frame = next((f for f in reversed(place) if f.name == "build"), place[-1])
+        raise InputError(
+            f"The `build` of {row.method.name} failed in {frame.filename}, line {frame.lineno}: "
+            f"{type(error).__name__}: {error}"
+        ) from error
+    system = workspace.choose(built) if len(built) > 1 else next(iter(built.values()))
+    held_out = {"test": data.in_test, "dev": data.in_dev, "out-test": data.out_test}
+    splits: tuple[Split, ...] = ("test", "dev", "out-test")
+    outputs = {
+        split: workspace.translate(system, Given(source), f"{row.label}: translate {split}")
+        for split in splits
+        if len(source := held_out[split].pairs.source)
+    }
+    neural = any(step.gpu for step in ancestry([system]))
+    record = SystemRecord(
+        str(data.pair),
+        data.out_domain,
+        data.in_domain,
+        row.method.name,
+        row.label,
+        seed,
+        options=row.shown,
+        backbone=(row.method.backbone or row.settings.backbone) if neural else "",
+        start=row.settings.start if neural and not row.method.backbone else "",
+        reads=[resource.value for resource in Resource if resource in system.reads],
+        baseline=row.method.baseline,
+        trials=system.trials,
+        key=outputs["test"].key,
+    )
+    return PlannedSystem(data, record, system, outputs)

@@ -1,0 +1,64 @@
+"""Resolving settings: a preset, then the study, then flags, then a variant's own."""
+
+import tomllib
+from collections.abc import Mapping
+from importlib import resources
+from typing import Any
+
+from damt_bench.datasets.errors import InputError, unknown_name
+from damt_bench.methods.engines.neural.settings import TrainingSettings
+from damt_bench.methods.engines.settings import checked
+from damt_bench.methods.registry import all_methods
+from damt_bench.methods.settings import Settings
+from damt_bench.study import Study, Tree, flattened, merged, nested
+
+_PHASES = ("pretraining", "base", "adaptation")
+_STUDY_KEYS = ("extra_mono", "selection_pool")
+
+
+def resolve_settings(preset: str, *layers: Mapping[str, Any]) -> Settings:
+    presets = tomllib.loads((resources.files("damt_bench") / "presets.toml").read_text("utf-8"))
+    if preset not in presets:
+        raise unknown_name("preset", preset, presets)
+    values: Tree = {}
+    for layer in (presets[preset], *layers):
+        values = merged(values, _spread(layer))
+    return checked(Settings, values)
+
+
+def with_assignments(study: Study, assignments: Mapping[str, Any]) -> Study:
+    """The study after `--set`. A key names a setting, or a method and one of its options."""
+    values, methods = study.model_dump(), all_methods()
+    values["settings"] = _spread(study.settings)
+    # `training.*` goes first, so that a key for one phase wins wherever it stands.
+    for key, value in sorted(assignments.items(), key=lambda a: not a[0].startswith("training.")):
+        section = key.partition(".")[0]
+        if key in _STUDY_KEYS:
+            values[key] = value
+        elif section in (*Settings.model_fields, "training"):
+            values["settings"] = merged(values["settings"], _spread(nested(key, value)))
+        elif section in methods and section != key:
+            values["options"] = merged(values["options"], nested(key, value))
+        else:
+            raise _unknown_key(key)
+    return checked(Study, values)
+
+
+def _unknown_key(key: str) -> InputError:
+    options = [f"{n}.{o}" for n, kind in all_methods().items() for o in kind.Options.model_fields]
+    keys = [*flattened(Settings().model_dump()), *options, *_STUDY_KEYS]
+    hint = str(unknown_name("key", key, keys)).partition("Valid:")[0]
+    if same_ending := [known for known in keys if known.endswith(f".{key}")]:
+        hint = f"Unknown key {key!r}. Did you mean {' or '.join(map(repr, same_ending))}? "
+    sections = ", ".join([*Settings.model_fields, "training"])
+    return InputError(f"{hint}A key begins with a method's name, or with one of: {sections}.")
+
+
+def _spread(layer: Mapping[str, Any]) -> Tree:
+    """`training` stands for all three phases."""
+    rest = dict(layer)
+    if "training" not in rest:
+        return rest
+    shared = rest.pop("training")
+    checked(TrainingSettings, shared, "training.")
+    return merged(dict.fromkeys(_PHASES, shared), rest)

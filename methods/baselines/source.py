@@ -1,0 +1,37 @@
+"""The floor."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+from damt_bench.datasets.task import Resource
+from damt_bench.methods.method import Method
+from damt_bench.methods.registry import register
+from damt_bench.methods.step import Step
+from damt_bench.methods.system import System
+from damt_bench.methods.task import Task
+from damt_bench.methods.workspace import Workspace
+
+
+class Unchanged(System):
+    def translate(self, sentences: Sequence[str]) -> list[str]:
+        return list(sentences)
+
+    def save(self, folder: Path) -> None:
+        """There is nothing to keep."""
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return cls()
+
+
+@register
+class Source(Method):
+    """Hand the input back unchanged: the score that needs no translation."""
+
+    name = "source"
+    citation = "none (the floor)"
+    reads = frozenset[Resource]()
+
+    def build(self, task: Task, workspace: Workspace) -> Step[System]:
+        return workspace.step(Unchanged, label="source: assemble", seeded=False)

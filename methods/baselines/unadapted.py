@@ -1,0 +1,23 @@
+"""The system that every method is compared with."""
+
+from damt_bench.datasets.task import Resource
+from damt_bench.methods.method import Method
+from damt_bench.methods.registry import register
+from damt_bench.methods.step import Step
+from damt_bench.methods.system import System
+from damt_bench.methods.task import Task
+from damt_bench.methods.workspace import Workspace
+
+
+@register
+class Unadapted(Method):
+    """The base model, trained on out-of-domain pairs alone."""
+
+    name = "unadapted"
+    citation = "Jin, Jin, Zhou and Szolovits 2020"
+    reads = {Resource.OUT_PARALLEL}
+    optional = {Resource.OUT_PARALLEL}
+    departures = "It is trained in both directions, so that it can also back-translate."
+
+    def build(self, task: Task, workspace: Workspace) -> Step[System]:
+        return workspace.neural_system(workspace.base())

@@ -1,0 +1,35 @@
+"""Copy."""
+
+from dataclasses import replace
+
+from damt_bench.datasets.corpus import Parallel, Text
+from damt_bench.datasets.task import Resource
+from damt_bench.methods.engines.neural.objectives import (
+    Translate,
+)
+from damt_bench.methods.method import Method
+from damt_bench.methods.registry import register
+from damt_bench.methods.step import Step
+from damt_bench.methods.system import System
+from damt_bench.methods.task import Task
+from damt_bench.methods.workspace import Workspace
+
+
+def pair_with_itself(text: Text, source_language: str) -> Parallel:
+    return Parallel(replace(text, language=source_language), text)
+
+
+@register
+class Copy(Method):
+    """Train on in-domain target text, paired with itself as the source."""
+
+    name = "copy"
+    citation = "Currey, Miceli Barone and Heafield 2017"
+    reads = {Resource.OUT_PARALLEL, Resource.IN_MONO_TARGET}
+    optional = {Resource.OUT_PARALLEL}
+
+    def build(self, task: Task, workspace: Workspace) -> Step[System]:
+        copied = workspace.step(
+            pair_with_itself, task.in_mono_target, task.pair.source, seeded=False
+        )
+        return workspace.adapt([Translate(task.out_parallel, domain="out"), Translate(copied)])

@@ -1,0 +1,44 @@
+"""Domain-aware feature embeddings."""
+
+from dataclasses import dataclass
+
+from damt_bench.methods.engines.neural.backbone import Backbone
+from damt_bench.methods.engines.neural.batches import Domain
+from damt_bench.methods.engines.neural.modifier import Modifier
+from damt_bench.methods.engines.neural.transformer_backbone import TransformerBackbone
+from damt_bench.methods.engines.settings import Options
+from damt_bench.methods.monolingual.multitask import Multitask
+from damt_bench.methods.registry import register
+from damt_bench.methods.step import Step
+from damt_bench.methods.system import System
+from damt_bench.methods.task import Task
+from damt_bench.methods.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class RouteVectors(Modifier):
+    def needs(self) -> set[str]:
+        return {"route-vectors"}
+
+    def before(self, backbone: Backbone) -> None:
+        assert isinstance(backbone, TransformerBackbone)
+        backbone.model.add_route_vectors()
+
+
+class DafeOptions(Options):
+    decode_domain: Domain = "in"
+    """The paper decodes with the in-domain vectors, its released code with the others."""
+
+
+@register
+class Dafe(Multitask):
+    """Multitask training, with a vector for each domain and task added in the encoder."""
+
+    name = "dafe"
+    departures = "The vectors are added to a trained model, so they start at zero."
+    Options = DafeOptions
+    options: DafeOptions
+
+    def build(self, task: Task, workspace: Workspace) -> Step[System]:
+        objectives, domain = self.objectives(task, workspace), self.options.decode_domain
+        return workspace.adapt(objectives, modifier=RouteVectors(), domain=domain)

@@ -1,0 +1,73 @@
+"""Iterative back-translation."""
+
+import itertools
+
+from pydantic import NonNegativeFloat, NonNegativeInt
+
+from damt_bench.datasets.corpus import Text
+from damt_bench.datasets.task import Resource
+from damt_bench.methods.engines.context import step_context
+from damt_bench.methods.engines.neural.objectives import (
+    Anneal,
+    BackTranslate,
+    Denoise,
+    Objective,
+)
+from damt_bench.methods.engines.settings import Options
+from damt_bench.methods.method import Method
+from damt_bench.methods.registry import register
+from damt_bench.methods.step import Step
+from damt_bench.methods.system import System
+from damt_bench.methods.task import Task
+from damt_bench.methods.workspace import Workspace
+
+
+class IbtOptions(Options):
+    denoise_source: bool = True
+    denoise_target: bool = True
+    denoise_weight: NonNegativeFloat = 0.1
+    """Where the weight of denoising ends. It falls from 1."""
+    back_translate_turns: NonNegativeInt = 1
+    """Updates for each direction in one cycle. 0 leaves back-translation out."""
+    sampling: NonNegativeFloat = 0.0
+
+
+def upsample_and_join(text: Text, extra: Text) -> Text:
+    """The extra text, and the original repeated to be at least as long."""
+    repeated = itertools.islice(itertools.cycle(text), max(len(text), len(extra)))
+    return Text.write(itertools.chain(repeated, extra), text.language, step_context().folder)
+
+
+@register
+class Ibt(Method):
+    """Denoise in-domain text in both languages, and back-translate it on the fly."""
+
+    name = "ibt"
+    citation = "Jin, Jin, Zhou and Szolovits 2020"
+    reads = {Resource.IN_MONO_SOURCE, Resource.IN_MONO_TARGET}
+    optional = {Resource.EXTRA_MONO}
+    departures = (
+        "Outside the paper preset it starts from the base model, not from XLM, and generates "
+        "for several updates at once (adaptation.generate_every)."
+    )
+    Options = IbtOptions
+    options: IbtOptions
+
+    def build(self, task: Task, workspace: Workspace) -> Step[System]:
+        return workspace.adapt(self.objectives(task, workspace))
+
+    def objectives(self, task: Task, workspace: Workspace) -> list[Objective]:
+        options, noise = self.options, workspace.settings.noise
+        source: Step[Text] = task.in_mono_source
+        target: Step[Text] = task.in_mono_target
+        if len(task.extra_mono_source.value):
+            source = workspace.step(upsample_and_join, source, task.extra_mono_source, seeded=False)
+        if len(task.extra_mono_target.value):
+            target = workspace.step(upsample_and_join, target, task.extra_mono_target, seeded=False)
+        weight, turns = Anneal(1.0, options.denoise_weight), options.back_translate_turns
+        return [
+            Denoise(source, noise=noise, weight=weight, turns=int(options.denoise_source)),
+            Denoise(target, noise=noise, weight=weight, turns=int(options.denoise_target)),
+            BackTranslate(source, task.pair.target, turns=turns, temperature=options.sampling),
+            BackTranslate(target, task.pair.source, turns=turns, temperature=options.sampling),
+        ]
