@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from damt_bench.methods.engines.phrase.compiling import inlined, kernel
+from damt_bench.methods.engines.phrase.compiling import inlined, kernel, widen
 from damt_bench.methods.engines.phrase.ibm2 import UNALIGNED, best_links
 from damt_bench.methods.engines.phrase.sentences import Sentences
 from damt_bench.methods.engines.phrase.storage import load_arrays, save_arrays
@@ -137,7 +137,7 @@ def _sentence(side: _Side, sentence: int) -> _Side:
 def _grow_diag_final_and(pair: _Pair) -> None:
     source, target = pair.source, pair.target
     for row in range(len(source.choices)):
-        column = np.int64(source.choices[row])
+        column = widen(source.choices[row])
         if column != UNALIGNED and target.choices[column] == row:
             _link(pair, row, column)
     grown = True
@@ -154,9 +154,9 @@ def _grow_diag_final_and(pair: _Pair) -> None:
                     _link(pair, row, column)
                     grown = True
     for column in range(len(target.choices)):
-        _link_if_both_free(pair, np.int64(target.choices[column]), column)
+        _link_if_both_free(pair, widen(target.choices[column]), column)
     for row in range(len(source.choices)):
-        _link_if_both_free(pair, row, np.int64(source.choices[row]))
+        _link_if_both_free(pair, row, widen(source.choices[row]))
 
 
 @inlined

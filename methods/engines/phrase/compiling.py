@@ -16,6 +16,9 @@ Result = TypeVar("Result")
 # arrays, which would be most of the cost of a call and make the threads contend.
 _OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": False}
 
+# numba's `int` keeps 32 bits as they are, and compiles a function again for each mix of widths.
+widen = cast(Callable[[Any], int], np.int64)
+
 
 def kernel(function: Function) -> Function:
     """Compile a function that works in arrays which its caller provides."""

@@ -41,7 +41,7 @@ def train_table(alignment: Alignment, max_length: int = 7, threads: int = 1) -> 
         codes, links, np.zeros(len(codes), np.float32), np.zeros((len(codes), 4), np.int32)
     )
     size = _merge_occurrences(rows, orientations)
-    codes, links, counts, tallies = (column[:size] for column in rows)
+    codes, links, counts, tallies = _Rows._make(column[:size] for column in rows)
     return Table(sources, targets, codes, links, counts, lexicon, tallies)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from damt_bench.methods.engines.phrase.compiling import inlined
+from damt_bench.methods.engines.phrase.compiling import inlined, widen
 
 Heap = NDArray[np.void]
 Payload = tuple[int, int, int]
@@ -25,7 +25,7 @@ def push(heap: Heap, size: int, priority: float, payload: Payload) -> int:
 
 @inlined
 def top(heap: Heap) -> tuple[int, int, int]:
-    return int(heap[0].a), int(heap[0].b), int(heap[0].c)
+    return widen(heap[0].a), widen(heap[0].b), widen(heap[0].c)
 
 
 @inlined

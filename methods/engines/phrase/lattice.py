@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from damt_bench.methods.engines.phrase.candidates import Options
-from damt_bench.methods.engines.phrase.compiling import inlined
+from damt_bench.methods.engines.phrase.compiling import inlined, widen
 from damt_bench.methods.engines.phrase.extraction import DISCONTINUOUS, MONOTONE, SWAP
 from damt_bench.methods.engines.phrase.language import Languages, score_words
 from damt_bench.methods.engines.phrase.model import DISTORTION, LANGUAGE, Weights
@@ -93,7 +93,7 @@ def extend(
 ) -> None:
     """Write the node that results when the node `previous` takes this option."""
     before, node = lattice.nodes[previous], lattice.nodes[into]
-    node.gap, node.window = cover(before.gap, before.window, start, stop - start)
+    node.gap, node.window = cover(widen(before.gap), before.window, start, stop - start)
     node.covered, node.start, node.stop = before.covered + stop - start, start, stop
     node.option, node.previous = option, previous
     score = score_without_language(problem, lattice, previous, option, start, stop)

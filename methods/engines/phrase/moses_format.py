@@ -2,10 +2,12 @@
 
 import gzip
 import math
-import re
 import zlib
+from array import array
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import IO, Literal, NamedTuple, TypeVar
 
@@ -82,7 +84,7 @@ def write_reordering_table(model: TranslationModel, path: Path) -> None:
     with _open(path, "wt") as file:
         for pairs, _, phrases in _all_options(replace(model, mode="fill-up")):
             scores = model.reordering_scores(pairs)
-            rows = zip(phrases, _spell_numbers(np.exp(scores)), scores.any(axis=1), strict=True)
+            rows = zip(phrases, _spell_numbers(np.exp(scores)), map(any, scores), strict=True)
             file.writelines(f"{pair} ||| {numbers}\n" for pair, numbers, known in rows if known)
 
 
@@ -93,40 +95,46 @@ def _open(path: Path, mode: Literal["rt", "wt"]) -> IO[str]:
     return path.open(mode, encoding=encoding)
 
 
-def _read_rows(path: Path, parse: Callable[[str], Row]) -> list[Row]:
-    rows = []
+def _read_rows(path: Path, parse: Callable[[str], Row]) -> Iterator[Row]:
+    is_empty = True
     try:
         with _open(path, "rt") as file:
             for number, line in enumerate(file, 1):
-                try:
-                    rows += [parse(line)] if line.strip() else []
-                except ValueError as error:
-                    raise InputError(f"{path}, line {number}: {error}.") from None
+                if line.strip():
+                    is_empty = False
+                    try:
+                        yield parse(line)
+                    except ValueError as error:
+                        raise InputError(f"{path}, line {number}: {error}.") from None
     except (OSError, EOFError, UnicodeDecodeError, zlib.error) as error:
         raise InputError(
             f"{path}: {error}. Give a text file in UTF-8, plain or named *.gz."
         ) from None
-    if not rows:
+    if is_empty:
         raise InputError(f"{path} is empty. Give a table with at least one entry.")
-    return rows
 
 
 def _read_table(path: Path, width: int) -> Table:
-    entries = _read_rows(path, lambda line: _parse_entry(line, width))
-    counts = np.array([entry.counts for entry in entries], np.float32)
-    targets, target_numbers = _phrases([entry.target for entry in entries], counts[:, 0])
-    sources, source_numbers = _phrases([entry.source for entry in entries], counts[:, 1])
+    phrases: list[str] = []
+    numbers, links = array("f"), array("Q")
+    for entry in _read_rows(path, lambda line: _parse_entry(line, width)):
+        phrases += entry.source, entry.target
+        numbers.extend(entry.counts + entry.scores)
+        links.append(entry.links)
+    counts, scores = np.hsplit(np.array(numbers).reshape(len(links), -1), [3])
+    targets, target_numbers = _phrases(phrases[1::2], counts[:, 0])
+    sources, source_numbers = _phrases(phrases[0::2], counts[:, 1])
     codes, rows = np.unique(source_numbers << 32 | target_numbers, return_index=True)
-    if len(rows) < len(entries):
-        repeat = entries[np.setdiff1d(np.arange(len(entries)), rows)[0]]
-        raise InputError(f"{path} lists '{repeat.source} ||| {repeat.target}' twice. Keep one.")
-    links = np.array([entry.links for entry in entries], np.uint64)
-    scores = np.array([entry.scores for entry in entries], np.float32)
-    return Table(sources, targets, codes, links[rows], counts[rows, 2], listed=scores[rows])
+    if len(rows) < len(links):
+        repeat = 2 * np.setdiff1d(np.arange(len(links)), rows)[0]
+        pair = " ||| ".join(phrases[repeat : repeat + 2])
+        raise InputError(f"{path} lists {pair!r} twice. Keep one.")
+    listed = scores[rows]
+    return Table(sources, targets, codes, np.array(links)[rows], counts[rows, 2], listed=listed)
 
 
 def _parse_entry(line: str, width: int) -> _Entry:
-    source, target, listed, linked, counted, *_ = [*map(str.split, line.split("|||")), *[[]] * 4]
+    source, target, listed, linked, counted = map(str.split, (line.split("|||") + [""] * 4)[:5])
     if not (source and target and listed):
         raise ValueError("expected 'source ||| target ||| scores'")
     if max(len(source), len(target)) > LONGEST_PHRASE:
@@ -138,13 +146,18 @@ def _parse_entry(line: str, width: int) -> _Entry:
         raise ValueError(f"expected {width} scores, found {len(scores)}")
     if len(counts) == 2:
         counts.append(scores[2] * counts[1])
-    links = 0
+    bits, links = _link_bits(len(source), len(target)), 0
     for link in linked:
-        ends = re.fullmatch(r"(\d+)-(\d+)", link)
-        if not ends or int(ends[1]) >= len(source) or int(ends[2]) >= len(target):
+        if link not in bits:
             raise ValueError(f"{link!r} should link two of the pair's words, as '0-0' does")
-        links |= 1 << (LONGEST_PHRASE * int(ends[2]) + int(ends[1]))
+        links |= bits[link]
     return _Entry(" ".join(source), " ".join(target), scores, links, [*counts, 0, 0, 0][:3])
+
+
+@cache
+def _link_bits(source_length: int, target_length: int) -> dict[str, int]:
+    ends = product(range(source_length), range(target_length))
+    return {f"{source}-{target}": 1 << LONGEST_PHRASE * target + source for source, target in ends}
 
 
 def _numbers(fields: list[str]) -> list[float]:
@@ -168,7 +181,7 @@ def _read_word_counts(path: Path) -> tuple[Keys, Keys, NDArray[np.float64], NDAr
             raise ValueError("expected two words, their count, and the count of the second")
         return fields[:2], _numbers(fields[2:])
 
-    rows = _read_rows(path, parse)
+    rows = list(_read_rows(path, parse))
     keys = word_keys(word for words, _ in rows for word in words)
     keys[keys == word_keys(["NULL"])] = NO_WORD
     counts = np.array([numbers for _, numbers in rows])

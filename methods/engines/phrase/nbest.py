@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from damt_bench.methods.engines.phrase.candidates import Options
-from damt_bench.methods.engines.phrase.compiling import inlined, kernel
+from damt_bench.methods.engines.phrase.compiling import inlined, kernel, widen
 from damt_bench.methods.engines.phrase.heap import ITEM, Heap, drop_top, push, top
 from damt_bench.methods.engines.phrase.keys import LONGEST_PHRASE
 from damt_bench.methods.engines.phrase.lattice import NONE, ROOT, Lattice, orientation
@@ -75,11 +75,11 @@ def list_best(options: Options, lattice: Lattice, goal: int, paths: Paths, out: 
             path[place] = paths.nodes[parent, place]
         length = fork
         while node != ROOT:
-            path[length], rival = node, np.int64(nodes[node].rival)
+            path[length], rival = node, widen(nodes[node].rival)
             if rival != NONE:
                 loss = nodes[node].score - nodes[rival].score
                 queued = push(paths.queue, queued, score - loss, (number, length, rival))
-            node, length = np.int64(nodes[node].previous), length + 1
+            node, length = widen(nodes[node].previous), length + 1
         paths.seen[found] = _spell(options, lattice, path[:length], out, found)
         if _is_new(paths.seen, found):
             out.scores[found] = score

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from damt_bench.methods.engines.phrase.compiling import inlined, kernel
+from damt_bench.methods.engines.phrase.compiling import inlined, kernel, widen
 from damt_bench.methods.engines.phrase.heap import ITEM, Heap, drop_top, push, top
 from damt_bench.methods.engines.phrase.keys import LONGEST_PHRASE
 from damt_bench.methods.engines.phrase.lattice import (
@@ -124,7 +124,7 @@ def _queue_corners(problem: Problem, lattice: Lattice, stacks: Stacks, covered: 
     spans, limit, queued = problem.options.spans, problem.distortion_limit, 0
     for length in range(1, min(LONGEST_PHRASE, covered) + 1):
         for place in range(stacks.head_counts[covered - length]):
-            head = np.int64(stacks.heads[covered - length, place])
+            head = widen(stacks.heads[covered - length, place])
             node = lattice.nodes[head]
             # Past the first gap, the jump back from the phrase's end must be within the limit too.
             last = min(node.gap + max(limit - length, 0), node.stop + limit, len(spans) - length)
@@ -132,7 +132,7 @@ def _queue_corners(problem: Problem, lattice: Lattice, stacks: Stacks, covered: 
                 option = spans[start, length - 1]
                 if option == NONE or node.window >> (start - node.gap) & ((1 << length) - 1):
                     continue
-                gap, window = cover(node.gap, node.window, start, length)
+                gap, window = cover(widen(node.gap), node.window, start, length)
                 priority = _priority(problem, lattice, head, option, start, start + length)
                 priority += _future(stacks, gap, window)
                 queued = push(stacks.queue, queued, priority, (head, option, start))
@@ -155,13 +155,13 @@ def _explore(problem: Problem, lattice: Lattice, stacks: Stacks, covered: int, q
         queued = drop_top(queue, queued)
         stop = start + covered - nodes[previous].covered
         extend(problem, lattice, previous, option, start, stop, spare)
-        future = _future(stacks, np.int64(nodes[spare].gap), nodes[spare].window)
+        future = _future(stacks, widen(nodes[spare].gap), nodes[spare].window)
 
         # Only the first column steps down, so that each cell is reached once.
         if not problem.options.rows[option].is_last:
             priority = _priority(problem, lattice, previous, option + 1, start, stop) + future
             queued = push(queue, queued, priority, (previous, option + 1, start))
-        sibling = np.int64(nodes[previous].sibling)
+        sibling = widen(nodes[previous].sibling)
         if sibling != NONE and option == problem.options.spans[start, stop - start - 1]:
             priority = _priority(problem, lattice, sibling, option, start, stop) + future
             queued = push(queue, queued, priority, (sibling, option, start))
@@ -221,9 +221,9 @@ def _state_key(problem: Problem, lattice: Lattice, index: int) -> np.uint64:
     key = mix(_cube_key(lattice, index) ^ problem.options.rows[node.option].forward_key, 0)
     # The phrase's start matters only if a swap could end there.
     if node.start > node.gap and not node.window >> (node.start - 1 - node.gap) & 1:
-        key = mix(key, node.start)
+        key = mix(key, widen(node.start))
     for part in range(lattice.states.shape[1]):
-        key = mix(key, lattice.states[index, part])
+        key = mix(key, widen(lattice.states[index, part]))
     return key
 
 
@@ -237,7 +237,7 @@ def _clear_slots(stacks: Stacks) -> None:
 def _displace(stacks: Stacks, key: np.uint64, node: int) -> int:
     """Store the node under the key, and return the one that was there."""
     mask = len(stacks.slot_nodes) - 1
-    slot = np.int64(key) & mask
+    slot = widen(key) & mask
     while stacks.slot_nodes[slot] != NONE and stacks.slot_keys[slot] != key:
         slot = (slot + 1) & mask
     displaced = stacks.slot_nodes[slot]

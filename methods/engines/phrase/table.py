@@ -123,7 +123,8 @@ class Table:
         sources = sources[sources >= 0]
         starts = np.searchsorted(self.codes, sources << 32)
         sizes = np.searchsorted(self.codes, (sources + 1) << 32) - starts
-        return np.repeat(starts - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum())
+        shifts: NDArray[np.int64] = np.repeat(starts - sizes.cumsum() + sizes, sizes)
+        return shifts + np.arange(len(shifts))
 
     def pairs(self, rows: NDArray[np.int64]) -> Pairs:
         sources, targets = np.divmod(self.codes[rows], 1 << 32)

@@ -1,0 +1,65 @@
+"""The base class of the phrase-based methods, and the options that several have."""
+
+from collections.abc import Mapping, Set
+from typing import ClassVar, Literal
+
+from damt_bench.datasets.task import Resource
+from damt_bench.methods.engines.phrase.combination import TranslationModel
+from damt_bench.methods.engines.phrase.model import LanguageModel
+from damt_bench.methods.engines.settings import Options
+from damt_bench.methods.method import Method
+from damt_bench.methods.phrase_based.pipeline import Domain, Pipeline
+from damt_bench.methods.phrase_based.tuning_steps import tune_system
+from damt_bench.methods.step import Step
+from damt_bench.methods.system import System
+from damt_bench.methods.task import Task
+from damt_bench.methods.workspace import Workspace
+
+LanguageModels = Mapping[str, Step[LanguageModel]] | Step[dict[str, LanguageModel]]
+
+ALIGNED_TOGETHER = "The domains are word-aligned together, and their tables counted apart."
+
+
+class LinearOptions(Options):
+    interpolate: Literal["counts", "probabilities"] = "counts"
+    fill_up_reordering: bool = False
+    """Take a pair's reordering scores from the in domain if it occurs there."""
+
+
+class PoolOptions(Options):
+    pool: bool = False
+    """Select from the study's `selection_pool` too, which nothing else reads."""
+
+
+IN_DOMAIN = {Resource.IN_PARALLEL, Resource.IN_MONO_TARGET, Resource.IN_DEV}
+OUT_OF_DOMAIN = {Resource.OUT_PARALLEL, Resource.OUT_MONO, Resource.IN_DEV}
+
+
+class PhraseMethod(Method):
+    """Concatenation, of which each method changes one thing."""
+
+    citation = "Sánchez-Cartagena, Papavassiliou, Sofianopoulos and Prokopidis 2017"
+    reads: ClassVar[Set[Resource]] = IN_DOMAIN | OUT_OF_DOMAIN
+    optional: ClassVar[Set[Resource]] = {Resource.IN_MONO_TARGET, Resource.EXTRA_MONO}
+    baseline = "pb-concat"
+    domains: ClassVar[tuple[Domain, ...]] = ("in", "out")
+
+    def translation_model(self, pipeline: Pipeline) -> Step[TranslationModel]:
+        return pipeline.combine({"all": pipeline.table()}, pipeline.reordering(), "log-linear")
+
+    def language_models(self, pipeline: Pipeline) -> LanguageModels:
+        texts = [text for domain in pipeline.texts.values() for text in domain]
+        return {"all": pipeline.language_model(texts)}
+
+    def build(self, task: Task, workspace: Workspace) -> Step[System]:
+        pipeline = Pipeline(task, workspace, self.domains)
+        return workspace.step(
+            tune_system,
+            self.translation_model(pipeline),
+            self.language_models(pipeline),
+            pipeline.source_truecaser,
+            task.in_dev,
+            pipeline.references,
+            pipeline.settings,
+            label=f"{self.name}: tune",
+        )

@@ -1,0 +1,68 @@
+"""The best table method together with the best language model method."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from damt_bench.datasets.task import Resource
+from damt_bench.methods.engines.phrase.combination import TranslationModel
+from damt_bench.methods.engines.settings import Options
+from damt_bench.methods.phrase_based.base import (
+    LanguageModels,
+    PhraseMethod,
+)
+from damt_bench.methods.phrase_based.pipeline import Pipeline
+from damt_bench.methods.phrase_based.tuning_steps import (
+    best_language_models,
+    best_translation_model,
+)
+from damt_bench.methods.registry import register
+from damt_bench.methods.step import Step
+
+Value = TypeVar("Value")
+_TABLE_METHODS = ("pb-loglinear", "pb-fillup", "pb-linear2", "pb-linear-n", "pb-select")
+_LANGUAGE_METHODS = ("pb-lm-linear", "pb-lm-loglinear", "pb-lm-select")
+_VARIANTS: dict[str, list[tuple[str, ...]]] = {
+    "pb-linear2": [("fill_up_reordering",)],
+    "pb-linear-n": [("fill_up_reordering",)],
+    "pb-select": [("fill_up_reordering",), ("pool",), ("pool", "fill_up_reordering")],
+    "pb-lm-select": [("pool",)],
+}
+
+
+class BestOptions(Options):
+    variants: bool = False
+    """Also try the methods with filled-up reordering, and with the pool if there is one."""
+
+
+@register
+class PbBest(PhraseMethod):
+    """The table method and the language model method that are best on dev, tuned together."""
+
+    name = "pb-best"
+    optional = {*PhraseMethod.optional, Resource.SELECTION_POOL}
+    departures = "The choice is made on the dev set."
+    Options = BestOptions
+    options: BestOptions
+
+    def translation_model(self, pipeline: Pipeline) -> Step[TranslationModel]:
+        return self._choose(best_translation_model, _TABLE_METHODS, pipeline)
+
+    def language_models(self, pipeline: Pipeline) -> LanguageModels:
+        return self._choose(best_language_models, _LANGUAGE_METHODS, pipeline)
+
+    def _choose(
+        self, choose: Callable[..., Value], names: Sequence[str], pipeline: Pipeline
+    ) -> Step[Value]:
+        has_pool = len(pipeline.task.selection_pool.value) > 0
+        systems = {
+            " with ".join([name, *switches]): pipeline.workspace.system(
+                name, **dict.fromkeys(switches, True)
+            )
+            for name in names
+            for switches in [(), *(_VARIANTS.get(name, []) if self.options.variants else [])]
+            if has_pool or "pool" not in switches
+        }
+        keys = {name: system.key for name, system in systems.items()}
+        chosen = pipeline.step(choose, systems, keys)
+        chosen.trials = len(set(keys.values()))
+        return chosen

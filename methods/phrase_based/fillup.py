@@ -1,0 +1,23 @@
+"""Fill-up of phrase and reordering tables."""
+
+from damt_bench.methods.engines.phrase.combination import TranslationModel
+from damt_bench.methods.phrase_based.base import (
+    ALIGNED_TOGETHER,
+    PhraseMethod,
+)
+from damt_bench.methods.phrase_based.pipeline import Pipeline
+from damt_bench.methods.registry import register
+from damt_bench.methods.step import Step
+
+
+@register
+class PbFillup(PhraseMethod):
+    """The in-domain tables, filled up with the out-of-domain pairs that they lack."""
+
+    name = "pb-fillup"
+    citation = "Bisazza, Ruiz and Federico 2011"
+    departures = ALIGNED_TOGETHER
+
+    def translation_model(self, pipeline: Pipeline) -> Step[TranslationModel]:
+        reordering = pipeline.reordering(fill_up=True)
+        return pipeline.combine(pipeline.domain_tables(), reordering, "fill-up")

@@ -1,0 +1,44 @@
+"""Linear interpolation of phrase tables."""
+
+from damt_bench.methods.engines.phrase.combination import TranslationModel
+from damt_bench.methods.engines.phrase.table import Table
+from damt_bench.methods.phrase_based.base import (
+    ALIGNED_TOGETHER,
+    LinearOptions,
+    PhraseMethod,
+)
+from damt_bench.methods.phrase_based.pipeline import Pipeline
+from damt_bench.methods.registry import register
+from damt_bench.methods.step import Step
+
+
+@register
+class PbLinear2(PhraseMethod):
+    """Two domains' phrase counts, weighted so as to fit the dev set's phrase pairs."""
+
+    name = "pb-linear2"
+    citation = "Sennrich 2012"
+    departures = ALIGNED_TOGETHER
+    Options = LinearOptions
+    options: LinearOptions
+
+    def tables(self, pipeline: Pipeline) -> dict[str, Step[Table]]:
+        return pipeline.domain_tables()
+
+    def translation_model(self, pipeline: Pipeline) -> Step[TranslationModel]:
+        reordering = pipeline.reordering(self.options.fill_up_reordering)
+        return pipeline.combine(self.tables(pipeline), reordering, self.options.interpolate)
+
+
+@register
+class PbLinearN(PbLinear2):
+    """Weighted phrase counts, with a table for each of the pooled out domains."""
+
+    name = "pb-linear-n"
+
+    def tables(self, pipeline: Pipeline) -> dict[str, Step[Table]]:
+        parts = pipeline.task.out_parallel.value.parts
+        if len(parts) < 2:
+            return pipeline.domain_tables()
+        names = ["in", *(f"out ({name})" for name, _ in parts)]
+        return {name: pipeline.table(part, part + 1) for part, name in enumerate(names)}

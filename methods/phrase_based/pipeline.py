@@ -1,0 +1,110 @@
+"""The wiring of the steps that the phrase-based methods share."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, TypeVar
+
+from damt_bench.datasets.corpus import Parallel, Text
+from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.task import Resource
+from damt_bench.methods.engines.phrase.combination import Mode, TranslationModel
+from damt_bench.methods.engines.phrase.model import LanguageModel
+from damt_bench.methods.engines.phrase.table import Table
+from damt_bench.methods.engines.phrase.truecasing import Truecaser
+from damt_bench.methods.phrase_based import training_steps as steps
+from damt_bench.methods.step import Given, Step
+from damt_bench.methods.task import Task
+from damt_bench.methods.workspace import Workspace
+
+Value = TypeVar("Value")
+Domain = Literal["in", "out"]
+
+
+class Pipeline:
+    """The steps that train on these domains. They are truecased and aligned together."""
+
+    def __init__(self, task: Task, workspace: Workspace, domains: Sequence[Domain]) -> None:
+        self.task, self.workspace, self.settings = task, workspace, workspace.settings.phrase
+        corpora = {
+            name: task.in_parallel if name == "in" else task.out_parallel for name in domains
+        }
+        texts = {name: self._target_texts(name) for name in domains}
+        self.source_truecaser = self._truecaser([sides(each)[0] for each in corpora.values()])
+        self._target_truecaser = self._truecaser([text for each in texts.values() for text in each])
+        self.pairs = {name: self.prepare_pairs(each) for name, each in corpora.items()}
+        self.texts = {name: list(map(self.prepare_target, each)) for name, each in texts.items()}
+        """Each domain's text in the target language."""
+        self.references = self.prepare_target(sides(task.in_dev)[1])
+        self.aligned = self.align(list(self.pairs.values()))
+
+    def step(self, function: Callable[..., Value], *inputs: Any, label: str = "") -> Step[Value]:
+        """A step that draws no random numbers, which all seeds therefore share."""
+        return self.workspace.step(function, *inputs, label=label or None, seeded=False)
+
+    def prepare_target(self, text: Given[Text]) -> Step[Text]:
+        return self._prepare(text, self._target_truecaser)
+
+    def prepare_pairs(self, pairs: Given[Parallel]) -> Step[Parallel]:
+        """Only the out domain stays in parts. Any other corpus is one part."""
+        source, target = sides(pairs)
+        prepared = self._prepare(source, self.source_truecaser), self.prepare_target(target)
+        parts = pairs.value.parts if Resource.OUT_PARALLEL in pairs.reads else ()
+        return self.step(steps.pair_up, *prepared, parts)
+
+    def align(
+        self, corpora: Sequence[Step[Parallel]] | Step[list[Parallel]]
+    ) -> Step[steps.AlignedParts]:
+        return self.step(steps.align_words, corpora, self.settings.max_sentence)
+
+    def table(
+        self, first: int = 0, stop: int = -1, aligned: Step[steps.AlignedParts] | None = None
+    ) -> Step[Table]:
+        """Of some of the aligned parts, or of all. The in domain is the first."""
+        return self.step(
+            steps.count_phrases, aligned or self.aligned, first, stop, self.settings.max_phrase
+        )
+
+    def domain_tables(self) -> dict[str, Step[Table]]:
+        return {"in": self.table(0, 1), "out": self.table(1)}
+
+    def reordering(self, fill_up: bool = False) -> list[Step[Table]]:
+        return list(self.domain_tables().values()) if fill_up else [self.table()]
+
+    def combine(
+        self, tables: Mapping[str, Step[Table]], reordering: Sequence[Step[Table]], mode: Mode
+    ) -> Step[TranslationModel]:
+        dev = None
+        if mode in ("counts", "probabilities"):
+            limits = self.settings.max_sentence, self.settings.max_phrase
+            corpora, pairs = list(self.pairs.values()), self.prepare_pairs(self.task.in_dev)
+            dev = self.step(steps.count_dev_phrases, corpora, pairs, *limits)
+        return self.step(steps.combine_tables, tables, reordering, mode, dev)
+
+    def language_model(self, texts: Sequence[Step[Text]]) -> Step[LanguageModel]:
+        label = "estimate a language model"
+        return self.step(steps.estimate_language, texts, self.settings.order, label=label)
+
+    def pool(self) -> Given[Parallel]:
+        if not len(self.task.selection_pool.value):
+            raise InputError(
+                "The option `pool` needs a corpus to select from. Name one as `selection_pool` "
+                "in the study, or turn the option off."
+            )
+        return self.task.selection_pool
+
+    def _target_texts(self, domain: Domain) -> list[Given[Text]]:
+        if domain == "in":
+            texts = [sides(self.task.in_parallel)[1], self.task.in_mono_target]
+        else:
+            texts = [self.task.out_mono_target, self.task.extra_mono_target]
+        return [text for text in texts if len(text.value)]
+
+    def _truecaser(self, texts: Sequence[Given[Text]]) -> Step[Truecaser]:
+        return self.step(steps.train_truecaser, [self.step(steps.tokenise_text, t) for t in texts])
+
+    def _prepare(self, text: Given[Text], truecaser: Step[Truecaser]) -> Step[Text]:
+        return self.step(steps.truecase_text, self.step(steps.tokenise_text, text), truecaser)
+
+
+def sides(pairs: Given[Parallel]) -> tuple[Given[Text], Given[Text]]:
+    (resource,) = pairs.reads
+    return Given(pairs.value.source, resource), Given(pairs.value.target, resource)

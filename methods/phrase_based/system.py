@@ -1,0 +1,73 @@
+"""A tuned phrase-based model, with the text processing around it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from damt_bench.datasets.languages import Pair
+from damt_bench.methods.engines.context import step_context
+from damt_bench.methods.engines.phrase.candidates import Candidates
+from damt_bench.methods.engines.phrase.decoder import decode, spell
+from damt_bench.methods.engines.phrase.model import Model
+from damt_bench.methods.engines.phrase.settings import PhraseSettings
+from damt_bench.methods.engines.phrase.tokenising import detokenise, tokenise
+from damt_bench.methods.engines.phrase.truecasing import Truecaser, recase
+from damt_bench.methods.engines.storage import load_value, save_value
+from damt_bench.methods.system import System
+
+_BATCH = 1000
+_LONGEST = 1000  # Tokens. The search's memory grows with them, so a longer line goes in pieces.
+
+
+@dataclass(frozen=True, eq=False)
+class PhraseSystem(System):
+    pair: Pair
+    truecaser: Truecaser
+    """Of the source language."""
+    model: Model
+    weights: dict[str, float]
+    settings: PhraseSettings
+    dev_bleu: float = 0.0
+
+    def translate(self, sentences: Sequence[str]) -> list[str]:
+        context, outputs = step_context(), list[str]()
+        weights = np.array([self.weights[name] for name in self.model.features])
+        for start in range(0, len(sentences), _BATCH):
+            batch = sentences[start : start + _BATCH]
+            pieces = [list(_cut(self.prepare(sentence))) for sentence in batch]
+            candidates = Candidates.look_up(self.model, [each for line in pieces for each in line])
+            found = decode(candidates, weights, self.settings, threads=context.threads)
+            translated = (spell(candidates, each) for each in found)
+            for sentence, line in zip(batch, pieces, strict=True):
+                outputs.append(self.finish(" ".join(islice(translated, len(line))), sentence))
+            context.progress(len(outputs), len(sentences))
+        return outputs
+
+    def prepare(self, sentence: str) -> str:
+        return self.truecaser.apply(tokenise(sentence, self.pair.source))
+
+    def finish(self, tokens: str, sentence: str) -> str:
+        """Turn the decoder's translation of `sentence` into ordinary text."""
+        return detokenise(recase(tokens, sentence), self.pair.target, sentence)
+
+    def save(self, folder: Path) -> None:
+        plain = {"pair": str(self.pair), "settings": self.settings.model_dump()}
+        save_value(vars(self) | plain, folder)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        fields = load_value(folder)
+        typed = {
+            "pair": Pair.parse(fields["pair"]),
+            "settings": PhraseSettings(**fields["settings"]),
+        }
+        return cls(**fields | typed)
+
+
+def _cut(line: str) -> Iterator[str]:
+    tokens = line.split()
+    return (" ".join(tokens[start : start + _LONGEST]) for start in range(0, len(tokens), _LONGEST))
