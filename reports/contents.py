@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from damt_bench.reports import details, scores
+from damt_bench.reports import details, footnotes, scores
 from damt_bench.reports.document import (
     Block,
     Frames,
@@ -28,14 +28,15 @@ def brief_report(frames: Frames) -> list[Block]:
 
 
 def overview(frames: Frames) -> list[Block]:
-    return [Heading(2, "All tasks"), scores.overview_table(frames["summary"])]
+    notes = footnotes.overview_notes(frames["summary"], frames["tasks"], _terms(frames))
+    return [Heading(2, "All tasks"), scores.overview_table(frames["summary"], notes)]
 
 
 def full_report(
     frames: Frames, pictures: Mapping[str, Sequence[Picture]], curve: Picture | None
 ) -> list[Block]:
     """`pictures` holds each task's plots."""
-    blocks: list[Block] = [Heading(1, TITLE), Paragraph(scores.terms_note(_terms(frames)))]
+    blocks: list[Block] = [Heading(1, TITLE), Paragraph(footnotes.terms_note(_terms(frames)))]
     if len(frames["tasks"]) > 1:
         blocks += overview(frames)
     if curve:
@@ -77,12 +78,10 @@ def _verdicts(frames: Frames, task: str) -> Iterator[Block]:
 
 def _scores(frames: Frames, task: Any) -> Iterator[Block]:
     summary = of_task(frames["summary"], task.task)
-    notes = [
-        *scores.score_notes(summary, task, _terms(frames)),
-        *details.caveats(of_task(frames["notes"], task.task)),
-        " ".join(details.audit_notes(of_task(frames["audit"], task.task))),
-    ]
-    yield scores.score_table(summary, notes)
+    caveats = details.caveats(of_task(frames["notes"], task.task))
+    notes = footnotes.score_notes(summary, task, _terms(frames), caveats)
+    audit = details.audit_note(of_task(frames["audit"], task.task))
+    yield scores.score_table(summary, [*notes, audit])
     if (costs := scores.cost_table(summary)).rows:
         yield costs
     if summary["sd_bleu"].notna().any():

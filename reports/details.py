@@ -1,6 +1,7 @@
 """The tables that go behind the scores."""
 
 import json
+import re
 from collections.abc import Sequence
 
 import pandas as pd
@@ -63,7 +64,7 @@ def example_tables(examples: pd.DataFrame) -> list[Block]:
     return blocks
 
 
-def audit_notes(audit: pd.DataFrame) -> list[str]:
+def audit_note(audit: pd.DataFrame) -> str:
     def listed(check: str) -> str:
         found = audit[(audit["check"] == check) & (audit["count"] > 0)]
         counts = found["count"].map("{:,}".format).astype(str) + " " + found["reason"].astype(str)
@@ -72,13 +73,14 @@ def audit_notes(audit: pd.DataFrame) -> list[str]:
         return "; ".join(parts) or "none"
 
     if audit.empty:
-        return ["No leak audit was recorded."]
-    overlap = audit.loc[audit["check"] == "mono_overlap", "count"].sum()
-    return [
-        f"Leaks of dev or test text, removed from training: {listed('leaks')}.",
-        f"Pairs dropped: {listed('dropped')}.",
-        f"Pairs with one side in each monolingual half: {overlap:,}.",
-    ]
+        return "No leak audit was recorded."
+    totals = audit.groupby("check")["count"].sum()
+    repeats = totals.get("dev_test_overlap", 0)
+    return (
+        f"Audit. Leaks of dev or test text, removed from training: {listed('leaks')}. "
+        f"Pairs dropped: {listed('dropped')}. "
+        f"Pairs with a side in each monolingual half: {totals.get('mono_overlap', 0):,}."
+    ) + (f" Dev lines that repeat a test line: {repeats:,}." if repeats else "")
 
 
 def caveats(notes: pd.DataFrame) -> list[str]:
@@ -129,10 +131,12 @@ def published_tables(published: pd.DataFrame) -> list[Block]:
             [Cell(str(system)), *cells(*map(number, scores["score"]))]
             for system, scores in found.groupby("system", sort=False)
         ]
+        levels = zip(*(re.split("[ :]", name) for name in found["column"].unique()), strict=True)
+        *above, header = [["", *titles] for titles in levels]
         blocks += [
             Heading(3, str(source)),
             Paragraph(found["caveat"].iloc[0]),
-            Table(["system", *found["column"].unique()], rows),
+            Table(header, rows, above=above),
         ]
     return blocks
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any
 
 import pandas as pd
@@ -40,6 +41,15 @@ class Table:
     text_columns: int = 1
     """How many columns at the left hold words. The rest hold numbers."""
     notes: Sequence[str] = field(default_factory=list)
+    above: Sequence[Sequence[str]] = field(default_factory=list)
+    """Rows of the header above its last, with a title for each column."""
+
+    def spans(self) -> list[list[tuple[str, int]]]:
+        """The rows of `above`, with neighbours joined where they and all over them agree."""
+        return [
+            [(titles[-1], len(list(run))) for titles, run in groupby(zip(*rows, strict=True))]
+            for rows in (self.above[:depth] for depth in range(1, len(self.above) + 1))
+        ]
 
     def marked(self, column: int) -> bool:
         return any(row[column].mark for row in self.rows if not isinstance(row, str))

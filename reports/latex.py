@@ -1,7 +1,7 @@
 """A report's tables as a LaTeX document, with booktabs."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from damt_bench.reports.document import Block, Cell, Heading, Paragraph, Table, visible
 
@@ -67,7 +67,8 @@ def _table(table: Table) -> str:
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{'l' * table.text_columns}{'r' * (count - table.text_columns)}}}",
         r"\toprule",
-        " & ".join(map(escape, table.header)) + r" \\",
+        *map(_spanning, table.spans()),
+        " & ".join(_cell(Cell(title)) for title in table.header) + r" \\",
     ]
     for position, row in enumerate(table.rows):
         if position == 0 or isinstance(row, str):
@@ -80,6 +81,15 @@ def _table(table: Table) -> str:
     if table.notes:
         lines += ["", r"{\footnotesize", " \\\\\n".join(map(escape, table.notes)), r"\par}"]
     return "\n".join(lines)
+
+
+def _spanning(spans: Sequence[tuple[str, int]]) -> str:
+    titles, rules, end = [], "", 0
+    for title, width in spans:
+        titles.append(rf"\multicolumn{{{width}}}{{{'c' if end else 'l'}}}{{{escape(title)}}}")
+        rules += rf"\cmidrule(lr){{{end + 1}-{end + width}}}" if end else ""
+        end += width
+    return " & ".join(titles) + rf" \\ {rules}"
 
 
 def _cell(cell: Cell) -> str:

@@ -35,7 +35,10 @@ def _block(block: Block) -> str:
 def _table(table: Table) -> str:
     count = len(table.header)
     lines = [
-        [_cell(Cell(title)) for title in table.header],
+        [
+            _cell(Cell(" / ".join(filter(None, titles))))
+            for titles in zip(*table.above, table.header, strict=True)
+        ],
         ["---" if column < table.text_columns else "---:" for column in range(count)],
     ]
     for row in table.rows:

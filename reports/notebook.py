@@ -75,7 +75,8 @@ def to_notebook(
 
 
 def _shown(frame: pd.DataFrame) -> dict[str, str]:
-    with pd.option_context(*(part for option in _DISPLAY.items() for part in option)):
+    options: list[Any] = [part for option in _DISPLAY.items() for part in option]
+    with pd.option_context(*options):
         return {"text/plain": repr(frame), "text/html": frame._repr_html_()}  # type: ignore[operator]
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from statistics import mode
 from typing import NamedTuple
 
 import numpy as np
@@ -77,18 +78,17 @@ def _gains(systems: pd.DataFrame, _: pd.DataFrame) -> Plot | None:
     rows = records(systems[systems["baseline"] != ""])
     if not rows:
         return None
-    baselines = {row.baseline for row in rows}
+    usual = mode(row.baseline for row in rows)
     figure, axes = new_plot(max(3.8, 1 + 0.28 * len(rows)))
     for place, row in enumerate(rows):
         colour = _colour(row.gain_bleu, row.p_holm_bleu)
         axes.plot([row.low_bleu, row.high_bleu], [place, place], color=colour, linewidth=2.5)
         axes.plot(row.gain_bleu, place, "o", color=colour)
-    names = [it.system + (f" vs {it.baseline}" if len(baselines) > 1 else "") for it in rows]
+    names = [it.system + (f" vs {it.baseline}" if it.baseline != usual else "") for it in rows]
     axes.set_yticks(range(len(rows)), [label(name, 34) for name in names])
     axes.set_ylim(len(rows) - 0.5, -0.5)
     axes.axvline(0, color="black", linewidth=0.8)
-    against = label(rows[0].baseline, 40) if len(baselines) == 1 else "the baseline"
-    axes.set(title="Gains", xlabel=f"BLEU above {against}")
+    axes.set(title="Gains", xlabel=f"BLEU above {label(usual, 40)}")
     return figure
 
 

@@ -1,8 +1,7 @@
 """The tables of scores."""
 
-import json
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import pandas as pd
@@ -93,7 +92,7 @@ def seed_table(summary: pd.DataFrame) -> Table:
     return Table([*header, *(f"sd {name}" for name in METRICS.values())], rows, notes=[note])
 
 
-def overview_table(summary: pd.DataFrame) -> Table:
+def overview_table(summary: pd.DataFrame, notes: Sequence[str]) -> Table:
     """BLEU of each method on each task."""
     summary = summary[summary["full_size"]]
     tasks = list(summary["task"].unique())
@@ -109,7 +108,9 @@ def overview_table(summary: pd.DataFrame) -> Table:
                 for task in tasks
             ]
             rows.append([Cell(str(label)), *scores])
-    return Table(["system", *tasks], rows, notes=[f"BLEU. {MARKS} within each task."])
+    named = summary.drop_duplicates("task")
+    above = [["", *named["pair"]], ["from", *named["out_domain"]]]
+    return Table(["to", *named["in_domain"]], rows, notes=notes, above=above)
 
 
 def overview_frame(summary: pd.DataFrame) -> pd.DataFrame:
@@ -120,77 +121,6 @@ def overview_frame(summary: pd.DataFrame) -> pd.DataFrame:
         scores = rows.setdefault((row.tier, row.label), {"tier": row.tier, "system": row.label})
         scores[row.task] = "failed" if row.status == "failed" else row.bleu
     return pd.DataFrame(rows.values(), columns=["tier", "system", *summary["task"].unique()])
-
-
-def comparison_table(compared: pd.DataFrame) -> Table:
-    """The outcome of `compare`: a block of rows for each metric."""
-    rows: list[Sequence[Cell] | str] = []
-    for metric, title in METRICS.items():
-        rows.append(f"{title} (lower is better)" if metric == "ter" else title)
-        for row in compared.to_dict("records"):
-            gain, low, high, p, p_holm, wins = (
-                row[f"{name}_{metric}"] for name in ("gain", "low", "high", "p", "p_holm", "wins")
-            )
-            rows.append(
-                [
-                    Cell(row["system"]),
-                    Cell(number(row[metric]), _mark(metric, gain, p_holm)),
-                    *cells(signed(gain) or "baseline", interval(low, high)),
-                    *cells(probability(p), probability(p_holm), number(wins, ".1%")),
-                ]
-            )
-    notes = [f"{MARKS}: {compared.attrs['test']}.", *signatures(compared.attrs["signatures"])]
-    header = ["system", "score", "difference", "95% interval", "p", "Holm", "wins"]
-    return Table(header, rows, notes=notes)
-
-
-def score_notes(summary: pd.DataFrame, task: Any, terms: Mapping[str, str]) -> list[str]:
-    """What a reader must know to trust one task's table."""
-    rows = records(summary)
-    notes = [f"{row.system}: {row.problem}." for row in rows if row.status != "ok"]
-    if task.changed_outputs:
-        notes.append(
-            f"These outputs no longer give their scores in results.csv: {task.changed_outputs}. "
-            "This table scores the files as they are now."
-        )
-    if tested := [row for row in rows if row.baseline]:
-        labels = dict(zip(summary["system"], summary["label"], strict=True))
-        against: dict[str, dict[str, None]] = {}
-        for row in tested:
-            against.setdefault(labels[row.baseline], {})[row.label] = None
-        usual, *rare = sorted(against, key=lambda label: -len(against[label]))
-        exceptions = "".join(f"; {label} for {', '.join(against[label])}" for label in rare)
-        notes.append(f"Baseline: {usual}{exceptions}. gain and p (corrected) are for BLEU.")
-        notes.append(f"{MARKS}: {task.test}.")
-    if summary["seeds"].max() == 1:
-        notes.append("One seed: the tests do not cover the variation between trainings.")
-    else:
-        notes.append("Scores are means over seeds, ± the standard deviation for BLEU.")
-    read = {name for row in rows for name in row.reads.split()}
-    if legend := [
-        f"{short} = {meaning}" for name, (short, meaning) in DATA.items() if name in read
-    ]:
-        notes.append(f"data: {'; '.join(legend)}.")
-    notes.append(terms_note(terms))
-    notes += _variants(rows, terms)
-    notes.append(f"Split: {task.split}")
-    return notes + signatures({metric: getattr(task, f"signature_{metric}") for metric in METRICS})
-
-
-def terms_note(terms: Mapping[str, str]) -> str:
-    names = {
-        "start": "Start",
-        "pretraining": "Pre-training",
-        "backbone": "Backbone",
-        "preset": "Preset",
-        "suite": "Suite",
-        "vary": "Varied (lines follow @)",
-    }
-    return " ".join(f"{title}: {terms[key]}." for key, title in names.items() if key in terms)
-
-
-def signatures(by_metric: Mapping[str, str]) -> list[str]:
-    return [f"{METRICS[metric]}: {text}" for metric, text in by_metric.items()]
 
 
 def ranked(summary: pd.DataFrame) -> pd.DataFrame:
@@ -235,30 +165,11 @@ def _score(row: Any, metric: str, peers: pd.DataFrame, flag: bool = False) -> Ce
     if flag and row.status == "collapsed":
         text = f"(collapsed) {text}"
     best = len(sound) > 1 and value == (sound.min() if metric == "ter" else sound.max())
-    mark = _mark(metric, getattr(row, f"gain_{metric}"), getattr(row, f"p_holm_{metric}"))
-    return Cell(text, mark, best and row.status == "ok")
+    gain, p_holm = getattr(row, f"gain_{metric}"), getattr(row, f"p_holm_{metric}")
+    return Cell(text, mark(metric, gain, p_holm), best and row.status == "ok")
 
 
-def _mark(metric: str, gain: float, p_holm: float) -> str:
+def mark(metric: str, gain: float, p_holm: float) -> str:
     if not p_holm < ALPHA:
         return ""
     return "*" if (gain < 0 if metric == "ter" else gain > 0) else "†"
-
-
-def _variants(rows: Sequence[Any], terms: Mapping[str, str]) -> list[str]:
-    """How each labelled variant departs from its plain method, or from the run's terms."""
-    plain = {row.method: json.loads(row.options) for row in rows if row.label == row.method}
-    notes = {}
-    for row in rows:
-        if row.label == row.method or row.tier == "external":
-            continue
-        usual = {**terms, **plain.get(row.method, {})}
-        given = {key: getattr(row, key) for key in ("start", "backbone") if getattr(row, key)}
-        changes = [
-            f"{key} = {value if isinstance(value, str) else json.dumps(value)}"
-            for key, value in {**given, **json.loads(row.options)}.items()
-            if key not in usual or usual[key] != value
-        ]
-        how = f" with {', '.join(changes)}" if changes else ""
-        notes[row.label] = f"{row.label} is {row.method}{how}."
-    return list(notes.values())

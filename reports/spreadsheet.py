@@ -12,7 +12,10 @@ def to_csv(frame: pd.DataFrame) -> str:
     escaped = frame.copy()
     for name in frame.select_dtypes(exclude=["number", "bool"]):
         escaped[name] = frame[name].map(_escape)
-    return escaped.rename(columns=_escape).to_csv(index=False, lineterminator="\n")
+    escaped = escaped.rename(columns=_escape)
+    text = escaped.to_csv(index=False, lineterminator="\n")
+    # Before Python 3.13, a carriage return in a cell is quoted only if lines end in one too.
+    return escaped.to_csv(index=False, lineterminator="\r\n") if "\r" in text else text
 
 
 def unescape(cell: str) -> str:

@@ -51,9 +51,12 @@ def _wrap(text: str, width: int, indent: str = "") -> list[str]:
 
 def _tables(table: Table, width: int) -> Iterator[list[str]]:
     room = [" " * table.marked(column) for column in range(len(table.header))]
-    header = [visible(title) + pad for title, pad in zip(table.header, room, strict=True)]
+    headers = [
+        [visible(title) + pad for title, pad in zip(titles, room, strict=True)]
+        for titles in (*table.above, table.header)
+    ]
     indent = GAP * any(isinstance(row, str) for row in table.rows)
-    rows: list[list[str] | str] = [header]
+    rows: list[list[str] | str] = [*headers]
     for row in table.rows:
         if isinstance(row, str):
             rows.append(visible(row))
@@ -69,13 +72,13 @@ def _tables(table: Table, width: int) -> Iterator[list[str]]:
         widths[column] = max(least, widths[column] - max(0, excess))
 
     for columns in _fitting(widths, width):
-        lines = []
-        for texts in rows:
-            if isinstance(texts, str):
-                lines.append(texts)
+        lines: list[str] = []
+        for entry in rows:
+            if isinstance(entry, str):
+                lines.append(entry)
             else:
-                lines += _lines(texts, columns, widths, table.text_columns)
-            if texts is header:
+                lines += _lines(entry, columns, widths, table.text_columns)
+            if entry is headers[-1]:
                 lines.append("-" * (sum(widths[it] + len(GAP) for it in columns) - len(GAP)))
         yield lines
 

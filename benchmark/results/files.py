@@ -11,6 +11,15 @@ from typing import Any, NamedTuple
 from damt_bench.datasets.errors import InputError
 from damt_bench.results.record import Split
 
+REPORT_FILES = {
+    "md": "report.md",
+    "html": "report.html",
+    "latex": "report.tex",
+    "csv": "report.csv",
+    "ipynb": "report.ipynb",
+}
+OVERVIEW_FILE = "overview.csv"
+CURVE_FILES = ("curve.csv", "curve.png", "curve.pdf")
 LONGEST_NAME = 100
 REBUILD = "Restore it, or repeat the run with --overwrite: finished steps come from the cache."
 _UNSAFE = re.compile(r"[^\w+.-]|^[.-]|[.-]$|-(?=-)")

@@ -1,6 +1,5 @@
 """The run folder: everything that a report needs, and nothing lost by adding to it."""
 
-import dataclasses
 import json
 import shutil
 import sys
@@ -14,6 +13,9 @@ from filelock import FileLock
 from damt_bench.datasets.errors import InputError, unknown_name
 from damt_bench.datasets.task import TaskData
 from damt_bench.results.files import (
+    CURVE_FILES,
+    OVERVIEW_FILE,
+    REPORT_FILES,
     TaskName,
     damaged,
     holds,
@@ -40,15 +42,6 @@ from damt_bench.statistics.store import Statistics, sentence_statistics
 
 SPLITS: dict[Split, str] = {"test": "in-test", "dev": "in-dev", "out-test": "out-test"}
 """Each split's name among the manifest's data."""
-REPORT_FILES = {
-    "md": "report.md",
-    "html": "report.html",
-    "latex": "report.tex",
-    "csv": "report.csv",
-    "ipynb": "report.ipynb",
-}
-OVERVIEW_FILE = "overview.csv"
-CURVE_FILES = ("curve.csv", "curve.png", "curve.pdf")
 _CURE = "Choose another folder with --out, or replace it with --overwrite."
 
 
@@ -69,8 +62,7 @@ class RunFolder:
         """Begin a run, or join the one in the folder if its systems had the same `terms`."""
         if path.exists() and not path.is_dir():
             raise InputError(f"{path} is a file. Choose a folder with --out.")
-        is_run = (path / "manifest.json").exists()
-        if not (is_run or overwrite) and any(path.glob("[!.]*")):
+        if not overwrite and any(path.glob("[!.]*")) and not (path / "manifest.json").exists():
             raise InputError(
                 f"{path} is not empty, and is not a run folder. Choose another folder with "
                 "--out, or pass --overwrite to write among its files."
@@ -81,13 +73,15 @@ class RunFolder:
         folder = cls(path, new)
         path.mkdir(parents=True, exist_ok=True)
         with folder._lock():
-            if is_run and not overwrite and (path / "results.csv").exists() and folder.rows():
-                folder._join(cls.open(path).manifest)
-                folder._write_manifest()
-            else:
-                if is_run:
-                    folder._clear(even_if_damaged=overwrite)
-                folder._write_manifest()
+            if (path / "manifest.json").exists():
+                if overwrite:
+                    folder._clear()
+                else:
+                    folder._join(cls.open(path).manifest)
+            elif overwrite:
+                (path / "results.csv").unlink(missing_ok=True)
+            folder._write_manifest()
+            if not (path / "results.csv").exists():
                 write_rows(path / "results.csv", [])
         return folder
 
@@ -104,7 +98,7 @@ class RunFolder:
     def add_task(self, task: TaskData) -> None:
         entry = TaskEntry.of(task)
         with self._lock():
-            self.manifest = self.open(self.path).manifest
+            self._refresh()
             old = next((known for known in self.manifest.tasks if known.name == entry.name), None)
             changed = [
                 name for name in entry.data if old and old.data.get(name) != entry.data[name]
@@ -129,7 +123,7 @@ class RunFolder:
 
     def check_system(self, record: SystemRecord) -> None:
         """Refuse a label that this folder already uses for something else."""
-        new = _unscored(record)
+        new = Row.unscored(record)
         for old in self.rows():
             if old.task != new.task or old.label.casefold() != new.label.casefold():
                 continue
@@ -149,9 +143,10 @@ class RunFolder:
                 )
 
     def add_system(self, record: SystemRecord) -> None:
-        row = _unscored(record)
+        row = Row.unscored(record)
         outputs = self._checked_outputs(record, row)
         with self._lock():
+            self._refresh()
             rows = self.rows()
             old = next((it for it in rows if (it.task, it.name) == (row.task, row.name)), None)
             if old and row.key and old.key == row.key and self._is_current(old, row, outputs):
@@ -242,21 +237,28 @@ class RunFolder:
     def _write_manifest(self) -> None:
         write_json(self.path / "manifest.json", self.manifest.model_dump(), indent=2)
 
+    def _refresh(self) -> None:
+        stored = self.open(self.path).manifest
+        if stored.terms != self.manifest.terms:
+            raise InputError(f"Another command began a run under other terms in {self.path}.")
+        self.manifest = stored
+
     def _join(self, old: Manifest) -> None:
         new = self.manifest
         if changes := "; ".join(differences(old.terms, new.terms)):
-            raise InputError(f"{self.path} holds results under other terms: {changes}. {_CURE}")
+            if old.tasks and any(row.status != "failed" for row in self.rows()):
+                raise InputError(f"{self.path} holds results under other terms: {changes}. {_CURE}")
+            self._clear()
+            return
         before, now = (it.model_dump(include={"settings", "environment"}) for it in (old, new))
         new.earlier = [it for it in (*old.earlier, before) if it != now]
         new.tasks = old.tasks
 
-    def _clear(self, even_if_damaged: bool) -> None:
+    def _clear(self) -> None:
         """Remove what a run wrote, and leave any other file alone."""
         try:
             tasks = self.open(self.path).manifest.tasks
         except InputError:
-            if not even_if_damaged:
-                raise
             tasks = []
         (self.path / "results.csv").unlink(missing_ok=True)
         for entry in tasks:
@@ -296,12 +298,3 @@ class RunFolder:
             for split, lines in outputs.items()
             for metric, statistics in self.statistics(task, split, [lines])[0].items()
         }
-
-
-def _unscored(record: SystemRecord) -> Row:
-    fields = {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
-    options = json.dumps(as_json(record.options), sort_keys=True, ensure_ascii=False)
-    problem = " ".join(record.problem.split())[:2000]
-    return Row.model_validate(
-        {**fields, "options": options, "reads": " ".join(record.reads), "problem": problem}
-    )

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from statistics import fmean
 
 import numpy as np
+from pydantic import TypeAdapter, ValidationError
 
 from damt_bench.results.summary import Records
 from damt_bench.results.systems import TaskResults
@@ -14,6 +15,7 @@ from damt_bench.statistics.metrics import corpus_score, scores_of_totals
 
 BANDS = {0: "below 50%", 50: "50-69%", 70: "70-84%", 85: "85-100%"}
 EXAMPLES = 3
+_POINTS = TypeAdapter(list[tuple[float, float]])
 _CURVES = {"learning_curve": ("update", "dev_bleu"), "cut_curve": ("fraction", "perplexity")}
 
 
@@ -72,8 +74,9 @@ def audit(task: TaskResults) -> Records:
         for data, counts in found.get(check, {}).items():
             for reason, count in counts.items():
                 yield {"check": check, "data": data, "reason": reason, "count": count}
-    if (count := found.get("mono_overlap")) is not None:
-        yield {"check": "mono_overlap", "data": "in-mono", "reason": "both halves", "count": count}
+    for check, data in (("mono_overlap", "in-mono"), ("dev_test_overlap", "in-dev")):
+        if found.get(check) is not None:
+            yield {"check": check, "data": data, "reason": "overlap", "count": found[check]}
 
 
 def notes(task: TaskResults) -> Records:
@@ -81,7 +84,7 @@ def notes(task: TaskResults) -> Records:
     for system in task.systems:
         for row in system.rows:
             for name, value in task.folder.notes(row).items():
-                if name not in _CURVES:
+                if name not in _CURVES or _as_points(value) is None:
                     yield {
                         "system": system.name,
                         "seed": row.seed,
@@ -113,9 +116,17 @@ def in_words(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
+def _as_points(value: object) -> list[tuple[float, float]] | None:
+    """None where a plugin's note is no curve. It is then shown like any other note."""
+    try:
+        return _POINTS.validate_python(value)
+    except ValidationError:
+        return None
+
+
 def _points(task: TaskResults, note: str) -> Records:
     for system in task.full_size:
         for row in system.rows:
-            for point in task.folder.notes(row).get(note, ()):
+            for point in _as_points(task.folder.notes(row).get(note)) or ():
                 values = dict(zip(_CURVES[note], point, strict=True))
                 yield {"system": system.name, "seed": row.seed, **values}

@@ -13,8 +13,8 @@ from damt_bench.reports.markdown import to_markdown
 from damt_bench.reports.scores import overview_frame
 from damt_bench.reports.spreadsheet import to_csv
 from damt_bench.reports.terminal import print_blocks
-from damt_bench.results.files import holds, write_file
-from damt_bench.results.folder import CURVE_FILES, OVERVIEW_FILE, REPORT_FILES, RunFolder
+from damt_bench.results.files import CURVE_FILES, OVERVIEW_FILE, REPORT_FILES, holds, write_file
+from damt_bench.results.folder import RunFolder
 from damt_bench.results.loading import Frames
 
 USUAL_FORMATS = ("md", "html", "ipynb")

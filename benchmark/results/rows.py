@@ -2,17 +2,21 @@
 
 import csv
 import io
+import json
 import math
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
 import pandas as pd
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, field_validator
 
 from damt_bench.reports.spreadsheet import to_csv, unescape
 from damt_bench.results.files import TaskName, damaged, read_text, system_name, write_file
-from damt_bench.results.record import Status
+from damt_bench.results.manifest import as_json
+from damt_bench.results.record import Status, SystemRecord
+
+LONGEST_PROBLEM = 2000
 
 Score = Annotated[float, BeforeValidator(lambda cell: math.nan if cell == "" else cell)]
 
@@ -48,6 +52,22 @@ class Row(BaseModel):
     problem: str
     key: str
 
+    @classmethod
+    def unscored(cls, record: SystemRecord) -> "Row":
+        written = {
+            "options": json.dumps(as_json(record.options), sort_keys=True, ensure_ascii=False),
+            "reads": " ".join(record.reads),
+            "problem": " ".join(record.problem.split())[:LONGEST_PROBLEM],
+        }
+        return cls.model_validate({**vars(record), **written})
+
+    @field_validator("options")
+    @classmethod
+    def _is_json_object(cls, options: str) -> str:
+        if not isinstance(json.loads(options), dict):
+            raise ValueError("not a JSON object")
+        return options
+
     @property
     def task(self) -> TaskName:
         return TaskName(self.pair, self.out_domain, self.in_domain)
@@ -77,16 +97,20 @@ def read_rows(path: Path) -> list[Row]:
         header = next(reader, [])
         if missing := [name for name in Row.model_fields if name not in header]:
             raise damaged(path, f"its first line lacks the column {missing[0]!r}")
-        rows = []
+        rows: dict[tuple[TaskName, str], Row] = {}
         for cells in filter(any, reader):
             if len(cells) != len(header):
                 raise damaged(
                     path, f"line {reader.line_num} has {len(cells)} cells of {len(header)}"
                 )
-            rows.append(Row.model_validate(dict(zip(header, map(unescape, cells), strict=True))))
+            row = Row.model_validate(dict(zip(header, map(unescape, cells), strict=True)))
+            if rows.setdefault((row.task, row.name), row) is not row:
+                raise damaged(path, f"line {reader.line_num} repeats {row.label}, seed {row.seed}")
+            if row.status != "failed" and not math.isfinite(row.bleu):
+                raise damaged(path, f"line {reader.line_num} has no BLEU")
     except ValidationError as error:
         first = error.errors()[0]
         raise damaged(path, f"line {reader.line_num}, {first['loc'][0]}: {first['msg']}") from None
     except csv.Error as error:
         raise damaged(path, f"line {reader.line_num}: {error}") from None
-    return rows
+    return list(rows.values())

@@ -41,11 +41,11 @@ def _decide(task: TaskResults, systems: list[System]) -> tuple[str, str, str]:
     close = [it for it in systems if on_dev.difference(it.name, best.name).low >= -MARGIN]
     choice = min(close, key=lambda it: (it.mean("seconds"), -task.score(it, "bleu", "dev")))
     if choice is best:
-        why = f"On dev, {choice.name} is the best, and nothing cheaper is surely within 1 BLEU."
+        why = f"On dev, {choice.name} is the best, and anything cheaper may lose more than 1 BLEU."
     else:
         why = (
-            f"On dev, {choice.name} is the cheapest that is surely within 1 BLEU of the best, "
-            f"{best.name}."
+            f"On dev, {choice.name} is the cheapest whose interval rules out a loss of more than "
+            f"1 BLEU to the best, {best.name}."
         )
     answer, outcome = _confirm(task, choice, best, systems)
     opening = f"Use {choice.name}" if answer == "use" else answer.capitalize()

@@ -104,12 +104,13 @@ def _ratio(above: Numbers, below: Numbers) -> Numbers:
 
 
 def _bleu(totals: Numbers) -> Numbers:
-    length, wanted_length = totals[..., 0], totals[..., 1]
-    matches, ngrams = totals[..., 2:6], totals[..., 6:]
-    smoothed = np.where(matches > 0, matches, 0.5 ** np.cumsum(matches == 0, axis=-1))
-    precision = _ratio(smoothed, ngrams).prod(axis=-1) ** 0.25
+    length, wanted_length, *counts = np.moveaxis(totals, -1, 0)
+    precision, smoothing = np.ones_like(length), np.ones_like(length)
+    for matches, ngrams in zip(counts[:4], counts[4:], strict=True):
+        smoothing = np.where(matches > 0, smoothing, smoothing / 2)
+        precision *= _ratio(np.where(matches > 0, matches, smoothing), ngrams)
     brevity = np.exp(np.minimum(0, 1 - _ratio(wanted_length, length)))
-    return np.where(matches.any(axis=-1), 100 * brevity * precision, 0)
+    return np.where(counts[0] > 0, 100 * brevity * np.sqrt(np.sqrt(precision)), 0)
 
 
 def _chrf(totals: Numbers, beta: int) -> Numbers:

@@ -1,0 +1,53 @@
+"""`damt-bench compare`."""
+
+import json
+from typing import Annotated, Literal
+
+import typer
+
+
+def command(
+    systems: Annotated[
+        list[str], typer.Argument(metavar="BASELINE OTHER...", help="Outputs, a sentence a line.")
+    ],
+    ref: Annotated[
+        list[str], typer.Option(metavar="FILE", help="A reference. Repeat it for several.")
+    ],
+    form: Annotated[Literal["table", "json"], typer.Option("--format")] = "table",
+    test: Annotated[
+        Literal["bootstrap", "randomisation"], typer.Option(help="The paired test.")
+    ] = "bootstrap",
+    resamples: Annotated[
+        int | None,
+        typer.Option(help="Resamples or trials. [default: 1000, more for over 26 systems]"),
+    ] = None,
+    seed: Annotated[int, typer.Option(help="Seed of the resamples.")] = 12345,
+    tokenize: Annotated[
+        str, typer.Option(help="BLEU's tokeniser: 13a, intl, zh, char or none.")
+    ] = "13a",
+    groups: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Each sentence's document, to resample documents."),
+    ] = None,
+    encoding: Annotated[str, typer.Option(help="The encoding of all the files.")] = "utf-8",
+) -> None:
+    """Score any outputs, and test each against the first."""
+    from damt_bench.reports.outcomes import comparison_table
+    from damt_bench.reports.terminal import print_blocks
+    from damt_bench.statistics.comparison import compare
+
+    frame = compare(
+        systems,
+        ref,
+        test=test,
+        resamples=resamples,
+        seed=seed,
+        tokenize=tokenize,
+        groups=groups,
+        encoding=encoding,
+    )
+    if form == "json":
+        rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
+        print(json.dumps([{**row, **frame.attrs} for row in rows], indent=2))
+    else:
+        print_blocks([comparison_table(frame)])

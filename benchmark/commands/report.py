@@ -1,0 +1,37 @@
+"""`damt-bench report`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from damt_bench.datasets.errors import unknown_name
+
+
+def command(
+    run: Annotated[Path, typer.Argument(help="A run folder.")],
+    baseline: Annotated[
+        str | None, typer.Option(metavar="METHOD", help="Test every system against this one.")
+    ] = None,
+    formats: Annotated[
+        str, typer.Option("--format", help="What to write into the run folder.")
+    ] = "md,html,latex,csv,ipynb",
+    published: Annotated[
+        bool, typer.Option("--published", help="Add the papers' scores, in tables of their own.")
+    ] = False,
+) -> None:
+    """Rebuild the tables, plots and notebook from a run folder."""
+    from damt_bench.results.files import REPORT_FILES
+    from damt_bench.results.folder import RunFolder
+    from damt_bench.results.loading import Frames
+    from damt_bench.results.publishing import publish, show
+
+    chosen = [form.strip() for form in formats.split(",")]
+    for form in chosen:
+        if form not in REPORT_FILES:
+            raise unknown_name("format", form, REPORT_FILES)
+    frames = Frames(RunFolder.open(run), baseline)
+    show(frames, published)
+    for path in publish(frames, chosen, baseline, published):
+        print(f"Wrote {path}", file=sys.stderr)

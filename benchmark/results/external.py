@@ -1,0 +1,72 @@
+"""Translations that were made elsewhere."""
+
+import hashlib
+from pathlib import Path
+
+from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.languages import Pair
+from damt_bench.datasets.normalisation import normalise
+from damt_bench.datasets.readers.lines import read_lines
+from damt_bench.results.files import TaskName, joined
+from damt_bench.results.folder import RunFolder
+from damt_bench.results.record import SystemRecord
+from damt_bench.statistics.diagnostics import collapse_reason
+
+
+def find_task(folder: RunFolder, pair: str | None, domains: str | None) -> TaskName:
+    """The one task of the run that fits what the user named."""
+    tasks = [entry.name for entry in folder.manifest.tasks]
+    fitting = [
+        task
+        for task in tasks
+        if pair in (None, task.pair) and domains in (None, f"{task.out_domain}:{task.in_domain}")
+    ]
+    if len(fitting) != 1:
+        choices = [f"--pair {it.pair} --domains {it.out_domain}:{it.in_domain}" for it in tasks]
+        raise InputError(
+            f"{folder.path} has {'several tasks' if fitting else 'no such task'}. "
+            f"Choose one: {'; '.join(choices) or 'none'}."
+        )
+    return fitting[0]
+
+
+def add_external(
+    folder: RunFolder, task: TaskName, name: str, output: Path, encoding: str, overwrite: bool
+) -> None:
+    name = name.strip()
+    if not name or not name.isprintable():
+        raise InputError(f"{name!r} cannot name a system. Give --name some printable text.")
+    # The references are in this normal form, so another form must not cost the system points.
+    language = Pair.parse(task.pair).target
+    lines = [normalise(line, language) for line in read_lines(output, encoding)]
+    sources, references = (folder.lines(task, "test", side) for side in ("source", "reference"))
+    if len(lines) != len(sources):
+        raise InputError(
+            f"{output} has {len(lines)} lines, but {folder.text_path(task, 'test', 'source')} "
+            f"has {len(sources)}. Translate that file line by line, blank lines included."
+        )
+    key = hashlib.sha256(joined(lines).encode()).hexdigest()
+    for row in folder.rows():
+        if (row.task, row.label) != (task, name):
+            continue
+        if not row.external:
+            raise InputError(f"{name!r} is a system of this run. Choose another --name.")
+        if row.key != key and not overwrite:
+            raise InputError(
+                f"{folder.path} holds other translations by {name!r}. "
+                "Choose another --name, or replace them with --overwrite."
+            )
+    problem = collapse_reason(sources, lines, references)
+    folder.add_system(
+        SystemRecord(
+            *task,
+            method="external",
+            label=name,
+            seed=1,
+            status="collapsed" if problem else "ok",
+            problem=problem or "",
+            external=True,
+            key=key,
+            outputs={"test": lines},
+        )
+    )

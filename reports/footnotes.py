@@ -1,0 +1,95 @@
+"""What stands under a table of scores."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from damt_bench.reports.document import records
+from damt_bench.reports.scores import DATA, MARKS, METRICS
+
+
+def score_notes(
+    summary: pd.DataFrame, task: Any, terms: Mapping[str, str], caveats: Sequence[str]
+) -> list[str]:
+    """What a reader must know to trust one task's table."""
+    rows = records(summary)
+    notes = [f"{row.system}: {row.problem}." for row in rows if row.status != "ok"]
+    notes += caveats
+    if task.changed_outputs:
+        notes.append(
+            f"These outputs no longer give their scores in results.csv: {task.changed_outputs}. "
+            "This table scores the files as they are now."
+        )
+    if tested := [row for row in rows if row.baseline]:
+        labels = dict(zip(summary["system"], summary["label"], strict=True))
+        against: dict[str, dict[str, None]] = {}
+        for row in tested:
+            against.setdefault(labels[row.baseline], {})[row.label] = None
+        usual, *rare = sorted(against, key=lambda label: -len(against[label]))
+        exceptions = "".join(f"; {label} for {', '.join(against[label])}" for label in rare)
+        notes.append(f"Baseline: {usual}{exceptions}. gain and p (corrected) are for BLEU.")
+        notes.append(f"{MARKS}: {task.test}.")
+    notes.append(_seeds_note(summary))
+    read = {name for row in rows for name in row.reads.split()}
+    if legend := [
+        f"{short} = {meaning}" for name, (short, meaning) in DATA.items() if name in read
+    ]:
+        notes.append(f"data: {'; '.join(legend)}.")
+    notes.append(terms_note(terms))
+    notes += _variants(rows, terms)
+    notes.append(f"Split: {task.split}")
+    return notes + signatures({metric: getattr(task, f"signature_{metric}") for metric in METRICS})
+
+
+def overview_notes(
+    summary: pd.DataFrame, tasks: pd.DataFrame, terms: Mapping[str, str]
+) -> list[str]:
+    return [
+        f"BLEU. {MARKS} within each task. Each task's own table states its split.",
+        _seeds_note(summary),
+        terms_note(terms),
+        *(f"BLEU: {signature}" for signature in tasks["signature_bleu"].unique()),
+    ]
+
+
+def terms_note(terms: Mapping[str, str]) -> str:
+    names = {
+        "start": "Start",
+        "pretraining": "Pre-training",
+        "backbone": "Backbone",
+        "preset": "Preset",
+        "suite": "Suite",
+        "vary": "Varied (lines follow @)",
+    }
+    return " ".join(f"{title}: {terms[key]}." for key, title in names.items() if key in terms)
+
+
+def signatures(by_metric: Mapping[str, str]) -> list[str]:
+    return [f"{METRICS[metric]}: {text}" for metric, text in by_metric.items()]
+
+
+def _seeds_note(summary: pd.DataFrame) -> str:
+    if summary["seeds"].max() == 1:
+        return "One seed: the tests do not cover the variation between trainings."
+    return "Scores are means over seeds. ± is BLEU's standard deviation, absent for one seed."
+
+
+def _variants(rows: Sequence[Any], terms: Mapping[str, str]) -> list[str]:
+    """How each labelled variant departs from its plain method, or from the run's terms."""
+    plain = {row.method: json.loads(row.options) for row in rows if row.label == row.method}
+    notes = {}
+    for row in rows:
+        if row.label == row.method or row.tier == "external":
+            continue
+        usual = {**terms, **plain.get(row.method, {})}
+        given = {key: getattr(row, key) for key in ("start", "backbone") if getattr(row, key)}
+        changes = [
+            f"{key} = {value if isinstance(value, str) else json.dumps(value)}"
+            for key, value in {**given, **json.loads(row.options)}.items()
+            if key not in usual or usual[key] != value
+        ]
+        how = f" with {', '.join(changes)}" if changes else ""
+        notes[row.label] = f"{row.label} is {row.method}{how}."
+    return list(notes.values())

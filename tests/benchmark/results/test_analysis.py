@@ -1,0 +1,149 @@
+import math
+
+import pytest
+from made_up_runs import make_record, make_run, make_task, sentences, spoiled
+
+from damt_bench.datasets.errors import InputError
+from damt_bench.results.loading import TABLES, load_results, plot
+
+PAIRS = ("out-parallel", "in-parallel")
+
+
+@pytest.fixture(scope="module")
+def task(tmp_path_factory):
+    return make_task(tmp_path_factory.mktemp("text"))
+
+
+@pytest.fixture
+def load(tmp_path, task):
+    def table(name, records, **options):
+        return load_results(make_run(tmp_path, [task], records).path, name, **options)
+
+    return table
+
+
+def test_tiers_and_baselines(load, task):
+    records = [
+        make_record(task, "unadapted", 0.5),
+        make_record(task, "back", 0.3, baseline="absent"),
+        make_record(task, "pb-concat", 0.2, reads=PAIRS, baseline="pb-concat"),
+        make_record(task, "pb-fillup", 0.2, reads=PAIRS, baseline="pb-concat"),
+        make_record(task, "supervised", 0.1, reads=("in-parallel", "in-parallel-all")),
+    ]
+    summary = load("summary", records)
+    assert list(summary["baseline"]) == ["", "unadapted", "unadapted", "pb-concat", "unadapted"]
+    assert list(summary["tier"]) == [
+        *["no in-domain pairs"] * 2,
+        *["in-domain pairs"] * 2,
+        "ceiling",
+    ]
+    assert list(summary["p_holm_bleu"][3:]) == [1, 4 / 1001]
+    assert summary["out_gain"][1] == summary["out_bleu"][1] - summary["out_bleu"][0]
+    assert list(load("summary", [], baseline="back")["baseline"]) == ["back", "", *["back"] * 3]
+    assert len(load("pairwise", [])) == 10
+    with pytest.raises(InputError, match="Did you mean 'back'"):
+        load("summary", [], baseline="bak")
+
+
+def test_seeds_are_averaged_unless_one_failed(load, task):
+    records = [make_record(task, name, seed=n) for name in ("unadapted", "ibt") for n in (1, 2)]
+    records.append(make_record(task, "ibt", seed=3, status="failed", problem="nan loss"))
+    unadapted, ibt = load("summary", records).itertuples()
+    scores = load("results", [])["bleu"][:2]
+    assert (unadapted.bleu, unadapted.sd_bleu) == pytest.approx((scores.mean(), scores.std()))
+    assert (ibt.status, ibt.seeds, ibt.good_seeds) == ("failed", 3, 2)
+    assert math.isnan(ibt.bleu)
+    assert "seed 3 failed (nan loss)" in ibt.problem
+
+
+def test_a_changed_output_is_scored_as_it_is_and_flagged(load, task, tmp_path):
+    assert load("tasks", [make_record(task, "back")])["changed_outputs"][0] == ""
+    outputs = tmp_path / "outputs/de-en/news--medical"
+    (outputs / "back.1.txt").write_bytes((outputs / "reference.txt").read_bytes())
+    assert load("tasks", [])["changed_outputs"][0] == "back.1.txt"
+    assert load("summary", [])["bleu"][0] == pytest.approx(100)
+
+
+def system(task, label, dev, test, seconds, **fields):
+    outputs = {
+        "dev": spoiled(task.in_dev.pairs.target, dev),
+        "test": spoiled(task.in_test.pairs.target, test) if isinstance(test, float) else test,
+    }
+    return make_record(task, label, outputs=outputs, seconds=seconds, **fields)
+
+
+@pytest.mark.parametrize(
+    ("cheap", "dear", "answer", "choice"),
+    [
+        ((0.2, 0.2), (0.2, 0.2), "use", "cheap"),
+        ((0.4, 0.4), (0.1, 0.1), "use", "dear"),
+        ((0.2, 0.4), (0.2, 0.1), "not confirmed", "cheap"),
+        ((0.4, 0.1), (0.1, 0.4), "not confirmed", "dear"),
+        ((0.5, 0.5), (0.5, 0.5), "no clear gain", "unadapted"),
+        ((0.2, 0.5), (0.5, 0.5), "no clear gain", "cheap"),
+    ],
+)
+def test_the_verdict_is_chosen_on_dev_and_confirmed_on_test(
+    load, task, cheap, dear, answer, choice
+):
+    records = [
+        system(task, "unadapted", 0.5, 0.5, 1),
+        system(task, "dear", *dear, 99),
+        system(task, "cheap", *cheap, 9),
+        system(task, "ceiling", 0.0, 0.0, 0, reads=["in-parallel-all"]),
+        system(task, "broken", 0.0, 0.0, 0, status="collapsed"),
+    ]
+    (verdict,) = load("verdicts", records).itertuples()
+    assert (verdict.answer, verdict.system) == (answer, choice)
+
+
+def test_a_wide_interval_or_a_tiny_test_set_is_too_little_data(load, task, tmp_path_factory):
+    noisy = spoiled(task.in_test.pairs.target, 0.5, seed=5)
+    records = [system(task, "unadapted", 0.5, 0.5, 1), system(task, "back", 0.1, noisy, 2)]
+    assert load("verdicts", records)["text"][0].startswith("Too little data to tell. On dev, back")
+    tiny = make_task(tmp_path_factory.mktemp("tiny"), test=sentences(9, 1))
+    records = [make_record(tiny, "unadapted", 0.9), make_record(tiny, "back", 0)]
+    run = make_run(tmp_path_factory.mktemp("run"), [tiny], records).path
+    assert load_results(run, "verdicts")["answer"][0] == "too little data"
+
+
+def test_a_gain_that_seeds_do_not_repeat_is_not_clear(load, task):
+    records = [system(task, "unadapted", 0.5, 0.5, 1, seed=n) for n in (1, 2)]
+    records += [system(task, "ibt", it, it, 2, seed=n) for n, it in ((1, 0.5), (2, 0.1))]
+    (verdict,) = load("verdicts", records).itertuples()
+    assert verdict.answer == "no clear gain"
+    assert "another training may not repeat it" in verdict.text
+
+
+def test_examples_bands_and_notes(load, task):
+    references = list(task.in_test.pairs.target)
+    before, after = ["x", *references[1:]], [*references[:-1], "y"]
+    notes = {
+        "weights": {"in": 0.75, "out": 0.25},
+        "cut_curve": [[0.5, 90]],
+        "learning_curve": "odd",
+    }
+    records = [
+        system(task, "unadapted", 0.5, before, 1),
+        system(task, "b", 0.5, after, 1, notes=notes),
+    ]
+    examples = load("examples", records)[["change", "line", "before", "after"]]
+    assert examples.to_numpy().tolist() == [
+        ["improved", 1, "x", references[0]],
+        ["harmed", 60, references[-1], "y"],
+    ]
+    bands = load("bands", []).query("system == 'b'").set_index("band")
+    assert bands["sentences"].sum() == 60
+    assert bands["bleu"]["below 50%"] < 99 < bands["bleu"]["85-100%"]
+    assert list(load("notes", [])["value"]) == ["in 0.75, out 0.25", "odd"]
+    assert list(load("cut_curves", [])["perplexity"]) == [90]
+
+
+def test_a_run_in_which_everything_failed_still_reports(cli, load, task, tmp_path):
+    records = [make_record(task, name, status="failed") for name in ("unadapted", "back")]
+    assert all(len(load(name, records).columns) for name in TABLES)
+    outcome = cli("report", tmp_path)
+    assert outcome.code == 0
+    assert "No verdict" in outcome.out
+    with pytest.raises(InputError, match="nothing for the plot"):
+        plot(tmp_path, "gains")

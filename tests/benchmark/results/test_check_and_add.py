@@ -1,0 +1,121 @@
+import dataclasses
+import json
+import unicodedata
+
+import pytest
+from made_up_runs import make_record, make_run, make_task, sentences
+
+from damt_bench.results import publishing
+from damt_bench.results.loading import load_results
+
+TASK = "de-en news:medical"
+
+
+@pytest.fixture(scope="module")
+def task(tmp_path_factory):
+    return make_task(
+        tmp_path_factory.mktemp("text"), test=[f"{it} café" for it in sentences(12, 1)]
+    )
+
+
+@pytest.fixture
+def folder(tmp_path, task, monkeypatch):
+    monkeypatch.setattr(publishing, "USUAL_FORMATS", ())
+    records = [make_record(task, "unadapted", 0.6), make_record(task, "back", 0.1)]
+    return make_run(tmp_path / "run", [task], records)
+
+
+@pytest.fixture
+def file(tmp_path):
+    return tmp_path / "expected.json"
+
+
+@pytest.fixture
+def check(cli, folder, file):
+    return lambda *options: cli("check", folder.path, "--against", file, *options)
+
+
+def test_a_run_meets_its_own_expectations_and_a_worse_one_does_not(check, folder, task):
+    assert check("--update").code == 0
+    assert "All 3 checks hold" in check().out
+    folder.add_system(make_record(task, "back", 0.6))
+    outcome = check()
+    assert outcome.code == 1
+    assert "2 of 3 checks are out: back bleu; back over unadapted" in outcome.out
+
+
+@pytest.mark.parametrize("status", ["failed", "collapsed"])
+def test_a_changed_status_is_out(check, folder, task, status):
+    check("--update")
+    folder.add_system(dataclasses.replace(make_record(task, "back", 0.1), status=status, key="new"))
+    assert f"OUT {status}" in check().out
+
+
+def test_a_missing_system_is_out_and_a_new_one_only_if_it_failed(check, folder, file, task):
+    check("--update")
+    folder.add_system(make_record(task, "copy"))
+    assert check().code == 0
+    folder.add_system(make_record(task, "ibt", status="failed"))
+    before = file.read_text()
+    assert (check().code, check("--update").code) == (1, 1)
+    assert file.read_text() == before
+    file.write_text(before.replace('"back"', '"gone"'))
+    assert "OUT missing" in check().out
+
+
+def test_updating_keeps_tolerances_and_orderings(check, folder, file):
+    score = {"task": TASK, "system": "back", "metric": "ter", "expected": 99, "tolerance": 0}
+    ordering = {"task": TASK, "better": "back", "worse": "unadapted", "metric": "ter", "margin": 5}
+    file.write_text(json.dumps({"scores": [score], "orderings": [ordering]}), "utf-8-sig")
+    assert check().code == 1
+    assert check("--update", "--tolerance", 3).code == 0
+    written = json.loads(file.read_text())
+    assert written["orderings"] == [ordering]
+    assert [it["tolerance"] for it in written["scores"]] == [0, 3]
+    assert written["scores"][0]["expected"] == folder.results()["ter"][1]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("{", "is not JSON"),
+        ("[]", "does not hold expectations"),
+        ("{}", "expects nothing"),
+        ('{"score": []}', "score: Extra inputs"),
+        ('{"format_version": 9}', "Upgrade"),
+        ('{"scores": [{"task": "", "system": "", "expected": 1, "tolerance": NaN}]}', "tolerance"),
+    ],
+)
+def test_a_bad_file_is_named_and_never_replaced(check, file, content, message):
+    file.write_text(content)
+    for outcome in (check(), check("--update")):
+        assert outcome.code == 2
+        assert message in outcome.err
+    assert file.read_text() == content
+
+
+@pytest.fixture
+def add(cli, folder, tmp_path):
+    def call(lines, *options, name="vendor"):
+        (tmp_path / "out.txt").write_text("\r\n".join(lines), "utf-8-sig")
+        return cli("add", folder.path, "--name", name, "--output", tmp_path / "out.txt", *options)
+
+    return call
+
+
+def test_an_outside_system_is_scored_in_our_normal_form_and_shown_apart(add, folder, task):
+    outcome = add([unicodedata.normalize("NFD", line) for line in task.in_test.pairs.target])
+    assert "External: training data unknown\n  vendor" in outcome.out
+    vendor = load_results(folder.path, "summary").iloc[-1]
+    assert (vendor["bleu"], vendor["baseline"]) == (pytest.approx(100), "unadapted")
+
+
+def test_adding_replaces_nothing_unasked(add, folder, task, tmp_path):
+    assert "has 1 lines, but" in add(["a"]).err
+    assert "is a system of this run" in add(["a"] * 12, "--overwrite", name="back").err
+    assert [add(["a"] * 12).code, add(["a"] * 12).code, add(["b"] * 12).code] == [0, 0, 2]
+    assert add(["b"] * 12, "--overwrite").code == 0
+    folder.add_task(make_task(tmp_path, in_domain="law", test=sentences(3, 1)))
+    assert "--pair de-en --domains news:law" in add(["a"] * 3).err
+    assert add(["a"] * 3, "--domains", "news:law").code == 0
+    assert list(folder.results()["in_domain"]) == ["medical"] * 3 + ["law"]

@@ -1,0 +1,180 @@
+import dataclasses
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import sacrebleu
+from hypothesis import given
+from hypothesis import strategies as st
+from made_up_runs import TERMS, make_record, make_run, make_task, sentences
+
+from damt_bench.datasets.errors import InputError
+from damt_bench.results.files import safe_name, system_name
+from damt_bench.results.folder import RunFolder
+from damt_bench.results.loading import load_results
+
+CONTRACT = (
+    "pair out_domain in_domain method label options backbone start size seed reads status "
+    "bleu chrf2 chrf1 ter dev_bleu out_bleu updates seconds"
+)
+
+
+@pytest.fixture(scope="module")
+def task(tmp_path_factory):
+    return make_task(tmp_path_factory.mktemp("text"), test=sentences(12, 1))
+
+
+@pytest.fixture
+def folder(tmp_path, task):
+    return make_run(tmp_path / "run", [task], [make_record(task, "ibt+back")])
+
+
+def snapshot(folder):
+    files = (it for it in folder.path.rglob("[!.]*") if it.is_file() and it.name != "manifest.json")
+    return {path: path.stat().st_mtime_ns for path in files}
+
+
+def test_every_score_can_be_recomputed_from_the_outputs(folder):
+    results = folder.results()
+    assert set(CONTRACT.split()) <= set(results)
+    for split, column in (("", "bleu"), ("dev", "dev_bleu"), ("out-test", "out_bleu")):
+        place = folder.path / "outputs/de-en/news--medical" / split
+        source, reference, output = (
+            (place / f"{name}.txt").read_text().splitlines()
+            for name in ("source", "reference", "ibt+back.1")
+        )
+        assert len(source) == len(output)
+        assert results[column][0] == sacrebleu.corpus_bleu(output, [reference]).score
+
+
+def test_the_same_command_again_writes_nothing(folder, task):
+    before = snapshot(folder)
+    make_run(folder.path, [task], [make_record(task, "ibt+back")])
+    assert snapshot(folder) == before
+
+
+def test_a_later_command_adds_rows_and_keeps_the_earlier_settings(folder, task):
+    later = RunFolder.start(folder.path, {"seeds": (2,)}, TERMS, {})
+    later.add_system(make_record(task, "ibt+back", seed=2))
+    manifest = json.loads((folder.path / "manifest.json").read_text())
+    assert list(later.results()["seed"]) == [1, 2]
+    assert [it["settings"]["seeds"] for it in (*manifest["earlier"], manifest)] == [[1], [2]]
+    assert (
+        manifest["tasks"][0]["data"]["in-test-target"]["sha256"] == task.in_test.pairs.target.digest
+    )
+
+
+def test_commands_side_by_side_lose_no_row(tmp_path, task):
+    def add(seed):
+        make_run(tmp_path / "run", [task], [make_record(task, "back", seed=seed)])
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(add, range(4)))
+    assert sorted(load_results(tmp_path / "run")["seed"]) == [0, 1, 2, 3]
+
+
+def test_other_terms_data_or_options_are_refused_and_nothing_is_lost(folder, task, tmp_path):
+    before = snapshot(folder)
+    with pytest.raises(InputError, match=r'preset is "smoke" there and "base" here.*--overwrite'):
+        make_run(folder.path, [], preset="base")
+    with pytest.raises(InputError, match=r"other data \(.*in-test-target"):
+        folder.add_task(make_task(tmp_path, test=sentences(12, 2)))
+    with pytest.raises(InputError, match=r"options\.noise is null there and true here"):
+        folder.check_system(make_record(task, "ibt+back", seed=2, options={"noise": True}))
+    with pytest.raises(InputError, match="letter case"):
+        folder.check_system(make_record(task, "IBT+back"))
+    assert snapshot(folder) == before
+
+
+def test_overwriting_removes_only_what_a_run_wrote(folder, task):
+    mine = folder.path / "outputs" / "mine.txt"
+    mine.write_text("keep")
+    fresh = RunFolder.start(folder.path, {}, {**TERMS, "preset": "base"}, {}, overwrite=True)
+    assert fresh.results().empty
+    assert list(folder.path.rglob("*.txt")) == [mine]
+    with pytest.raises(InputError, match="other terms"):
+        folder.add_system(make_record(task, "back"))
+
+
+def test_a_folder_of_other_files_is_refused(tmp_path):
+    (tmp_path / "thesis.tex").write_text("keep")
+    with pytest.raises(InputError, match="is not a run folder"):
+        make_run(tmp_path, [])
+    RunFolder.start(tmp_path, {}, TERMS, {}, overwrite=True)
+    assert (tmp_path / "thesis.tex").read_text() == "keep"
+
+
+def test_a_failure_has_no_score_and_gives_way_to_a_later_success(folder, task, capsys):
+    failed = make_record(task, "back", status="failed", problem="loss\nis nan")
+    folder.add_system(failed)
+    row = folder.results().iloc[1]
+    assert row[["bleu", "ter", "dev_bleu"]].isna().all()
+    assert row["problem"] == "loss is nan"
+    folder.add_system(make_record(task, "back"))
+    assert "Replacing back, seed 1" in capsys.readouterr().err
+    folder.add_system(failed)
+    assert list(folder.results()["status"]) == ["ok", "ok"]
+
+
+def test_a_new_key_replaces_the_row_aloud_and_a_lost_output_comes_back(folder, task, capsys):
+    perfect = make_record(task, "ibt+back", share=0)
+    folder.add_system(perfect)
+    assert "Replacing ibt+back" in capsys.readouterr().err
+    (folder.path / "outputs/de-en/news--medical/ibt+back.1.txt").unlink()
+    folder.add_system(perfect)
+    assert list(load_results(folder.path, "summary")["bleu"]) == [pytest.approx(100)]
+
+
+def test_outputs_keep_one_line_for_each_sentence(folder, task):
+    record = make_record(task, "back", outputs={"test": ["a\nb\u2028c\r"] * 12})
+    folder.add_system(record)
+    assert folder.lines(folder.rows()[0].task, "test", "back.1") == ["a b\u2028c "] * 12
+    with pytest.raises(ValueError, match="1 lines for 12"):
+        folder.add_system(dataclasses.replace(record, outputs={"test": ["a"]}))
+
+
+@pytest.mark.parametrize("label", ["NA", "007", "=1+1", "'=x", "../../up", 'a,"b"', "ü" * 300])
+def test_any_label_comes_back_as_it_was(folder, task, label):
+    folder.add_system(make_record(task, label, size=7))
+    assert list(load_results(folder.path, "summary")["label"]) == ["ibt+back", label]
+    path = folder.system_path("en-US:pt-BR", "..", "a/b", label, 1, 7)
+    assert len(path.resolve().relative_to(folder.path.resolve() / "systems").parts) == 3
+
+
+NAMES = st.text("a.-@%/: 1", min_size=1, max_size=4)
+
+
+@given(st.lists(st.tuples(NAMES, NAMES, st.sampled_from([None, 1])), unique=True, max_size=30))
+def test_different_names_get_different_files(names):
+    domains = {(out, inside): f"{safe_name(out)}--{safe_name(inside)}" for out, inside, _ in names}
+    systems = {(label, size): system_name(label, 1, size) for label, _, size in names}
+    for files in (domains, systems):
+        assert len(set(files.values())) == len(files)
+        assert not any(set(name) & set("/: ") or name.startswith(".") for name in files.values())
+
+
+@pytest.mark.parametrize(
+    ("name", "damage", "message"),
+    [
+        ("manifest.json", lambda it: it[:50], "manifest.json is damaged"),
+        ("manifest.json", lambda it: "{}", "terms: Field required"),
+        ("manifest.json", lambda it: '{"format_version": 2}', "Upgrade damt-bench"),
+        ("results.csv", lambda it: "", "lacks the column 'pair'"),
+        ("results.csv", lambda it: it[:-40], "line 2 has"),
+        ("results.csv", lambda it: it.replace(",ok,", ",fine,"), "line 2, status"),
+        ("results.csv", lambda it: it + it.splitlines()[1], "line 3 repeats"),
+        ("outputs/de-en/news--medical/ibt+back.1.txt", lambda it: "a\n", "1 lines instead of 12"),
+        ("details/de-en/news--medical/task.json", lambda it: "[]", "task.json is damaged"),
+    ],
+)
+def test_damage_is_named(cli, folder, name, damage, message):
+    path = folder.path / name
+    path.write_text(damage(path.read_text()))
+    outcome = cli("report", folder.path)
+    assert outcome.code == 2
+    assert message in outcome.err
+
+
+def test_no_run_and_an_empty_run_are_named(cli, tmp_path):
+    assert "does not exist" in cli("report", tmp_path / "absent").err
+    assert "no results yet" in cli("report", make_run(tmp_path, []).path).err

@@ -1,0 +1,58 @@
+import math
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from rapidfuzz.distance import Levenshtein
+
+from damt_bench.datasets.corpus import Text
+from damt_bench.statistics.diagnostics import collapse_reason, diagnose
+from damt_bench.statistics.overlap import fuzzy_matches, in_domain_only_words
+
+
+def test_mostly_empty_output_is_a_collapse_but_blank_for_blank_is_not():
+    assert collapse_reason(["a"] * 3, ["", " ", "x"], ["x"] * 3) == "2 of 3 outputs are empty"
+    assert collapse_reason(["a"] * 2, ["", "x"], ["x"] * 2) is None
+    assert collapse_reason(["", "", "a"], ["", "", "x"], ["", "", "x"]) is None
+    assert collapse_reason([], [], []) is None
+
+
+def test_copying_is_judged_against_the_references():
+    source, reference = ["a b c d e"], ["a v w x y"]
+    assert collapse_reason(source, ["a b w x y"], reference) is None
+    assert "60% of its words are copied" in collapse_reason(source, ["A, b c x y"], reference)
+    assert collapse_reason(source, source, ["a b c d y"]) is None
+
+
+def test_diagnostics_of_a_worked_case():
+    sources = ["Nimm 1.000,5 mg Aspirin für %s", "Drei {name} 3 Dosen"]
+    references = ["Take 1,000.5 mg aspirin for %s", "Three {name} three doses daily vein"]
+    output = ["Take 1,000.5 mg for %d", "{name} doses Dosen 4"]
+    (found,) = diagnose(sources, [output], references, {"doses", "vein", "aspirin"})
+    assert found == {
+        "in_domain_recall": 50,
+        "length_ratio": 9 / 12,
+        "copy_rate": pytest.approx(100 * 6 / 11),
+        "numbers_kept": 100,
+        "placeholders_kept": 50,
+    }
+    assert math.isnan(diagnose(["a"], [["b"]], ["b"], set())[0]["numbers_kept"])
+
+
+def test_in_domain_words_are_in_its_training_text_and_no_other(tmp_path):
+    inside, outside = (Text.write([it], "en", tmp_path) for it in ("The Dose, 5 veins", "(the)"))
+    assert in_domain_only_words(["the dose of 5"], [inside], [outside]) == {"dose"}
+
+
+LINES = st.lists(st.lists(st.sampled_from("abcdef"), min_size=1, max_size=6), max_size=5)
+
+
+@given(LINES, LINES)
+def test_fuzzy_matches_equal_a_plain_search(tests, memory):
+    def best(words):
+        distances = [(Levenshtein.distance(words, it), max(len(words), len(it))) for it in memory]
+        share = max((100 * (length - edits) // length for edits, length in distances), default=0)
+        return share if share >= 50 else 0
+
+    found = fuzzy_matches([" ".join(it) for it in tests], map(" ".join, memory))
+    assert found == list(map(best, tests))

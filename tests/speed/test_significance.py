@@ -1,0 +1,52 @@
+"""`compare` on the sixteen WMT17 systems, beside sacreBLEU's own paired bootstrap."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+pytestmark = pytest.mark.benchmark(group="significance")
+OURS = [sys.executable, "-c", "from damt_bench.cli import main; main()", "compare"]
+
+
+@pytest.fixture
+def files(shared):
+    folder = shared / "oracles/wmt17"
+    return folder / "reference.de", sorted(folder.glob("newstest*"))
+
+
+def timed(benchmark, command, cache):
+    """Each is a whole command, start-up included."""
+    before = os.times()
+    options = {
+        "env": {**os.environ, "DAMT_BENCH_CACHE": str(cache)},
+        "check": True,
+        "capture_output": True,
+    }
+    benchmark.pedantic(subprocess.run, [command], options, rounds=1)
+    after = os.times()
+    benchmark.extra_info["cpu_seconds"] = (
+        after.children_user + after.children_system - before.children_user - before.children_system
+    )
+
+
+def test_sacrebleu(benchmark, files, tmp_path):
+    reference, systems = files
+    options = ["-m", "bleu", "chrf", "ter", "--paired-bs", "--paired-jobs", "0", "-f", "text"]
+    timed(
+        benchmark,
+        [sys.executable, "-m", "sacrebleu", reference, "-i", *systems, *options],
+        tmp_path,
+    )
+
+
+@pytest.mark.parametrize("statistics", ["cold", "stored"])
+def test_compare(benchmark, files, tmp_path, monkeypatch, statistics):
+    reference, systems = files
+    command = [*OURS, "--ref", reference, *systems]
+    if statistics == "stored":
+        monkeypatch.setenv("DAMT_BENCH_CACHE", str(tmp_path))
+        subprocess.run(command, check=True, capture_output=True)
+    timed(benchmark, command, tmp_path)
+    assert len(list((tmp_path / "statistics").iterdir())) == len(systems)
