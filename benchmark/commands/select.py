@@ -16,7 +16,6 @@ import typer
 from damt_bench.datasets.corpus import Text
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.readers.lines import COMPRESSIONS, read_lines
-from damt_bench.methods.engines.ngram.words import Words
 
 if TYPE_CHECKING:
     import numpy as np
@@ -182,6 +181,8 @@ class _Reader:
     tokenised: bool
 
     def read(self, path: Path) -> _File:
+        from damt_bench.methods.engines.ngram.words import Words
+
         lines = Text.write(read_lines(path, self.encoding), "", self.scratch)
         words = lines if self.tokenised else Text.write(Words(lines), "", self.scratch)
         if not any(map(str.split, words)):
