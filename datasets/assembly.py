@@ -16,6 +16,8 @@ from damt_bench.datasets.splitting import Part
 from damt_bench.datasets.storage import Record, Store
 from damt_bench.datasets.task import HeldOut, Resource, TaskData
 
+MIN_RESAMPLED_GROUPS = 10
+
 
 @dataclass(frozen=True)
 class Roles:
@@ -157,13 +159,13 @@ class _Assembly:
 
 
 def _group_numbers(pieces: Sequence[Lines]) -> list[int]:
-    """A number for each line's group, or none if fewer than two groups are named."""
+    """A number for each line's group, or none if the groups are too few to resample."""
     groups = [
         (index, group)
         for index, piece in enumerate(pieces)
         for group in piece.groups[piece.chosen].tolist()
     ]
-    if len({group for group in groups if group[1]}) < 2:
+    if len({group for group in groups if group[1]}) < MIN_RESAMPLED_GROUPS:
         return []
     numbers: dict[object, int] = {}
     return [

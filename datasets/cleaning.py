@@ -1,17 +1,53 @@
 """Which training text is dropped, and the hashes by which the rest is compared."""
 
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from hashlib import blake2b
 
 import numpy as np
 from numpy.typing import NDArray
 
-from damt_bench.datasets.normalisation import fold
+from damt_bench.datasets.languages import Pair
+from damt_bench.datasets.normalisation import fold, normalise
+from damt_bench.datasets.readers.rows import Row
 
 MAX_WORDS = 250
 MAX_CHARACTERS = 2_000
 
 Hashes = NDArray[np.uint64]
 Mask = NDArray[np.bool_]
+
+
+def normalised(rows: Iterable[Row], pair: Pair) -> Iterator[Row]:
+    for source, target, group in rows:
+        yield Row(normalise(source, pair.source), normalise(target, pair.target), group)
+
+
+def usable_pairs(
+    rows: Iterable[Row],
+    pair: Pair,
+    dropped: Counter[str],
+    reject: Callable[[str, str], str | None] | None = None,
+) -> Iterator[Row]:
+    """Normalised training pairs. The others are counted in `dropped`, by reason."""
+    for row in normalised(rows, pair):
+        source, target, _ = row
+        if fault := pair_fault(source, target) or (reject and reject(source, target)):
+            dropped[fault] += 1
+        else:
+            yield row
+
+
+def usable_lines(
+    lines: Iterable[str], language: str, label: str, dropped: Counter[str]
+) -> Iterator[str]:
+    """Normalised monolingual lines. The others are counted in `dropped`, by reason and label."""
+    for line in lines:
+        line = normalise(line, language)
+        if fault := line_fault(line):
+            dropped[f"{fault} ({label})"] += 1
+        else:
+            yield line
 
 
 def line_fault(line: str) -> str | None:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,7 +15,6 @@ from damt_bench.datasets import cleaning
 from damt_bench.datasets.cleaning import Hashes, Mask
 from damt_bench.datasets.corpus import Text
 from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.normalisation import normalise
 from damt_bench.datasets.readers.rows import Row
 from damt_bench.datasets.splitting import SEED, Candidates, Part, cut
 from damt_bench.datasets.storage import Record, Store, replacing
@@ -22,6 +22,7 @@ from damt_bench.datasets.storage import Record, Store, replacing
 HELD_OUT = {"test": Part.TEST, "dev": Part.DEV}
 MONOLINGUAL = ("mono", "extra")
 _PROGRESS_EVERY = 500_000
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class RawDomain:
     reject: Callable[[str, str], str | None] | None = None
     """A further reason to drop a training pair."""
     may_hold_out: Callable[[str, str], bool] | None = None
+    dropped: Mapping[str, int] = field(default_factory=dict)
+    """What never reached `pairs` or `lines`, by reason. Complete once those have been read."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +97,14 @@ class Domain:
         return Lines(texts, rows["hashes"], rows["group"], np.isin(rows["part"], parts))
 
 
+def announced(rows: Iterable[_T]) -> Iterable[_T]:
+    """Pass rows on, with a line of progress now and then."""
+    for count, row in enumerate(rows, 1):
+        if count % _PROGRESS_EVERY == 0:
+            print(f"  {count:,} lines read", file=sys.stderr)
+        yield row
+
+
 class _Table:
     """Collects aligned lines on disk, and their hashes in memory."""
 
@@ -106,14 +117,12 @@ class _Table:
             with spool.open("w", encoding="utf-8", newline="\n") as last_side:
 
                 def first_side() -> Iterable[str]:
-                    for count, (*sides, group) in enumerate(rows, 1):
+                    for *sides, group in announced(rows):
                         for side in sides:
                             hashes.extend(cleaning.line_hashes(side))
                         groups.extend(cleaning.short_hash(group.encode()) if group else bytes(8))
                         if len(sides) > 1:
                             last_side.write(f"{sides[1]}\n")
-                        if count % _PROGRESS_EVERY == 0:
-                            print(f"  {count:,} lines read", file=sys.stderr)
                         yield sides[0]
 
                 self.texts = [Text.write(first_side(), languages[0], store.folder)]
@@ -139,18 +148,20 @@ def _prepare(name: str, pair: Pair, raw: RawDomain, store: Store) -> Record:
     given = []
     for split, part in HELD_OUT.items():
         if split in raw.pairs:
-            table = _Table(pair.languages, _normalised(raw.pairs[split](), pair), store)
+            table = _Table(pair.languages, cleaning.normalised(raw.pairs[split](), pair), store)
             tables[split] = table.save(part)
             given.append(table.hashes[:, :, 1].ravel())
     for (kind, language), read in raw.lines.items():
         label = f"{kind}.{language}"
-        table = _Table([language], _clean_lines(read(), language, label, dropped), store)
+        lines = cleaning.usable_lines(read(), language, label, dropped)
+        table = _Table([language], ((line, "") for line in lines), store)
         first = cleaning.first_occurrences(table.hashes[:, :, 0])
         dropped[f"duplicate ({label})"] = int((~first).sum())
         tables[label] = table.save(np.where(first, Part.A, Part.UNUSED))
 
     may_hold_out = bytearray()
-    table = _Table(pair.languages, _clean_pairs(raw, pair, dropped, may_hold_out), store)
+    rows = cleaning.usable_pairs(raw.pairs.get("train", tuple)(), pair, dropped, raw.reject)
+    table = _Table(pair.languages, _marked(rows, raw, may_hold_out), store)
     folded = table.hashes[:, :, 1]
     eligible = np.frombuffer(may_hold_out, bool)
     for hashes in given:
@@ -160,6 +171,7 @@ def _prepare(name: str, pair: Pair, raw: RawDomain, store: Store) -> Record:
     result = cut(Candidates(folded, table.groups, first, eligible), [HELD_OUT[s] for s in missing])
     dropped["duplicate"] = int((~first).sum())
     dropped["left over from a held-out group"] = int((first & (result.parts == Part.UNUSED)).sum())
+    dropped.update(raw.dropped)
     tables["train"] = table.save(result.parts)
 
     unit = f"by {raw.grouped_by}" if result.by_group else "by sentence"
@@ -177,29 +189,7 @@ def _describe(missing: list[str], unit: str) -> str:
     return f"{given} is as given, and {missing[0]} was cut {unit} (seed {SEED})"
 
 
-def _normalised(rows: Iterable[Row], pair: Pair) -> Iterable[tuple[str, str, str]]:
-    for source, target, group in rows:
-        yield normalise(source, pair.source), normalise(target, pair.target), group
-
-
-def _clean_pairs(
-    raw: RawDomain, pair: Pair, dropped: Counter[str], may_hold_out: bytearray
-) -> Iterable[Sequence[str]]:
-    for source, target, group in _normalised(raw.pairs.get("train", tuple)(), pair):
-        fault = cleaning.pair_fault(source, target) or (raw.reject and raw.reject(source, target))
-        if fault:
-            dropped[fault] += 1
-        else:
-            may_hold_out.append(raw.may_hold_out is None or raw.may_hold_out(source, target))
-            yield source, target, group
-
-
-def _clean_lines(
-    lines: Iterable[str], language: str, label: str, dropped: Counter[str]
-) -> Iterable[Sequence[str]]:
-    for line in lines:
-        line = normalise(line, language)
-        if fault := cleaning.line_fault(line):
-            dropped[f"{fault} ({label})"] += 1
-        else:
-            yield line, ""
+def _marked(rows: Iterable[Row], raw: RawDomain, may_hold_out: bytearray) -> Iterable[Row]:
+    for row in rows:
+        may_hold_out.append(raw.may_hold_out is None or raw.may_hold_out(row.source, row.target))
+        yield row

@@ -1,5 +1,6 @@
 """The leak audit: training text that repeats a dev or test sentence."""
 
+import sys
 from collections.abc import Sequence
 
 import numpy as np
@@ -30,6 +31,13 @@ class Audit:
             counts["exact"] += int(exact.sum())
             counts["folded"] += int((folded & ~exact).sum())
             kept.append(piece.where(~folded))
+            if 2 * len(kept[-1]) < len(piece):
+                print(
+                    f"Warning: only {len(kept[-1]):,} of {len(piece):,} lines of {resource} remain."
+                    " The rest repeat dev or test sentences, or differ from them only in case, "
+                    "digits, punctuation or spacing.",
+                    file=sys.stderr,
+                )
         return kept
 
 

@@ -54,7 +54,9 @@ def cut(candidates: Candidates, wanted: Sequence[Part]) -> Cut:
     sizes = {part: held_out_size(part, int(candidates.usable.sum())) for part in wanted}
     parts, training = _hold_out(candidates, groups, sizes)
     by_group = bool(candidates.groups.any())
-    if by_group and any((parts == part).sum() < size / 10 for part, size in sizes.items()):
+    too_small = any((parts == part).sum() < size / 10 for part, size in sizes.items())
+    wasted = (candidates.usable & ~training & (parts == Part.UNUSED)).sum() > training.sum()
+    if by_group and (too_small or wasted):
         by_group, groups = False, sentences
         parts, training = _hold_out(candidates, groups, sizes)
     in_a = _halve(groups[training])

@@ -7,12 +7,33 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any
 
 from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.readers.limits import MAX_LINE_CHARACTERS, check_unpacked_size
 
-MAX_LINE_CHARACTERS = 1_000_000
 COMPRESSIONS = (".gz", ".xz")
+
+
+class EncodingError(InputError):
+    """Bytes that are not text in the stated encoding."""
+
+
+class _Unpacked(io.RawIOBase):
+    """A compressed file's content, refused as soon as it passes the limits."""
+
+    def __init__(self, file: IO[bytes], path: Path) -> None:
+        self.file, self.path = file, path
+        unpack: Any = gzip.open if path.suffix.lower() == ".gz" else lzma.open
+        self.content: io.BufferedIOBase = unpack(file)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count = self.content.readinto(buffer)
+        check_unpacked_size(str(self.path), self.file.tell(), self.content.tell())
+        return count
 
 
 def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
@@ -24,10 +45,13 @@ def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
 @contextmanager
 def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     """A file's bytes, unpacked if its name ends in .gz or .xz."""
-    opener = {".gz": gzip.open, ".xz": lzma.open}.get(path.suffix.lower(), open)
     try:
-        with opener(path, "rb") as stream:  # type: ignore[operator]
-            yield cast(IO[bytes], stream)
+        with path.open("rb") as file:
+            if path.suffix.lower() in COMPRESSIONS:
+                with io.BufferedReader(_Unpacked(file, path), 1 << 16) as unpacked:
+                    yield unpacked
+            else:
+                yield file
     except (gzip.BadGzipFile, lzma.LZMAError, zlib.error, EOFError) as error:
         raise InputError(f"{path} cannot be unpacked ({error}). Use an intact copy.") from None
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
@@ -39,9 +63,7 @@ def decode_lines(stream: IO[bytes], name: str, encoding: str = "utf-8") -> Itera
     try:
         text = io.TextIOWrapper(stream, encoding, newline="\n")
     except LookupError:
-        raise InputError(
-            f"Unknown --encoding {encoding!r}. Use a name such as utf-8, utf-16 or cp1252."
-        ) from None
+        raise unknown_encoding(encoding) from None
     number = 0
     try:
         while line := text.readline(MAX_LINE_CHARACTERS + 3):
@@ -49,7 +71,7 @@ def decode_lines(stream: IO[bytes], name: str, encoding: str = "utf-8") -> Itera
             if number == 1:
                 line = line.removeprefix("\ufeff")
                 if "\0" in line:
-                    raise _undecodable(name, 1, encoding)
+                    raise undecodable(name, 1, encoding)
                 if not line:
                     return
             line = line.removesuffix("\n").removesuffix("\r")
@@ -61,16 +83,20 @@ def decode_lines(stream: IO[bytes], name: str, encoding: str = "utf-8") -> Itera
             yield line
     except UnicodeDecodeError as error:
         number += error.object[: error.start].decode(error.encoding, "replace").count("\n")
-        raise _undecodable(name, number + 1, encoding) from None
+        raise undecodable(name, number + 1, encoding) from None
     except UnicodeError:
-        raise _undecodable(name, number + 1, encoding) from None
+        raise undecodable(name, number + 1, encoding) from None
     finally:
         if not text.closed:
             text.detach()
 
 
-def _undecodable(name: str, line: int, encoding: str) -> InputError:
-    return InputError(
+def unknown_encoding(encoding: str) -> InputError:
+    return InputError(f"Unknown --encoding {encoding!r}. Use a name such as utf-16 or cp1252.")
+
+
+def undecodable(name: str, line: int, encoding: str) -> EncodingError:
+    return EncodingError(
         f"{name}, line {line}: this is not {encoding.upper()} text. Save the file as UTF-8, or "
         "name its encoding with --encoding (such as cp1252 or utf-16)."
     )

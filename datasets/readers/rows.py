@@ -1,6 +1,11 @@
-"""What every reader of pairs yields."""
+"""What every reader of pairs is told, and what it yields."""
 
+from collections import Counter
+from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import NamedTuple
+
+from damt_bench.datasets.languages import Pair
 
 
 class Row(NamedTuple):
@@ -9,3 +14,34 @@ class Row(NamedTuple):
     source: str
     target: str
     group: str = ""
+
+
+class Quotes(StrEnum):
+    """What a quotation mark means in a table."""
+
+    TEXT = "text"
+    CSV = "csv"
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user says of their files. None leaves it to the file."""
+
+    pair: Pair
+    encoding: str | None = None
+    columns: tuple[str, str] | None = None
+    group_by: str | None = None
+    """A column, key or property, or "" for no groups."""
+    quotes: Quotes | None = None
+
+
+@dataclass
+class Findings:
+    """What a reader has to tell besides its rows."""
+
+    skipped: Counter[str] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)

@@ -123,7 +123,8 @@ def lexicon(pair: Pair = PAIR, domain: str | None = None) -> dict[str, str]:
 @functools.cache
 def _corpora() -> dict[str, dict[str, list[Row]]]:
     """Every split of every domain. No sentence occurs twice, even with other numbers."""
-    grammar, seen = _Grammar(), set()
+    grammar = _Grammar()
+    seen: set[bytes] = set()
 
     def is_new(row: Row) -> bool:
         known = len(seen)
@@ -141,6 +142,9 @@ def _corpora() -> dict[str, dict[str, list[Row]]]:
 
 
 class FixtureSuite(Suite):
+    def summary(self) -> str:
+        return "Two generated languages for quick trials: not German, and not English"
+
     def listed_pairs(self) -> list[Pair]:
         return [PAIR]
 

@@ -46,7 +46,7 @@ def medical(wheel: ZipFile, language: str) -> Iterator[Row]:
 def genealogy(wheel: ZipFile, language: str) -> Iterator[Row]:
     ending = f"/share/locale/{language}/LC_MESSAGES/gramps.mo"
     (name,) = (name for name in wheel.namelist() if name.endswith(ending))
-    for entry in polib.mofile(wheel.read(name)):  # type: ignore[arg-type]
+    for entry in polib.mofile(wheel.read(name)):  # type: ignore[call-overload]
         for source, target, _ in translations(entry):
             if source.count("_") == 1 and not _PLACEHOLDER.search(source):
                 # The underscore marks a menu's access key.

@@ -1,14 +1,21 @@
 """Find a suite by its name or folder."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from damt_bench.datasets.errors import unknown_name
+from damt_bench.datasets.suites.catalogue import CatalogueSuite
 from damt_bench.datasets.suites.fixture import FixtureSuite
 from damt_bench.datasets.suites.folder import FolderSuite
 from damt_bench.datasets.suites.starter import StarterSuite
 from damt_bench.datasets.suites.suite import Suite
 
-BUILT_IN = {"starter": StarterSuite, "fixture": FixtureSuite}
+BUILT_IN: dict[str, Callable[[str, Path], Suite]] = {
+    "starter": StarterSuite,
+    "fixture": FixtureSuite,
+    "jin2020": CatalogueSuite,
+    "opus-el": CatalogueSuite,
+}
 
 
 def open_suite(name_or_folder: str, cache: Path) -> Suite:

@@ -1,14 +1,28 @@
 """What every suite offers."""
 
+import re
 from abc import ABC, abstractmethod
 from pathlib import Path
 
 from damt_bench.datasets.assembly import Roles, assemble
 from damt_bench.datasets.domain import Domain, RawDomain
+from damt_bench.datasets.downloads import Download
 from damt_bench.datasets.errors import InputError, unknown_name
 from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.storage import Store
+from damt_bench.datasets.suites import opus
+from damt_bench.datasets.suites.archived import archived_domain
 from damt_bench.datasets.task import TaskData
+
+TASK_SEPARATOR = re.compile(r"(?<!^opus)(?<![+: ]opus):")
+
+
+def parse_task(spelled: str) -> tuple[str, str]:
+    """Read `OUT:IN`, where either may hold `opus:CORPUS`."""
+    halves = TASK_SEPARATOR.split(spelled.strip())
+    if len(halves) != 2 or not all(map(str.strip, halves)):
+        raise InputError(f"{spelled!r} is not a task. Write OUT:IN, such as software:medical.")
+    return halves[0].strip(), halves[1].strip()
 
 
 class Suite(ABC):
@@ -16,8 +30,12 @@ class Suite(ABC):
 
     def __init__(self, name: str, cache: Path) -> None:
         self.name = name
-        self.downloads = cache / "downloads"
+        self.download_folder = cache / "downloads"
         self.store = Store(cache / "prepared")
+
+    @abstractmethod
+    def summary(self) -> str:
+        """What the suite holds, in a line."""
 
     @abstractmethod
     def listed_pairs(self) -> list[Pair]:
@@ -34,6 +52,10 @@ class Suite(ABC):
     @abstractmethod
     def raw_domain(self, pair: Pair, name: str) -> RawDomain:
         """A domain of a pair that is in alphabetical order."""
+
+    def listed_downloads(self, pair: Pair, name: str) -> list[Download]:
+        """What `raw_domain` would fetch."""
+        return []
 
     def aliases(self) -> dict[str, list[str]]:
         """Names for pools of domains."""
@@ -83,24 +105,37 @@ class Suite(ABC):
             )
         return assemble(pair, out_domain, Roles(out, inside, extra, pool), self.store)
 
+    def downloads(self, pair: Pair, name: str) -> list[Download]:
+        """What one domain is read from."""
+        pair = pair.alphabetical()
+        if opus.is_corpus(name):
+            return [opus.source(name, pair, self.download_folder).archive]
+        return self.listed_downloads(pair, name)
+
     def domain(self, pair: Pair, name: str) -> Domain:
         pair = pair.alphabetical()
+        if opus.is_corpus(name):
+            sources = {"train": [opus.source(name, pair, self.download_folder)]}
+            return Domain(name, pair, archived_domain(sources, self.store), self.store)
         return Domain(name, pair, self.raw_domain(pair, name), self.store)
 
     def members(self, pair: Pair, spelled: str) -> list[str]:
         """The domains that a name, an alias or `a+b` stands for."""
-        domains = self.domains(pair)
-        aliases = {a: pool for a, pool in self.aliases().items() if set(pool) <= set(domains)}
         members = []
         for name in map(str.strip, spelled.split("+")):
-            if name not in domains and name not in aliases:
-                raise unknown_name(f"{pair} domain", name, [*domains, *aliases])
-            members += aliases.get(name, [name])
+            members += [opus.checked(name)] if opus.is_corpus(name) else self._own(pair, name)
         return list(dict.fromkeys(members))
+
+    def _own(self, pair: Pair, name: str) -> list[str]:
+        domains = self.domains(pair)
+        aliases = {a: pool for a, pool in self.aliases().items() if set(pool) <= set(domains)}
+        if name not in domains and name not in aliases:
+            raise unknown_name(f"{pair} domain", name, [*domains, *aliases])
+        return aliases.get(name, [name])
 
     def _listed(self, pair: Pair) -> Pair:
         if pair not in self.pairs():
-            raise unknown_name(f"pair in suite {self.name}:", str(pair), map(str, self.pairs()))
+            raise unknown_name(f"{self.name} pair", str(pair), map(str, self.pairs()))
         return pair if pair in self.listed_pairs() else pair.reversed()
 
     def _roles(

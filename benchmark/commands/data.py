@@ -1,0 +1,256 @@
+"""`damt-bench data`: list, fetch, inspect and import."""
+
+import sys
+import tempfile
+from collections.abc import Mapping
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.languages import Pair
+from damt_bench.datasets.readers.rows import Options, Quotes
+from damt_bench.locations import cache_folder
+
+if TYPE_CHECKING:
+    from damt_bench.datasets.inspection import Survey
+    from damt_bench.datasets.readers.inputs import Input
+
+command = typer.Typer(help="List, fetch, inspect and import data.", no_args_is_help=True)
+
+_SHOWN_INPUTS = 12
+
+
+class Split(StrEnum):
+    TRAIN = "train"
+    DEV = "dev"
+    TEST = "test"
+    MONO = "mono"
+    EXTRA = "extra"
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    TSV = "tsv"
+    CSV = "csv"
+    JSONL = "jsonl"
+    TMX = "tmx"
+    PO = "po"
+    MO = "mo"
+
+
+Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files or folders.")]
+PairOption = Annotated[str, typer.Option(help="The two languages, such as de-en.")]
+SplitOption = Annotated[
+    Split | None, typer.Option(help="What the files are. Default: by their names, or else train.")
+]
+Language = Annotated[str | None, typer.Option(help="Take the files as monolingual text in this.")]
+FormatOption = Annotated[Format | None, typer.Option(help="Default: by the file's ending.")]
+Encoding = Annotated[str | None, typer.Option(help="Default: UTF-8, or what the file declares.")]
+Columns = Annotated[
+    str | None, typer.Option(help="The source's and the target's column or key: A,B or 1,2.")
+]
+GroupBy = Annotated[
+    str | None, typer.Option(help="A column, key or TMX property, or 'file', or 'none'.")
+]
+QuotesOption = Annotated[
+    Quotes | None, typer.Option(help="Whether a table's quotes are text, or quote cells.")
+]
+
+
+@command.command("list")
+def list_suites(
+    suite: Annotated[str | None, typer.Argument(help="One suite or suite folder.")] = None,
+) -> None:
+    """Show the suites with their pairs, domains and default tasks."""
+    from damt_bench.datasets.suites.opening import BUILT_IN, open_suite
+
+    for name in [suite] if suite else BUILT_IN:
+        opened = open_suite(name, cache_folder())
+        print(f"{name}: {opened.summary()}")
+        for pair in opened.listed_pairs():
+            try:
+                tasks = ", ".join(map(":".join, opened.default_tasks(pair)))
+            except InputError:
+                tasks = "none"
+            print(f"  {pair}  domains: {', '.join(opened.domains(pair))}")
+            print(f"  {' ' * len(str(pair))}  default tasks: {tasks}")
+    print("Each pair also runs in reverse. In any suite, opus:CORPUS is a domain for any pair.")
+
+
+@command.command("fetch")
+def fetch(
+    suite: Annotated[str, typer.Argument(help="A suite, or opus:CORPUS.")],
+    pairs: Annotated[str | None, typer.Option("--pairs", "--pair", help="Default: all.")] = None,
+    domains: Annotated[str | None, typer.Option(help="Names or tasks. Default: all.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show size and terms.")] = False,
+) -> None:
+    """Download a suite, so that it runs offline. DAMT_BENCH_MIRROR names a mirror."""
+    from damt_bench.datasets.downloads import megabytes
+    from damt_bench.datasets.suites import opus
+    from damt_bench.datasets.suites.opening import open_suite
+    from damt_bench.datasets.suites.suite import TASK_SEPARATOR
+
+    if opus.is_corpus(suite):
+        if not pairs:
+            raise InputError(f"{suite} needs --pairs, such as de-en.")
+        suite, domains = "starter", suite
+    opened = open_suite(suite, cache_folder())
+    wanted = [Pair.parse(pair) for pair in pairs.split(",")] if pairs else opened.listed_pairs()
+    spelled = "+".join(n for task in (domains or "").split(",") for n in TASK_SEPARATOR.split(task))
+    downloads = dict.fromkeys(
+        download
+        for pair in wanted
+        for name in (opened.members(pair, spelled) if domains else opened.domains(pair))
+        for download in opened.downloads(pair, name)
+    )
+    missing = [download for download in downloads if not download.is_fetched()]
+    sizes = [download.size if dry_run else download.asked_size() for download in missing]
+    for download, size in zip(missing, sizes, strict=True):
+        print(f"{download}\n  {megabytes(size)}; {download.terms}")
+    if missing:
+        total = f"{'more than ' * (None in sizes)}{megabytes(sum(filter(None, sizes)))}"
+        print(f"To download: {total}, into {opened.download_folder}", flush=True)
+    if not (dry_run and missing):
+        for download in missing:
+            download.fetch()
+        print("Everything is here, and runs offline.")
+
+
+@command.command("inspect")
+def inspect(
+    paths: Paths,
+    pair: PairOption,
+    split: SplitOption = None,
+    language: Language = None,
+    input_format: FormatOption = None,
+    encoding: Encoding = None,
+    columns: Columns = None,
+    group_by: GroupBy = None,
+    quotes: QuotesOption = None,
+) -> None:
+    """Say what files or a suite folder hold, what would be dropped, and which methods fit."""
+    from damt_bench.datasets.inspection import domain_of, survey
+    from damt_bench.datasets.storage import Store
+    from damt_bench.datasets.suites.folder import FolderSuite
+    from damt_bench.datasets.suites.layout import is_suite_folder
+
+    languages = Pair.parse(pair)
+    settings = (split, language, input_format, encoding, columns, group_by, quotes)
+    cache_folder().mkdir(parents=True, exist_ok=True)
+    # The cache is on a disk that has room for corpora, which the system's scratch may not be.
+    with tempfile.TemporaryDirectory(prefix=".inspect-", dir=cache_folder()) as scratch:
+        if len(paths) == 1 and is_suite_folder(paths[0]):
+            if any(settings):
+                raise InputError(f"{paths[0]} is a suite folder, which takes only --pair.")
+            suite = FolderSuite(str(paths[0]), Path(scratch))
+            for name in suite.domains(languages):
+                found = survey(suite.domain(languages, name), languages)
+                print(f"{name}")
+                _show_survey(found, "  ")
+        else:
+            inputs = _inputs(paths, languages, *settings)
+            found = survey(domain_of(inputs, languages, Store(Path(scratch))), languages)
+            _show_inputs(inputs)
+            _show_survey(found, "")
+
+
+@command.command("import")
+def import_files(
+    paths: Paths,
+    pair: PairOption,
+    domain: Annotated[str, typer.Option(help="The name to give the domain.")],
+    to: Annotated[Path, typer.Option(metavar="FOLDER", help="The suite folder, new or not.")],
+    split: SplitOption = None,
+    language: Language = None,
+    input_format: FormatOption = None,
+    encoding: Encoding = None,
+    columns: Columns = None,
+    group_by: GroupBy = None,
+    quotes: QuotesOption = None,
+    append: Annotated[bool, typer.Option("--append", help="Add to a split.")] = False,
+    replace: Annotated[bool, typer.Option("--replace", help="Write over a split.")] = False,
+) -> None:
+    """Add files to a suite folder as one domain. The files themselves are never changed."""
+    from damt_bench.datasets.importing import IfPresent, import_domain
+
+    if append and replace:
+        raise InputError("Give either --append or --replace.")
+    if_present: IfPresent = "append" if append else "replace" if replace else "refuse"
+    languages = Pair.parse(pair)
+    inputs = _inputs(
+        paths, languages, split, language, input_format, encoding, columns, group_by, quotes
+    )
+    folder, written = import_domain(inputs, languages, to.expanduser(), domain, if_present)
+    _show_inputs(inputs)
+    print(f"Wrote to {folder}")
+    for each in written:
+        print(f"  {each.target}: {each.count:,}; dropped: {_counts(each.dropped)}")
+
+
+def _inputs(
+    paths: list[Path],
+    pair: Pair,
+    split: Split | None,
+    language: str | None,
+    input_format: Format | None,
+    encoding: str | None,
+    columns: str | None,
+    group_by: str | None,
+    quotes: Quotes | None,
+) -> "list[Input]":
+    from damt_bench.datasets.readers.inputs import Choices, find_inputs
+
+    first, _, second = (part.strip() for part in (columns or "").partition(","))
+    if columns is not None and (not first or not second or "," in second or first == second):
+        raise InputError("--columns takes two different names or numbers, such as de,en or 2,3.")
+    label = "" if group_by in ("file", "none") else group_by
+    options = Options(pair, encoding, (first, second) if columns else None, label, quotes)
+    choices = Choices(split, language, input_format, group_by == "file")
+    inputs, passed_over = find_inputs(paths, options, choices)
+    if passed_over:
+        names = ", ".join(map(str, passed_over[:_SHOWN_INPUTS]))
+        print(f"Passed over ({len(passed_over):,}): {names}", file=sys.stderr)
+    return inputs
+
+
+def _show_inputs(inputs: "list[Input]") -> None:
+    for each in inputs[:_SHOWN_INPUTS]:
+        print(f"{', '.join(map(str, each.paths))}: {each.format}, {each.count:,} for {each.target}")
+        for note in each.findings.notes:
+            print(f"  {note}")
+        if each.first:
+            sides = each.first[: 1 if each.language else 2]
+            print(f"  first: {' -> '.join(repr(side[:60]) for side in sides)}")
+    if rest := inputs[_SHOWN_INPUTS:]:
+        print(f"{len(rest):,} more inputs: {sum(each.count for each in rest):,} lines")
+
+
+def _show_survey(found: "Survey", indent: str) -> None:
+    from damt_bench.datasets.task import Resource
+    from damt_bench.methods.registry import all_methods
+
+    lines = [f"Dropped: {_counts(found.dropped)}"]
+    for name, counts in found.leaks.items():
+        lines.append(f"Leaks of dev or test removed from {name}: {_counts(counts)}")
+    lines.append(f"Usable: {', '.join(f'{name} {n:,}' for name, n in found.sizes.items())}")
+    lines.append(f"Split: {found.split}")
+    lines.append(f"As an out domain: {'usable' if found.sizes['train'] else 'no training pairs'}")
+    if found.sizes["test"]:
+        # A study takes these from other domains.
+        others = {Resource.OUT_PARALLEL, Resource.OUT_MONO, Resource.EXTRA_MONO}
+        lacking: dict[str, list[str]] = {}
+        for name, method in all_methods().items():
+            needs = set(method.reads) - found.as_in_domain - others - {Resource.SELECTION_POOL}
+            lacking.setdefault(" and ".join(sorted(needs)), []).append(name)
+        lines.append(f"As the in domain it allows: {', '.join(lacking.pop('', ['no method']))}")
+        lines += [f"Not without {needs}: {', '.join(names)}" for needs, names in lacking.items()]
+    else:
+        lines.append("As the in domain it allows no method until it has test pairs, given or cut")
+    print("\n".join(indent + line for line in lines))
+
+
+def _counts(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count) or "none"

@@ -1,0 +1,37 @@
+"""Domains whose text lies in downloaded archives."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from damt_bench.datasets.domain import RawDomain
+from damt_bench.datasets.downloads import Archive
+from damt_bench.datasets.readers.aligned import align
+from damt_bench.datasets.readers.archives import member_lines
+from damt_bench.datasets.readers.rows import Row
+from damt_bench.datasets.storage import Store
+
+
+@dataclass(frozen=True)
+class Source:
+    """Two aligned members of an archive, by the endings of their names."""
+
+    archive: Archive
+    members: Sequence[str]
+
+
+def archived_domain(splits: Mapping[str, Sequence[Source]], store: Store) -> RawDomain:
+    identity = {
+        split: [[store.content_of(source.archive.fetch()), source.members] for source in sources]
+        for split, sources in splits.items()
+    }
+    return RawDomain(identity, {split: partial(_read, each) for split, each in splits.items()})
+
+
+def _read(sources: Sequence[Source]) -> Iterator[Row]:
+    for source in sources:
+        path = source.archive.path
+        yield from align(
+            [f"{member} in {path}" for member in source.members],
+            [member_lines(path, member) for member in source.members],
+        )

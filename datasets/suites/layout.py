@@ -1,0 +1,87 @@
+"""The files of a suite folder: `FOLDER/de-en/DOMAIN/train.de`, and so on."""
+
+import json
+import tomllib
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.languages import Pair
+from damt_bench.datasets.readers.lines import COMPRESSIONS
+
+FORMAT_VERSION = 1
+VERSION_FILE = "suite.toml"
+DROPPED_FILE = "dropped.json"
+SPLITS = ("train", "dev", "test")
+
+
+def check_version(folder: Path) -> None:
+    """A folder made by hand needs no version file."""
+    path = folder / VERSION_FILE
+    if not path.exists():
+        return
+    try:
+        version = tomllib.loads(path.read_text("utf-8-sig")).get("format_version")
+    except ValueError as error:
+        raise InputError(f"{path} is not TOML ({error}). Repair or delete it.") from None
+    if version != FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format_version {version!r}, and this damt-bench reads {FORMAT_VERSION}. "
+            "Upgrade damt-bench, or import the data into a new folder."
+        )
+
+
+def subfolders(folder: Path) -> list[Path]:
+    return sorted(p for p in folder.iterdir() if p.is_dir() and not p.name.startswith((".", "__")))
+
+
+def pair_folders(folder: Path) -> dict[Pair, Path]:
+    found = {}
+    for path in subfolders(folder):
+        with suppress(InputError):
+            found[Pair.parse(path.name)] = path
+    return found
+
+
+def is_suite_folder(path: Path) -> bool:
+    return path.is_dir() and any(map(subfolders, pair_folders(path).values()))
+
+
+@dataclass(frozen=True)
+class DomainFolder:
+    path: Path
+    pair: Pair
+
+    def file(self, name: str) -> Path | None:
+        """The file of this name, plain or compressed. `all` is another name for `train`."""
+        names = sorted({name, name.replace("train.", "all.", 1)})
+        paths = [self.path / f"{each}{end}" for each in names for end in ("", *COMPRESSIONS)]
+        found = [path for path in paths if path.is_file()]
+        if len(found) > 1:
+            raise InputError(f"{found[0]} and {found[1]} play the same part. Keep one of them.")
+        return found[0] if found else None
+
+    def aligned(self, split: str) -> tuple[Path, Path, Path | None] | None:
+        """The two sides of a split and its groups, if the domain has that split."""
+        source, target = (self.file(f"{split}.{language}") for language in self.pair.languages)
+        if source and target:
+            return source, target, self.file(f"{split}.groups")
+        if lone := source or target:
+            raise InputError(
+                f"{lone} has no other side: add the same name with "
+                f".{self.pair.target if source else self.pair.source}, or name monolingual text "
+                f"mono.{self.pair.source if source else self.pair.target}."
+            )
+        return None
+
+    def dropped(self) -> dict[str, dict[str, int]]:
+        """What `data import` left out, by split and reason."""
+        path = self.path / DROPPED_FILE
+        if not path.exists():
+            return {}
+        try:
+            splits = json.loads(path.read_bytes()).items()
+            return {split: {why: int(n) for why, n in counts.items()} for split, counts in splits}
+        except (ValueError, AttributeError, TypeError):
+            raise InputError(f"{path} is damaged. Delete it: it only holds counts.") from None

@@ -1,0 +1,185 @@
+"""TMX and gettext."""
+
+import gzip
+
+import polib
+import pytest
+from sample_data import DE_EN, tmx, unit, write
+
+from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.languages import Pair
+from damt_bench.datasets.readers.gettext import read_mo, read_po
+from damt_bench.datasets.readers.rows import Findings, Options, Row
+from damt_bench.datasets.readers.tmx import read_tmx
+
+THREE_LANGUAGES = [
+    '<tu><tuv lang="EN-gb"><seg>big</seg></tuv><tuv lang="fr"><seg>grand</seg></tuv>'
+    '<tuv lang="DE_de"><seg>groß</seg></tuv></tu>\n',
+    '<tu><tuv xml:lang="fr"><seg>seul</seg></tuv><tuv xml:lang="en"><seg>alone</seg></tuv></tu>\n',
+    '<tu><tuv xml:lang="de-DE"><seg>a&amp;b</seg></tuv><tuv xml:lang="en"><seg>c</seg></tuv></tu>',
+]
+CATALOGUE = r"""msgid ""
+msgstr "Language: de_DE\nContent-Type: text/plain; charset=UTF-8\n"
+
+#: shop/cart.py:7 shop/other.py:1
+msgid "Say \"big\""
+msgstr "Sag "
+"„groß“"
+
+#, fuzzy
+msgid "Guess"
+msgstr "Geraten"
+
+msgid "Not yet"
+msgstr ""
+
+msgctxt "count"
+msgid "one file"
+msgid_plural "many files"
+msgstr[0] "eine Datei"
+msgstr[1] "viele Dateien"
+
+#~ msgid "Old"
+#~ msgstr "Alt"
+"""
+MESSAGES = [
+    ("Sag „groß“", 'Say "big"'),
+    ("eine Datei", "one file"),
+    ("viele Dateien", "many files"),
+]
+
+
+def read(reader, path, content, pair=DE_EN, **options):
+    findings = Findings()
+    return list(reader(write(path, content), Options(pair, **options), findings)), findings.skipped
+
+
+@pytest.fixture
+def memory(tmp_path):
+    return lambda *given, **options: read(read_tmx, tmp_path / "m.tmx", *given, **options)[0]
+
+
+@pytest.mark.parametrize("encoding", ["UTF-8", "UTF-16", "ISO-8859-1"])
+def test_variants_are_chosen_by_language_tag(tmp_path, encoding):
+    prologue = f'<?xml version="1.0" encoding="{encoding}"?>\r\n<!DOCTYPE tmx SYSTEM "tmx14.dtd">'
+    content = gzip.compress(tmx(THREE_LANGUAGES, prologue).encode(encoding))
+    rows, skipped = read(read_tmx, tmp_path / "m.tmx.gz", content)
+    assert rows == [Row("groß", "big"), Row("a&b", "c")]
+    assert skipped == {"lacks a language": 1}
+
+
+def test_a_namespace_changes_nothing(memory):
+    content = tmx([unit("a", "b")]).replace("<tmx", '<tmx xmlns="http://www.lisa.org/tmx14"')
+    assert memory(content) == [Row("a", "b")]
+
+
+def test_with_no_match_the_codes_found_are_listed(memory):
+    with pytest.raises(InputError, match="codes found: DE_de, EN-gb, de-DE, en, fr"):
+        memory(tmx(THREE_LANGUAGES), Pair("el", "en"))
+
+
+def test_two_regions_of_one_language_need_a_choice(memory):
+    content = tmx(THREE_LANGUAGES[:1]).replace('"fr"', '"en-US"')
+    with pytest.raises(InputError, match="could be the same side"):
+        memory(content)
+    assert memory(content, Pair("de", "en-GB")) == [Row("groß", "big")]
+
+
+def test_no_dtd_is_loaded_and_no_entity_expanded(tmp_path, memory):
+    outside = write(tmp_path / "outside.txt", "OUTSIDE").as_uri()
+    broken = write(tmp_path / "tmx.dtd", "<!not a DTD").as_uri()
+    doctype = f'<!DOCTYPE tmx SYSTEM "{broken}" [<!ENTITY a "IN"><!ENTITY b SYSTEM "{outside}">]>'
+    content = tmx([unit("@", "x")], doctype).replace("@", "1 &a; 2 &b; 3")
+    assert memory(content) == [Row("1 &a; 2 &b; 3", "x")]
+
+
+@pytest.mark.parametrize(
+    ("segment", "text"),
+    [
+        ('A <bpt i="1">&lt;b&gt;</bpt>bold<ept i="1">&lt;/b&gt;</ept> word', "A bold word"),
+        ("A <ph>{\\field}</ph> gap<it>&lt;i&gt;</it>.", "A gap."),
+        ('<hi>One <g id="1">two<x id="2"/></g> three</hi> four', "One two three four"),
+        ("One<ph>&lt;br/&gt;</ph>two", "One two"),
+        ('See<ph>&lt;img alt="<sub>the map</sub>"&gt;</ph>here', "See the map here"),
+        ("One<!-- note -->\n    two <![CDATA[<s>]]>", "One two <s>"),
+    ],
+)
+def test_text_in_and_after_inline_tags_is_kept_and_native_markup_is_not(memory, segment, text):
+    assert memory(tmx([unit("@", "x")]).replace("@", segment)) == [Row(text, "x")]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (tmx([unit("a", "b")] * 3)[:-40], "line 5: not well-formed XML"),
+        (tmx([unit("a", "b"), unit("@", "b")]).replace("@", "&nbsp;"), "line 4: .*nbsp"),
+        (tmx([unit("a", "b"), unit("groß", "b")]).encode("cp1252"), "line 4: .*--encoding"),
+        ("", "line 1: not well-formed XML"),
+    ],
+    ids=["truncated", "entity", "encoding", "empty"],
+)
+def test_broken_xml_names_its_line(memory, content, message):
+    with pytest.raises(InputError, match=f"m.tmx, {message}"):
+        memory(content)
+
+
+def test_an_encoding_overrides_the_declaration(memory):
+    content = tmx([unit("groß", "big")]).encode("cp1252")
+    assert memory(content, encoding="cp1252") == [Row("groß", "big")]
+    with pytest.raises(InputError, match="Unknown --encoding"):
+        memory(content, encoding="klingon")
+
+
+def test_a_property_gives_the_group_and_an_address_its_site(memory):
+    properties = '<prop type="x-Client">acme</prop><prop type="u">http://www.a.gr/de/1</prop>'
+    content = tmx([unit("a", "b", properties)])
+    assert memory(content)[0].group == "a.gr"
+    assert memory(content, group_by="client")[0].group == "acme"
+    with pytest.raises(InputError, match="It has: u, x-Client"):
+        memory(content, group_by="project")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CATALOGUE,
+        "\ufeff" + CATALOGUE.replace("\n", "\r\n"),
+        CATALOGUE.replace("UTF-8", "CP1252").encode("cp1252"),
+        CATALOGUE.replace("eine Datei", "eine\u2028Datei"),
+    ],
+    ids=["clean", "windows", "declared", "line separator"],
+)
+def test_a_po_file_gives_its_current_translations(tmp_path, content):
+    rows, skipped = read(read_po, tmp_path / "de.po", content)
+    assert [row[:2] for row in rows] == MESSAGES
+    assert rows[0].group == "shop/cart.py"
+    assert skipped == {"fuzzy": 1, "untranslated": 1, "obsolete": 1}
+
+
+def test_a_mo_file_gives_the_same_in_either_direction(tmp_path):
+    compiled = polib.pofile(CATALOGUE).to_binary()
+    rows, _ = read(read_mo, tmp_path / "de.mo", compiled, DE_EN.reversed())
+    assert sorted((row.target, row.source) for row in rows) == MESSAGES
+
+
+def test_a_catalogue_for_other_languages_needs_its_sides_named(tmp_path):
+    with pytest.raises(InputError, match="translate en into de_DE, which is not fr-de"):
+        read(read_po, tmp_path / "a.po", CATALOGUE, Pair("fr", "de"))
+    rows, _ = read(
+        read_po, tmp_path / "a.po", CATALOGUE, Pair("fr", "de"), columns=("msgid", "msgstr")
+    )
+    assert rows[1] == Row("one file", "eine Datei")
+
+
+@pytest.mark.parametrize(
+    ("reader", "content", "message"),
+    [
+        (read_po, CATALOGUE[: CATALOGUE.index("Geraten") + 3], "line 11: .*cut short"),
+        (read_po, CATALOGUE.replace('msgid "Guess"', "nonsense"), "line 10"),
+        (read_mo, b"\xde\x12\x04\x95\0\0\0\0\xff\xff\xff\xff", "cannot be read as a .mo"),
+    ],
+    ids=["cut", "syntax", "mo"],
+)
+def test_a_broken_catalogue_is_refused(tmp_path, reader, content, message):
+    with pytest.raises(InputError, match=message):
+        read(reader, tmp_path / "a", content)
