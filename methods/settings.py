@@ -10,6 +10,7 @@ from damt_bench.methods.engines.neural.settings import (
     NoiseSettings,
     TrainingSettings,
 )
+from damt_bench.methods.engines.phrase.settings import PhraseSettings
 from damt_bench.methods.engines.settings import Options
 
 
@@ -30,3 +31,4 @@ class Settings(Options):
     base: TrainingSettings = Field(default_factory=TrainingSettings)
     adaptation: TrainingSettings = Field(default_factory=TrainingSettings)
     decoding: DecodingSettings = Field(default_factory=DecodingSettings)
+    phrase: PhraseSettings = Field(default_factory=PhraseSettings)
