@@ -1,4 +1,4 @@
-"""Resolving settings: a preset, then the study, then flags, then a variant's own."""
+"""Resolving settings: a preset, the backbone's defaults, the study, flags, then a variant's own."""
 
 import tomllib
 from collections.abc import Mapping
@@ -6,6 +6,7 @@ from importlib import resources
 from typing import Any
 
 from damt_bench.datasets.errors import InputError, unknown_name
+from damt_bench.methods.backbones.family import family_of
 from damt_bench.methods.engines.neural.settings import TrainingSettings
 from damt_bench.methods.engines.settings import checked
 from damt_bench.methods.registry import all_methods
@@ -21,7 +22,9 @@ def resolve_settings(preset: str, *layers: Mapping[str, Any]) -> Settings:
     if preset not in presets:
         raise unknown_name("preset", preset, presets)
     values: Tree = {}
-    for layer in (presets[preset], *layers):
+    named = [str(layer["backbone"]) for layer in layers if "backbone" in layer]
+    defaults = family_of(named[-1]).defaults(preset) if named else {}
+    for layer in (presets[preset], defaults, *layers):
         values = merged(values, _spread(layer))
     return checked(Settings, values)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from damt_bench.datasets.errors import InputError
-from damt_bench.methods.backbones import family_of
+from damt_bench.methods.backbones.family import family_of
 from damt_bench.methods.engines.settings import checked
 from damt_bench.methods.method import Method
 from damt_bench.methods.registry import method_named
@@ -51,8 +51,14 @@ def rows_of(study: Study) -> list[RowSpec]:
 
 def _row(study: Study, variant: Variant) -> RowSpec:
     method = method_named(variant.method)
-    settings = resolve_settings(study.preset, study.settings, variant.settings)
-    family_of(settings.backbone)
+    fixed = {"backbone": method.backbone} if method.backbone else {}
+    settings = resolve_settings(study.preset, study.settings, variant.settings, fixed)
+    given = flattened(study.settings) | flattened(variant.settings)
+    if not fixed and (unused := family_of(settings.backbone).unused(given)):
+        raise InputError(
+            f"{' and '.join(unused)} would have no effect on {settings.backbone}. "
+            "Leave that out, or choose another backbone."
+        )
     options = {**study.options.get(method.name, {}), **variant.options}
     inherited = {
         k: v for k, v in study.grid.get(method.name, {}).items() if k not in variant.options
@@ -68,7 +74,7 @@ def _row(study: Study, variant: Variant) -> RowSpec:
         candidates[", ".join(f"{key}={value}" for key, value in point.items())] = options | point
 
     resolved = checked(method.Options, options, f"{method.name}.")
-    shared = flattened(resolve_settings(study.preset, study.settings).model_dump())
+    shared = flattened(resolve_settings(study.preset, study.settings, fixed).model_dump())
     own: dict[str, Any] = flattened(settings.model_dump())
     shown = resolved.model_dump(mode="json", exclude_defaults=True) | grid
     shown |= {key: value for key, value in own.items() if value != shared[key]}

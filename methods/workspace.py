@@ -8,7 +8,7 @@ from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.task import Resource, TaskData
 from damt_bench.methods import training_steps
-from damt_bench.methods.backbones import family_of
+from damt_bench.methods.backbones.family import family_of
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.batches import Domain, Route
 from damt_bench.methods.engines.neural.modifier import Modifier
@@ -23,7 +23,9 @@ from damt_bench.methods.engines.neural.settings import DecodingSettings, Trainin
 from damt_bench.methods.engines.neural.trainer import Validation
 from damt_bench.methods.engines.neural.vocabulary import Vocabulary
 from damt_bench.methods.engines.settings import checked
+from damt_bench.methods.method import Method
 from damt_bench.methods.registry import method_named
+from damt_bench.methods.reversed_task import ReversedTask
 from damt_bench.methods.settings import Settings
 from damt_bench.methods.step import Given, Step
 from damt_bench.methods.system import System, translate_text
@@ -45,7 +47,7 @@ class Workspace:
         options: Mapping[str, Mapping[str, Any]] | None = None,
     ) -> None:
         self.pair, self.settings, self.seed = data.pair, settings, seed
-        self._task_for = lambda reader, declared: Task(data, reader, declared)
+        self._data = data
         self._shared = Task(data, "The shared model", set(Resource))
         self._options = options or {}
         self._family = family_of(settings.backbone)
@@ -69,11 +71,11 @@ class Workspace:
         """The system of a registered method, with the run's options for it and then these."""
         kind = method_named(name)
         given = checked(kind.Options, {**self._options.get(name, {}), **options}, f"{name}.")
-        task = self._task_for(name, {*kind.reads, *kind.optional})
+        task = type(self._shared)(self._data, name, {*kind.reads, *kind.optional})
         task.require(set(kind.reads) - set(kind.optional))
         self._building.append(name)
         try:
-            built = kind(given).build(task, self._on(kind.backbone) if kind.backbone else self)
+            built = kind(given).build(task, self._for(kind))
         finally:
             self._building.pop()
         if not isinstance(built, Step):
@@ -181,6 +183,14 @@ class Workspace:
             self.pretrained(), both, "base", Validation(self._shared.out_dev, "out", reported=False)
         )
 
+    def reversed(self) -> "Workspace":
+        """The same task and terms, for systems that translate the other way."""
+        other = copy.copy(self)
+        view = Task if isinstance(self._shared, ReversedTask) else ReversedTask
+        other._shared = view(self._data, "The shared model", set(Resource))
+        other.pair = other._shared.pair
+        return other
+
     def require(self, needs: set[str]) -> None:
         """Refuse, before any work, what the backbone cannot do."""
         for need in sorted(needs):
@@ -188,10 +198,13 @@ class Workspace:
                 who = self._building[0] if self._building else "This"
                 raise InputError(f"{who} cannot run on {self.settings.backbone}: {reason}")
 
-    def _on(self, backbone: str) -> "Workspace":
+    def _for(self, method: type[Method]) -> "Workspace":
+        own = {name: value for name in ("backbone", "start") if (value := getattr(method, name))}
+        if not own:
+            return self
         other = copy.copy(self)
-        other.settings = self.settings.model_copy(update={"backbone": backbone})
-        other._family = family_of(backbone)
+        other.settings = self.settings.model_copy(update=own)
+        other._family = family_of(other.settings.backbone)
         return other
 
     def _pretraining_texts(self) -> list[tuple[Given[Text], Domain]]:

@@ -1,0 +1,1 @@
+"""The kinds of backbone that `--backbone` can name, one file for each."""

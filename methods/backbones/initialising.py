@@ -1,0 +1,22 @@
+"""The step that draws a model's first weights.
+
+It stands alone since the key of a step, and of all that follows, covers what its module imports.
+"""
+
+from collections.abc import Callable
+
+import torch
+
+from damt_bench.methods.engines.context import step_context
+from damt_bench.methods.engines.neural.backbone import Backbone
+from damt_bench.methods.engines.neural.settings import ModelSettings
+from damt_bench.methods.engines.neural.vocabulary import Vocabulary
+
+Architecture = Callable[[Vocabulary, ModelSettings, list[str]], Backbone]
+
+
+def initialise(
+    architecture: Architecture, vocabulary: Vocabulary, shape: ModelSettings, languages: list[str]
+) -> Backbone:
+    torch.manual_seed(step_context().seed)
+    return architecture(vocabulary, shape, languages)

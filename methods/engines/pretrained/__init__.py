@@ -1,0 +1,1 @@
+"""Checkpoints that others trained, as backbones: XLM, and Hugging Face's translation models."""

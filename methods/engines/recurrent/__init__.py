@@ -1,0 +1,1 @@
+"""An attention RNN, as a second small backbone."""
