@@ -37,12 +37,14 @@ def optimise(
     rows = np.concatenate(lists)
     offsets = np.cumsum([0, *map(len, lists)])
     pool = _Lists(rows[:, :WIDTH].copy(), rows[:, WIDTH:].copy(), offsets)
-    learner = _Learner(weights.copy(), np.zeros_like(weights), np.ones(WIDTH))
+    # Steps are bounded, so large weights are refined and small ones are learnt anew. Only the
+    # second escapes from weights that are badly wrong.
     averages = []
-    for epoch in range(1, _EPOCHS + 1):
-        _learn(pool, random.permutation(len(lists)), learner)
-        averages.append(learner.total / (epoch * len(lists)))
-    # Where the lists are so poor that every BLEU is 0, the last epoch has learnt the most.
+    for start in (weights / (np.abs(weights).sum() or 1), weights.copy()):
+        learner = _Learner(start, np.zeros_like(start), np.ones(WIDTH))
+        for epoch in range(1, _EPOCHS + 1):
+            _learn(pool, random.permutation(len(lists)), learner)
+            averages.append(learner.total / (epoch * len(lists)))
     return max(reversed(averages), key=lambda each: _corpus_bleu(pool, each, np.zeros((2, WIDTH))))
 
 

@@ -1,0 +1,182 @@
+from dataclasses import replace
+
+import pytest
+import sacrebleu
+
+from damt_bench.datasets.corpus import Parallel, Text
+from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.task import HeldOut, Resource
+from damt_bench.execution.evaluation import evaluate
+from damt_bench.execution.store import StepStore
+from damt_bench.methods.engines.context import StepContext, StepError, running
+from damt_bench.methods.phrase_based import selection_steps, training_steps, tuning_steps
+from damt_bench.methods.step import Given, ancestry, replace_steps
+from damt_bench.methods.workspace import Workspace
+from damt_bench.presets import resolve_settings
+from damt_bench.testing import fixture_task
+
+TABLE_METHODS = ["pb-loglinear", "pb-fillup", "pb-linear2", "pb-linear-n", "pb-select"]
+LANGUAGE_METHODS = ["pb-lm-linear", "pb-lm-loglinear", "pb-lm-select"]
+
+
+@pytest.fixture(scope="module")
+def task():
+    return fixture_task()
+
+
+def step(task, name, seed=1, **options):
+    return Workspace(task, resolve_settings("smoke"), seed).system(name, **options)
+
+
+@pytest.fixture
+def system(cache, task):
+    def build(name, data=task, **options):
+        return evaluate(step(data, name, **options), StepStore(cache))
+
+    return build
+
+
+def bleu(system, held_out):
+    outputs = system.translate(list(held_out.pairs.source))
+    return sacrebleu.corpus_bleu(outputs, [list(held_out.pairs.target)], force=True).score
+
+
+def parallel(pairs, folder):
+    source, target = zip(*pairs, strict=True)
+    return Parallel(Text.write(source, "de", folder), Text.write(target, "en", folder))
+
+
+def notes_of(target, function, cache):
+    """What one of the steps on the way to `target` tells the report."""
+    (found,) = [each for each in ancestry([target]) if each.function is function]
+    with running(StepContext(cache, seed=1, threads=1)) as context:
+        function(*replace_steps(found.inputs, lambda parent: value_of(parent, cache)))
+    return context.notes
+
+
+def value_of(parent, cache):
+    return parent.value if isinstance(parent, Given) else evaluate(parent, StepStore(cache))
+
+
+def test_in_domain_pairs_are_what_translates_the_in_domain(system, task):
+    out, concatenated = (bleu(system(name), task.in_test) for name in ("pb-out", "pb-concat"))
+    assert concatenated > max(out + 15, 70)
+    assert bleu(system("pb-in"), task.out_test) < bleu(system("pb-out"), task.out_test) - 15
+
+
+def test_single_domain_systems_read_nothing_of_the_other_domain(task):
+    assert step(task, "pb-in").reads == {
+        Resource.IN_PARALLEL,
+        Resource.IN_MONO_TARGET,
+        Resource.IN_DEV,
+    }
+    assert step(task, "pb-out").reads == {Resource.OUT_PARALLEL, Resource.OUT_MONO, Resource.IN_DEV}
+
+
+@pytest.mark.parametrize("name", TABLE_METHODS + LANGUAGE_METHODS)
+def test_a_method_changes_one_thing_in_concatenation(task, name):
+    changed, usual = (step(task, each).inputs for each in (name, "pb-concat"))
+    same_tables = changed[0].key == usual[0].key
+    same_language = [s.key for s in changed[1].values()] == [s.key for s in usual[1].values()]
+    assert (same_tables, same_language) == (name in LANGUAGE_METHODS, name in TABLE_METHODS)
+
+
+def test_seeds_share_all_but_tuning(task):
+    first, second = ({s.key for s in ancestry([step(task, "pb-fillup", seed)])} for seed in (1, 2))
+    assert len(first - second) == 1
+
+
+def test_each_pooled_domain_has_a_table_and_the_in_domain_weighs_most(system, task, cache):
+    tables = system("pb-linear-n").model.translation.tables
+    assert list(tables) == ["in", "out (market)", "out (harbour)"]
+    whole = system("pb-concat").model.translation.tables["all"]
+    assert sum(table.counts.sum() for table in tables.values()) == whole.counts.sum()
+    notes = notes_of(step(task, "pb-linear-n"), training_steps.combine_tables, cache)
+    weights = notes["table weights, p(s|t)"]
+    assert weights["in"] == 1 > max(weights["out (market)"], weights["out (harbour)"])
+
+
+def test_options_change_the_combination(system):
+    usual = system("pb-linear2").model.translation
+    other = system("pb-linear2", interpolate="probabilities", fill_up_reordering=True)
+    assert (usual.mode, len(usual.reordering)) == ("counts", 1)
+    reordering = other.model.translation.reordering
+    assert other.model.translation.mode == "probabilities"
+    assert list(map(len, reordering)) == list(map(len, usual.tables.values()))
+
+
+def test_the_language_model_mixture_favours_the_in_domain(task, cache):
+    notes = notes_of(step(task, "pb-lm-linear"), training_steps.mix_languages, cache)
+    assert notes["language model weights"]["in"] > 0.8
+
+
+def test_the_pool_is_read_by_selection_alone_and_only_on_request(system, task, cache, tmp_path):
+    with pytest.raises(InputError, match="selection_pool"):
+        step(task, "pb-select", pool=True)
+    hidden = [(f"{source} Xyz", f"{target} Zyx") for source, target in task.in_parallel_all][-300:]
+    pooled = replace(task, selection_pool=parallel(hidden, tmp_path))
+    for name in ("pb-concat", "pb-select", "pb-lm-select", "pb-best"):
+        assert step(pooled, name).key == step(task, name).key
+    assert Resource.SELECTION_POOL in step(pooled, "pb-best", variants=True).reads
+    assert system("pb-select", pooled, pool=True).translate(["Xyz"]) == ["Zyx"]
+    language = system("pb-lm-select", pooled, pool=True).model.language
+    assert "Zyx" in language["selected"].vocabulary.words
+
+    notes = notes_of(step(pooled, "pb-select", pool=True), selection_steps.select_pairs, cache)
+    assert notes["cut"] == min(notes["cut_curve"], key=lambda point: point[1])[0] < 1
+    assert notes["pairs"]["pool"] == len(task.out_parallel) + 300
+
+
+def test_best_joins_the_two_winners_on_dev(system):
+    tables, language = (
+        max(map(system, names), key=lambda each: each.dev_bleu).model
+        for names in (TABLE_METHODS, LANGUAGE_METHODS)
+    )
+    best = system("pb-best").model
+    assert best.translation.features == tables.translation.features
+    assert best.translation.weights == tables.translation.weights
+    assert list(best.language) == list(language.language)
+
+
+def test_tuning_reports_the_dev_bleu_that_the_system_gets(system, task, cache):
+    notes = notes_of(step(task, "pb-out"), tuning_steps.tune_system, cache)
+    tuned = system("pb-out")
+    assert bleu(tuned, task.in_dev) == notes["dev BLEU"]["tuned"] == tuned.dev_bleu
+    assert tuned.dev_bleu >= notes["dev BLEU"]["start weights"]
+    assert notes["feature weights"] == tuned.weights
+    assert 10 < notes["out-of-vocabulary dev tokens (%)"]["source"] < 60
+
+
+def test_awkward_lines_are_translated(system, task):
+    words = " ".join(task.in_test.pairs.source).split()
+    lines = ["", "\x01", "Zzyzx | <b> & co", " ".join(words[:500]), " ".join(words * 2)]
+    blank, control, unknown, *long = system("pb-concat").translate(lines)
+    assert (blank, control) == ("", "")
+    assert sorted(unknown.replace(" ", "")) == sorted("Zzyzx|<b>&co")
+    for source, output in zip(lines[3:], long, strict=True):
+        assert len(output.split()) == pytest.approx(len(source.split()), rel=0.2)
+
+
+def with_only(task, pairs, folder):
+    text = parallel(pairs, folder)
+    everywhere = dict.fromkeys(["in_parallel", "out_parallel"], text)
+    everywhere |= dict.fromkeys(["in_mono_target", "out_mono_target"], text.target)
+    return replace(task, **everywhere, in_dev=HeldOut(text))
+
+
+@pytest.mark.parametrize(
+    "pairs",
+    [
+        [("ein Haus", "a house"), ("ein Buch", "a book"), ("das Haus", "the house"), ("", "")],
+        [("ein Haus", "a house")] * 20,
+    ],
+)
+def test_four_lines_or_one_line_repeated_train_every_method(system, task, pairs, tmp_path):
+    assert system("pb-best", with_only(task, pairs, tmp_path)).translate(["ein Haus"]) == [
+        "a house"
+    ]
+
+
+def test_text_that_is_all_too_long_is_refused_with_the_cure(system, task, tmp_path):
+    with pytest.raises(StepError, match=r"phrase\.max_sentence"):
+        system("pb-in", with_only(task, [("Wort " * 500, "word " * 500)], tmp_path))
