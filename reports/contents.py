@@ -19,11 +19,11 @@ from damt_bench.reports.document import (
 TITLE = "Domain adaptation results"
 
 
-def brief_report(frames: Frames) -> list[Block]:
+def brief_report(frames: Frames, costs: bool) -> list[Block]:
     """The tables and verdicts alone, for a terminal or a paper."""
     blocks: list[Block] = []
     for task in records(frames["tasks"]):
-        blocks += [_title(task), *_scores(frames, task), *_verdicts(frames, task.task)]
+        blocks += [_title(task), *_scores(frames, task, costs)]
     return blocks
 
 
@@ -42,7 +42,7 @@ def full_report(
     if curve:
         blocks += [Heading(2, "Size curve"), curve]
     for task in records(frames["tasks"]):
-        blocks += [_title(task), *_verdicts(frames, task.task), *_scores(frames, task)]
+        blocks += [_title(task), *_scores(frames, task, costs=True)]
         if drawn := pictures[task.task]:
             blocks += [Heading(3, "Plots"), *drawn]
         blocks += _behind_the_scores(frames, task.task)
@@ -71,19 +71,18 @@ def _title(task: Any) -> Heading:
     return Heading(2, f"{task.pair}, from {task.out_domain} to {task.in_domain}")
 
 
-def _verdicts(frames: Frames, task: str) -> Iterator[Block]:
-    for row in records(of_task(frames["verdicts"], task)):
-        yield Paragraph(f"Verdict {scores.TIERS[row.tier].lower()}: {row.text}", important=True)
-
-
-def _scores(frames: Frames, task: Any) -> Iterator[Block]:
+def _scores(frames: Frames, task: Any, costs: bool) -> Iterator[Block]:
     summary = of_task(frames["summary"], task.task)
     caveats = details.caveats(of_task(frames["notes"], task.task))
     notes = footnotes.score_notes(summary, task, _terms(frames), caveats)
     audit = details.audit_note(of_task(frames["audit"], task.task))
-    yield scores.score_table(summary, [*notes, audit])
-    if (costs := scores.cost_table(summary)).rows:
-        yield costs
+    verdicts = [
+        f"Verdict {scores.TIERS[row.tier].lower()}: {row.text}"
+        for row in records(of_task(frames["verdicts"], task.task))
+    ]
+    yield scores.score_table(summary, verdicts, [*notes, audit])
+    if costs and summary["bleu"].notna().any():
+        yield scores.cost_table(summary)
     if summary["sd_bleu"].notna().any():
         yield scores.seed_table(summary)
 

@@ -22,7 +22,6 @@ class Heading:
 @dataclass(frozen=True)
 class Paragraph:
     text: str
-    important: bool = False
 
 
 @dataclass(frozen=True)
@@ -41,6 +40,8 @@ class Table:
     text_columns: int = 1
     """How many columns at the left hold words. The rest hold numbers."""
     notes: Sequence[str] = field(default_factory=list)
+    verdicts: Sequence[str] = field(default_factory=list)
+    """Shown between the table and its notes."""
     above: Sequence[Sequence[str]] = field(default_factory=list)
     """Rows of the header above its last, with a title for each column."""
 

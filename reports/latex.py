@@ -78,6 +78,7 @@ def _table(table: Table) -> str:
         else:
             lines.append(" & ".join(map(_cell, row)) + r" \\")
     lines += [r"\bottomrule", r"\end{tabular}}"]
+    lines += [f"\n{escape(verdict)}" for verdict in table.verdicts]
     if table.notes:
         lines += ["", r"{\footnotesize", " \\\\\n".join(map(escape, table.notes)), r"\par}"]
     return "\n".join(lines)

@@ -25,10 +25,11 @@ def _block(block: Block) -> str:
     if isinstance(block, Heading):
         return f"{'#' * block.level} {escape(block.text)}"
     if isinstance(block, Paragraph):
-        return ("> " if block.important else "") + escape(block.text)
+        return escape(block.text)
     if isinstance(block, Table):
         notes = "\n".join(f"- {escape(note)}" for note in block.notes)
-        return f"{_table(block)}\n\n{notes}".rstrip()
+        verdicts = [f"> {escape(verdict)}" for verdict in block.verdicts]
+        return "\n\n".join([_table(block), *verdicts, notes]).rstrip()
     return f"![{block.name}]({quote(block.link)})\n\n{escape(block.caption)}"
 
 

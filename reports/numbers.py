@@ -15,8 +15,13 @@ def interval(low: float, high: float, form: str = "+z.2f") -> str:
     return "" if math.isnan(low) else f"{low:{form}} to {high:{form}}"
 
 
-def probability(value: float) -> str:
-    return "<0.001" if value < 0.0005 else number(value, ".3f")
+def probability(value: float, at_limit: bool) -> str:
+    """A bound, where no resample was as extreme and more of them might give a smaller value."""
+    return (
+        f"<{math.ceil(1000 * value) / 1000:.3f}"
+        if at_limit or value < 0.001
+        else number(value, ".3f")
+    )
 
 
 def duration(seconds: float) -> str:

@@ -13,6 +13,7 @@ from damt_bench.reports.scores import MARKS, METRICS, mark
 
 def comparison_table(compared: pd.DataFrame) -> Table:
     """A block of rows for each metric."""
+    resamples = compared.attrs["resamples"]
     names = list(compared["system"])
     shared = os.path.commonprefix(names)  # noqa: RUF071
     folder = shared[: shared.rfind(os.sep) + 1]
@@ -28,7 +29,10 @@ def comparison_table(compared: pd.DataFrame) -> Table:
                     Cell(row["system"].removeprefix(folder)),
                     Cell(number(row[metric]), mark(metric, gain, p_holm)),
                     *cells(signed(gain) or "baseline", interval(low, high)),
-                    *cells(probability(p), probability(p_holm), number(wins, ".1%")),
+                    *cells(
+                        *(probability(it, p * resamples < 1) for it in (p, p_holm)),
+                        number(wins, ".1%"),
+                    ),
                 ]
             )
     notes = [f"{MARKS}: {compared.attrs['test']}.", *signatures(compared.attrs["signatures"])]

@@ -32,23 +32,28 @@ DATA = {
 MARKS = "* better, † worse than the baseline at p < 0.05 after Holm's correction"
 
 
-def score_table(summary: pd.DataFrame, notes: Sequence[str]) -> Table:
+def score_table(summary: pd.DataFrame, verdicts: Sequence[str], notes: Sequence[str]) -> Table:
     """One task's systems, ranked within their tiers."""
+    tuned = bool(summary["trials"].max() > 1)
 
     def describe(row: Any, tier: pd.DataFrame) -> list[Cell]:
         bleu, *others = (_score(row, metric, tier) for metric in METRICS)
         if row.status == "failed":
             others = cells("", "", "")
         gain = "baseline" if row.system in set(summary["baseline"]) and not row.baseline else ""
+        at_limit = row.p_bleu * row.resamples < 1
         return [
             *cells(_name(row), _data(row)),
             bleu,
-            *cells(signed(row.gain_bleu) or gain, probability(row.p_holm_bleu)),
+            *cells(signed(row.gain_bleu) or gain, probability(row.p_holm_bleu, at_limit)),
             *others,
+            *cells(str(row.trials)) * tuned,
         ]
 
-    header = ["system", "data", "BLEU", "gain", "p", "chrF2", "chrF1", "TER"]
-    return Table(header, _by_tier(summary, describe), text_columns=2, notes=notes)
+    header = ["system", "data", "BLEU", "gain", "p", "chrF2", "chrF1", "TER", *["trials"] * tuned]
+    return Table(
+        header, _by_tier(summary, describe), text_columns=2, notes=notes, verdicts=verdicts
+    )
 
 
 def cost_table(summary: pd.DataFrame) -> Table:

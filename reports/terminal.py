@@ -33,6 +33,7 @@ def to_text(blocks: Iterable[Block], width: int = WIDTH) -> str:
             parts.append("\n".join(_wrap(block.text, width)))
         elif isinstance(block, Table):
             parts += ["\n".join(lines) for lines in _tables(block, width)]
+            parts += ["\n".join(_wrap(verdict, width)) for verdict in block.verdicts]
             if block.notes:
                 lines = [line for note in block.notes for line in _wrap(note, width, GAP)]
                 parts.append("\n".join(lines))

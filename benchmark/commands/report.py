@@ -32,6 +32,6 @@ def command(
         if form not in REPORT_FILES:
             raise unknown_name("format", form, REPORT_FILES)
     frames = Frames(RunFolder.open(run), baseline)
-    show(frames, published)
+    show(frames, costs=True, published=published)
     for path in publish(frames, chosen, baseline, published):
         print(f"Wrote {path}", file=sys.stderr)

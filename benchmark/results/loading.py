@@ -77,11 +77,7 @@ class Frames(Mapping[str, pd.DataFrame]):
         if name == "results":
             return self.folder.results()
         if name == "terms":
-            terms = self.folder.manifest.terms.items()
-            return pd.DataFrame(
-                [(key, inspection.in_words(value)) for key, value in terms if value is not None],
-                columns=["name", "value"],
-            )
+            return pd.DataFrame(_terms(self.folder.manifest.terms), columns=["name", "value"])
         if name == "published":
             return _published()
         self.require_results()
@@ -133,6 +129,15 @@ def plot(
     if figure is None:
         raise InputError(f"{run} holds nothing for the plot {name!r}.")
     return figure
+
+
+def _terms(terms: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """A row for each term, and for each group of settings within one."""
+    for name, value in terms.items():
+        if isinstance(value, dict) and any(isinstance(part, dict) for part in value.values()):
+            yield from _terms(value, f"{prefix}{name}.")
+        elif value is not None:
+            yield prefix + name, inspection.in_words(value)
 
 
 def _published() -> pd.DataFrame:

@@ -39,12 +39,12 @@ def write_reports(folder: RunFolder) -> None:
 
 def print_tables(folder: RunFolder) -> None:
     if (frames := Frames(folder)).tasks:
-        show(frames)
+        show(frames, costs=False)
 
 
-def show(frames: Frames, published: bool = False) -> None:
+def show(frames: Frames, costs: bool, published: bool = False) -> None:
     overview = contents.overview(frames) if len(frames.tasks) > 1 else []
-    print_blocks([*contents.brief_report(frames), *overview, *_appendix(frames, published)])
+    print_blocks([*contents.brief_report(frames, costs), *overview, *_appendix(frames, published)])
 
 
 def publish(
@@ -68,7 +68,7 @@ def publish(
 
         files[REPORT_FILES["ipynb"]] = to_notebook(frames, pictures, curve, baseline, published)
     if "latex" in formats:
-        tables = [*contents.overview(frames), *contents.brief_report(frames), *appendix]
+        tables = [*contents.overview(frames), *contents.brief_report(frames, costs=True), *appendix]
         files[REPORT_FILES["latex"]] = to_latex(tables)
     if "csv" in formats:
         files[REPORT_FILES["csv"]] = to_csv(frames["summary"])

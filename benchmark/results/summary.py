@@ -31,6 +31,7 @@ def describe_task(task: TaskResults) -> Records:
 
 def summarise(task: TaskResults) -> Records:
     untested = {column: math.nan for metric in METRICS for column in columns_of(metric)}
+    resamples = task.resampling().resamples
     for system in task.systems:
         row, baseline = system.first, task.baselines.get(system.name)
         out_bleu = task.score(system, "bleu", "out-test")
@@ -52,6 +53,7 @@ def summarise(task: TaskResults) -> Records:
             "seconds": system.mean("seconds"),
             "trials": max(row.trials for row in system.rows),
             "baseline": baseline.name if baseline else "",
+            "resamples": resamples,
             **task.differences.get(system.name, untested),
             "out_gain": out_bleu - task.score(baseline, "bleu", "out-test")
             if baseline

@@ -87,6 +87,7 @@ def compare(
             frame[column] = [math.nan, *(row[column] for row in table.values())]
     frame.attrs = {
         "test": str(resampling),
+        "resamples": resampling.resamples,
         "signatures": {metric: signature(metric, len(wanted), tokenize) for metric in METRICS},
     }
     return frame

@@ -21,8 +21,8 @@ TEXT = st.lists(st.sampled_from(PIECES), min_size=1, max_size=5).map("".join)
 
 
 def blocks_of(text):
-    table = Table([text], [cells(text)], notes=[text])
-    return [Heading(1, text), Paragraph(text), Paragraph(text, important=True), table]
+    table = Table([text], [cells(text)], notes=[text], verdicts=[text])
+    return [Heading(1, text), Paragraph(text), table]
 
 
 def assert_only_text(page, text):

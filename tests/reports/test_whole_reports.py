@@ -54,7 +54,8 @@ def test_the_printed_table_tells_all_that_a_reader_needs(built):
     assert max(map(len, printed.splitlines())) <= 100
     best = load_results(run, "summary").iloc[1]
     for wanted in [
-        f"{ODD} out in-tgt dev {best.bleu:.2f}* {best.gain_bleu:+.2f} 0.002 {best.chrf2:.2f}*",
+        f"{ODD} out in-tgt dev {best.bleu:.2f}* {best.gain_bleu:+.2f} <0.002",
+        f"{best.chrf2:.2f}* {best.chrf1:.2f}* {best.ter:.2f}* 7",
         "ibt (collapsed)",
         "dali: seed 1 failed (the loss is not finite)",
         "100 10 s 7",
