@@ -13,6 +13,7 @@ from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.suites.opening import open_suite
 from damt_bench.datasets.suites.suite import Suite, parse_task
 from damt_bench.datasets.task import Resource, TaskData
+from damt_bench.methods.method import Method
 from damt_bench.methods.settings import Settings
 from damt_bench.methods.step import Given, Step, ancestry
 from damt_bench.methods.system import System
@@ -20,7 +21,7 @@ from damt_bench.methods.workspace import Workspace
 from damt_bench.presets import resolve_settings
 from damt_bench.results.record import Split, SystemRecord
 from damt_bench.rows import RowSpec, rows_of
-from damt_bench.study import Study
+from damt_bench.study import Study, Tree
 
 _VARIED = {
     "out-parallel": {Resource.OUT_PARALLEL},
@@ -102,25 +103,42 @@ def _plan_row(
     return [replace(p, record=replace(p.record, size=size)) for size, p in points.items()]
 
 
-def _plan_system(study: Study, row: RowSpec, data: TaskData, seed: int) -> PlannedSystem:
-    workspace = Workspace(data, row.settings, seed, study.options)
+def _build(method: type[Method], workspace: Workspace, options: Tree) -> Step[System]:
     try:
-        built = {
-            name: workspace.system(row.method.name, **options)
-            for name, options in row.candidates.items()
-        }
+        return workspace.system(method.name, **options)
     except InputError:
         raise
     except Exception as error:
-        if row.method.__module__.startswith("damt_bench."):
+        if method.__module__.startswith("damt_bench."):
             raise
-        place = traceback.extract_tb(error.__traceback__)
-        frame = next((f for f in reversed(place) if f.name == "build"), place[-1])
+        places = [
+            f"{frame.f_code.co_filename}, line {line}"
+            for frame, line in traceback.walk_tb(error.__traceback__)
+            if frame.f_globals.get("__name__") == method.__module__
+        ]
+        place = places[-1] if places else method.__module__
         raise InputError(
-            f"The `build` of {row.method.name} failed in {frame.filename}, line {frame.lineno}: "
-            f"{type(error).__name__}: {error}"
+            f"The `build` of {method.name} failed in {place}: {type(error).__name__}: {error}"
         ) from error
-    system = workspace.choose(built) if len(built) > 1 else next(iter(built.values()))
+
+
+def _best_trial(study: Study, row: RowSpec, data: TaskData, workspace: Workspace) -> Step[System]:
+    # Points of a grid that build the same system are one trial.
+    built: dict[str, tuple[str, Step[System]]] = {}
+    for name, trial in row.candidates.items():
+        own = Workspace(data, trial.settings, workspace.seed, study.options)
+        system = _build(row.method, own, trial.options)
+        built.setdefault(system.key, (name, system))
+    if len(built) == 1:
+        return system
+    if not len(data.in_dev.pairs):
+        raise InputError(f"The grid of {row.label} needs a dev set, and {data.in_domain} has none.")
+    return workspace.choose(dict(built.values()))
+
+
+def _plan_system(study: Study, row: RowSpec, data: TaskData, seed: int) -> PlannedSystem:
+    workspace = Workspace(data, row.settings, seed, study.options)
+    system = _best_trial(study, row, data, workspace)
     held_out = {"test": data.in_test, "dev": data.in_dev, "out-test": data.out_test}
     splits: tuple[Split, ...] = ("test", "dev", "out-test")
     outputs = {
@@ -138,7 +156,9 @@ def _plan_system(study: Study, row: RowSpec, data: TaskData, seed: int) -> Plann
         seed,
         options=row.shown,
         backbone=(row.method.backbone or row.settings.backbone) if neural else "",
-        start=row.settings.start if neural and not row.method.backbone else "",
+        start=(row.method.start or row.settings.start)
+        if neural and not row.method.backbone
+        else "",
         reads=[resource.value for resource in Resource if resource in system.reads],
         baseline=row.method.baseline,
         trials=system.trials,

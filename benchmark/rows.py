@@ -1,19 +1,28 @@
 """The rows that a study asks for, checked before any data is read."""
 
 import itertools
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.errors import InputError, unknown_name
 from damt_bench.methods.backbones.family import family_of
 from damt_bench.methods.engines.settings import checked
 from damt_bench.methods.method import Method
 from damt_bench.methods.registry import method_named
 from damt_bench.methods.settings import Settings
 from damt_bench.presets import resolve_settings
-from damt_bench.study import Study, Tree, Variant, flattened
+from damt_bench.study import Grid, Study, Tree, Variant, flattened, nested
 
 MOST_TRIALS = 1000
+# The settings that a grid may vary without giving its method more than equal terms.
+TUNABLE = ("adaptation.learning_rate", "adaptation.weight_decay", "adaptation.label_smoothing")
+
+
+class Trial(NamedTuple):
+    options: Tree
+    settings: Settings
 
 
 @dataclass(frozen=True)
@@ -23,8 +32,8 @@ class RowSpec:
     label: str
     method: type[Method]
     settings: Settings
-    candidates: dict[str, Tree]
-    """The options of each trial, by a name for it. There is one unless the study has a grid."""
+    candidates: dict[str, Trial]
+    """Each trial, by a name for it. There is one unless the study has a grid."""
     extra_mono: str | None
     shown: Tree
     """Whatever sets the row apart from the method as it comes, on the run's terms."""
@@ -37,7 +46,9 @@ def rows_of(study: Study) -> list[RowSpec]:
             "`damt-bench methods` lists them."
         )
     for name in (*study.options, *study.grid):
-        checked(method_named(name).Options, study.options.get(name, {}), f"{name}.")
+        options, grid = study.options.get(name, {}), study.grid.get(name, {})
+        _refuse_both(name, options, grid)
+        _trials(study, Variant(label=name, method=name), options, grid)
     asked = [*study.methods, *(variant.method for variant in study.variants)]
     baselines = [method_named(name).baseline for name in asked]
     names = dict.fromkeys(["source", "unadapted", *baselines, *study.methods])
@@ -60,18 +71,11 @@ def _row(study: Study, variant: Variant) -> RowSpec:
             "Leave that out, or choose another backbone."
         )
     options = {**study.options.get(method.name, {}), **variant.options}
-    inherited = {
-        k: v for k, v in study.grid.get(method.name, {}).items() if k not in variant.options
-    }
+    fixed = {*variant.options, *flattened(variant.settings)}
+    _refuse_both(variant.label, fixed, variant.grid)
+    inherited = {k: v for k, v in study.grid.get(method.name, {}).items() if k not in fixed}
     grid = {**inherited, **variant.grid}
-    trials = list(itertools.islice(itertools.product(*grid.values()), MOST_TRIALS + 1))
-    if len(trials) > MOST_TRIALS:
-        raise InputError(f"The grid of {variant.label} has over {MOST_TRIALS} points. Thin it.")
-    candidates = {}
-    for values in trials:
-        point = dict(zip(grid, values, strict=True))
-        checked(method.Options, options | point, f"{method.name}.")
-        candidates[", ".join(f"{key}={value}" for key, value in point.items())] = options | point
+    candidates = _trials(study, variant, options, grid)
 
     resolved = checked(method.Options, options, f"{method.name}.")
     shared = flattened(resolve_settings(study.preset, study.settings, fixed).model_dump())
@@ -82,3 +86,26 @@ def _row(study: Study, variant: Variant) -> RowSpec:
         shown["extra_mono"] = variant.extra_mono
     extra_mono = variant.extra_mono or study.extra_mono
     return RowSpec(variant.label, method, settings, candidates, extra_mono, shown)
+
+
+def _refuse_both(label: str, fixed: Iterable[str], grid: Grid) -> None:
+    if both := sorted(grid.keys() & fixed):
+        raise InputError(f"{label} has both a value and a grid for {both[0]}. Remove one.")
+
+
+def _trials(study: Study, variant: Variant, options: Tree, grid: Grid) -> dict[str, Trial]:
+    method, kind = variant.method, method_named(variant.method).Options
+    valid = [*kind.model_fields, *TUNABLE]
+    if unknown := [key for key in grid if key not in valid]:
+        raise unknown_name(f"key in the grid of {variant.label}:", unknown[0], valid)
+    if math.prod(map(len, grid.values())) > MOST_TRIALS:
+        raise InputError(f"The grid of {variant.label} has over {MOST_TRIALS} points. Thin it.")
+    trials = {}
+    for values in itertools.product(*grid.values()):
+        point = dict(zip(grid, values, strict=True))
+        name = ", ".join(f"{key}={value}" for key, value in point.items())
+        tuned = [nested(key, point.pop(key)) for key in TUNABLE if key in point]
+        checked(kind, options | point, f"{method}.")
+        settings = resolve_settings(study.preset, study.settings, variant.settings, *tuned)
+        trials[name] = Trial(options | point, settings)
+    return trials

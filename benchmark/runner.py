@@ -40,8 +40,7 @@ def carry_out(
     plan: Plan, store: StepStore, out: Path, placement: Placement, overwrite: bool = False
 ) -> tuple[RunFolder, list[SystemRecord]]:
     """Returns the folder, and the systems of this plan that failed."""
-    plugins = tuple(path.resolve() for path in plan.study.plugins)
-    scheduler = Scheduler(plan.targets, store, plugins)
+    scheduler = Scheduler(plan.targets, store)
     folder = _start_folder(plan, store, out, overwrite)
     total, missing = len(ancestry(plan.targets)), len(scheduler.missing)
     print(f"{missing} of {total} steps to run. Results go to {out}.", file=sys.stderr)
@@ -74,7 +73,8 @@ def _start_folder(plan: Plan, store: StepStore, out: Path, overwrite: bool) -> R
     }
     options = {
         row.label: [
-            row.method.Options(**o).model_dump(mode="json") for o in row.candidates.values()
+            row.method.Options(**trial.options).model_dump(mode="json")
+            for trial in row.candidates.values()
         ]
         for row in plan.rows
     }

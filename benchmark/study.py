@@ -6,14 +6,18 @@ from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, NonNegativeInt
+from pydantic import BeforeValidator, Field, NonNegativeInt
 
 from damt_bench.datasets.errors import InputError, unknown_name
 from damt_bench.datasets.readers.lines import read_lines
 from damt_bench.methods.engines.settings import Options, checked
 
 Tree = dict[str, Any]
-Grid = dict[str, Annotated[list[Any], Field(min_length=1)]]
+Grid = Annotated[
+    dict[str, Annotated[list[Any], Field(min_length=1)]],
+    # TOML reads the key adaptation.learning_rate as a table.
+    BeforeValidator(lambda grid: flattened(grid) if isinstance(grid, Mapping) else grid),
+]
 Varied = Literal["out-parallel", "in-mono", "in-parallel"]
 
 

@@ -1,6 +1,5 @@
 """The contract that every method must keep, for the tests of its authors."""
 
-import shutil
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,8 +10,11 @@ from damt_bench.datasets.task import Resource, TaskData
 from damt_bench.execution.evaluation import evaluate
 from damt_bench.execution.store import StepStore
 from damt_bench.locations import cache_folder
+from damt_bench.methods.engines.context import StepContext, running
 from damt_bench.methods.engines.storage import load_value, save_value
-from damt_bench.methods.registry import method_named
+from damt_bench.methods.method import Method
+from damt_bench.methods.registry import method_named, register
+from damt_bench.methods.step import Given, Step, replace_steps
 from damt_bench.methods.system import System
 from damt_bench.methods.workspace import Workspace
 from damt_bench.presets import resolve_settings
@@ -24,19 +26,24 @@ _BRIEF = {"adaptation": {"updates": 6, "generate_every": 1}}
 _AWKWARD = ["", "   ", "<s> <unk> ||| ▁ </s>", "10⁶ IU", "Zzyzx"]
 
 
-def fixture_task() -> TaskData:
+def fixture_task(*, further: bool = False) -> TaskData:
+    """The fixture suite's task. With `further`, it has `extra-mono` and a `selection-pool` too."""
     suite = open_suite("fixture", cache_folder())
     pair = suite.default_pairs()[0]
+    if further:
+        return suite.task(pair, "market", "clinic", extra_mono="in", selection_pool="harbour")
     return suite.task(pair, *suite.default_tasks(pair)[0])
 
 
-def check_method(name: str, options: Mapping[str, Any] | None = None) -> None:
-    """Build a registered method on the fixture suite, and raise AssertionError if it errs.
+def check_method(method: type[Method] | str, options: Mapping[str, Any] | None = None) -> None:
+    """Build a method, or the one of that name, on the fixture suite. Raises AssertionError.
 
     It must read only what it declares, give N lines for N and blank for blank, and translate
     the same once saved, moved and loaded.
     """
-    method, data = method_named(name), fixture_task()
+    method = method_named(method) if isinstance(method, str) else register(method)
+    name, further = method.name, {Resource.EXTRA_MONO, Resource.SELECTION_POOL}
+    data = fixture_task(further=not further.isdisjoint(method.reads))
     workspace = Workspace(data, resolve_settings("smoke", _BRIEF), seed=1)
     step = workspace.system(name, **(options or {}))
     # Every method may start from the shared model and stop on dev.
@@ -45,22 +52,41 @@ def check_method(name: str, options: Mapping[str, Any] | None = None) -> None:
     again = workspace.system(name, **(options or {}))
     _expect(again.key == step.key, f"{name} builds different steps each time, so none is reused.")
 
-    system = evaluate(step, StepStore(cache_folder()))
-    _expect(isinstance(system, System), f"{name} builds a {type(system).__name__}, not a System.")
     lines = [*list(data.in_dev.pairs.source)[:12], *_AWKWARD]
+    with tempfile.TemporaryDirectory() as kept:
+        saved, moved = Path(kept, "saved"), Path(kept, "moved")
+        with tempfile.TemporaryDirectory() as scratch:
+            system = _never_saved(step, Path(scratch))
+            _expect(isinstance(system, System), f"{name} builds a {type(system).__name__}.")
+            outputs = _checked_outputs(name, system, lines)
+            save_value(system, saved)
+        saved.rename(moved)
+        same = load_value(moved).translate(lines) == outputs
+    _expect(same, f"{name} translates differently once saved and loaded.")
+
+
+def _never_saved(step: Step[System], scratch: Path) -> System:
+    """The store has only what `save` kept, and so could not show what it loses."""
+    store = StepStore(cache_folder())
+
+    def value_of(parent: Any) -> Any:
+        return parent.value if isinstance(parent, Given) else evaluate(parent, store)
+
+    inputs = replace_steps(step.inputs, value_of)
+    with running(StepContext(scratch, step.seed or 0)):
+        return step.function(*inputs)
+
+
+def _checked_outputs(name: str, system: System, lines: list[str]) -> list[str]:
     outputs = system.translate(lines)
+    strings = isinstance(outputs, list) and all(isinstance(output, str) for output in outputs)
+    _expect(strings, f"{name} must give a list of strings.")
     _expect(len(outputs) == len(lines), f"{name} gives {len(outputs)} lines for {len(lines)}.")
     _expect(system.translate([]) == [], f"{name} gives lines for no input.")
     for line, output in zip(lines, outputs, strict=True):
         _expect("\n" not in output, f"{name} puts a line feed in its translation of {line!r}.")
         _expect(bool(line.strip()) or not output.strip(), f"{name} gives {output!r} for a blank.")
-
-    with tempfile.TemporaryDirectory() as scratch:
-        saved, moved = Path(scratch, "saved"), Path(scratch, "moved")
-        save_value(system, saved)
-        shutil.move(saved, moved)
-        same = load_value(moved).translate(lines) == outputs
-    _expect(same, f"{name} translates differently once saved and loaded.")
+    return outputs
 
 
 def _expect(holds: bool, otherwise: str) -> None:

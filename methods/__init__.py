@@ -7,6 +7,9 @@ if TYPE_CHECKING:
     from damt_bench.datasets.corpus import Parallel, Text
     from damt_bench.datasets.task import Resource
     from damt_bench.methods.engines.context import StepError, step_context
+    from damt_bench.methods.engines.neural.backbone import Backbone
+    from damt_bench.methods.engines.neural.batches import Batch, Route
+    from damt_bench.methods.engines.neural.feeding import Feeding
     from damt_bench.methods.engines.neural.objectives import (
         Anneal,
         BackTranslate,
@@ -26,13 +29,17 @@ if TYPE_CHECKING:
 __all__ = [
     "Anneal",
     "BackTranslate",
+    "Backbone",
+    "Batch",
     "Denoise",
+    "Feeding",
     "Ibt",
     "Method",
     "Objective",
     "Options",
     "Parallel",
     "Resource",
+    "Route",
     "Step",
     "StepError",
     "System",
@@ -49,6 +56,9 @@ _MODULES = {
     "datasets.corpus": ("Parallel", "Text"),
     "datasets.task": ("Resource",),
     "methods.engines.context": ("StepError", "step_context"),
+    "methods.engines.neural.backbone": ("Backbone",),
+    "methods.engines.neural.batches": ("Batch", "Route"),
+    "methods.engines.neural.feeding": ("Feeding",),
     "methods.engines.neural.objectives": (
         "Anneal",
         "BackTranslate",

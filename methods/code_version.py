@@ -22,6 +22,10 @@ def code_version(module: str) -> str:
     return hashlib.sha256(repr(listed).encode()).hexdigest()
 
 
+def has_source(module: str) -> bool:
+    return _source_file(module) is not None
+
+
 def forget_sources() -> None:
     """Call after a module is loaded again."""
     _scan.cache_clear()

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Set
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from damt_bench.datasets.task import Resource
 from damt_bench.methods.engines.settings import Options
@@ -28,6 +28,8 @@ class Method(ABC):
     """The method that its significance is tested against."""
     backbone: ClassVar[str | None] = None
     """Set by a method that its backbone defines. It then takes the place of the run's."""
+    start: ClassVar[Literal["base", "pretrained"] | None] = None
+    """Set by a method that its starting weights define. They take the place of the run's."""
     Options: ClassVar[type[Options]] = Options
 
     def __init__(self, options: Any = None) -> None:

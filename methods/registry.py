@@ -1,30 +1,28 @@
 """The one registry of methods: ours, those of installed packages, and those of plugin files."""
 
-import hashlib
 import importlib
 import importlib.metadata
 import importlib.util
+import inspect
 import logging
 import pkgutil
 import re
 import sys
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from damt_bench.datasets.errors import InputError, unknown_name
 from damt_bench.datasets.task import Resource
 from damt_bench.methods.code_version import forget_sources
+from damt_bench.methods.engines.settings import Options
 from damt_bench.methods.method import Method
 
 ENTRY_POINTS = "damt_bench.methods"
 _FAMILIES = ("baselines", "monolingual", "selection", "interpolation", "phrase_based")
-_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9+_-]*")
-
-_methods: dict[str, type[Method]] = {}
-_plugin_files: dict[str, tuple[Path, str]] = {}
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9+_-]{0,99}")
 
 Registered = TypeVar("Registered", bound=type[Method])
 
@@ -33,18 +31,34 @@ class NameClashError(InputError):
     """Two methods with one name: a table could not say which it shows."""
 
 
+class PluginFile(NamedTuple):
+    """A file as it was when read, so that editing it cannot change a run under way."""
+
+    path: Path
+    source: bytes
+
+    @property
+    def module(self) -> str:
+        # Stored systems name their module, so the name must not depend on the folder.
+        return "damt_bench_plugin_" + re.sub(r"\W", "_", self.path.stem)
+
+
+_methods: dict[str, type[Method]] = {}
+_plugin_files: dict[str, PluginFile] = {}
+
+
 def register(method: Registered) -> Registered:
     """Class decorator that makes a method known by its `name`."""
-    where = f"{method.__module__}.{method.__qualname__}"
-    if not _NAME.fullmatch(str(getattr(method, "name", ""))):
-        raise InputError(f"{where} needs a `name` of letters, digits, '+', '-' and '_'.")
-    reads = getattr(method, "reads", None)
-    if not isinstance(reads, set | frozenset) or not all(isinstance(r, Resource) for r in reads):
-        raise InputError(f"{where} needs `reads`, a set of Resource members.")
-    known = _methods.get(method.name, method)
-    other = f"{known.__module__}.{known.__qualname__}"
-    if other != where:
-        raise NameClashError(f"{where} and {other} are both named {method.name!r}. Rename one.")
+    if lack := _lack(method):
+        raise InputError(f"{_place(method)} needs {lack}.")
+    for name, known in _methods.items():
+        # Names become file names, and some file systems ignore case.
+        if name.casefold() == method.name.casefold() and known is not method:
+            if _place(known) != _place(method):
+                raise NameClashError(
+                    f"{_place(method)} and {_place(known)} are both named {name!r}. Rename one."
+                )
+            forget_sources()  # Its module is being run again.
     _methods[method.name] = method
     return method
 
@@ -62,41 +76,90 @@ def method_named(name: str) -> type[Method]:
 
 
 def load_plugins(paths: Iterable[Path]) -> None:
-    """Run each file, unless it is loaded and unchanged."""
+    """Make the methods of installed packages and of these files known."""
     _load_installed()
-    for given in paths:
-        path, source = given.resolve(), given.read_bytes()
-        # Stored systems name their module, so the name must not depend on the folder.
-        module = "damt_bench_plugin_" + re.sub(r"\W", "_", path.stem)
-        state = (path, hashlib.sha256(source).hexdigest())
-        if _plugin_files.get(module) != state:
-            _run_plugin(module, path, source)
-            _plugin_files[module] = state
+    files: dict[str, PluginFile] = {}
+    for path in paths:
+        if path.suffix != ".py" or not path.is_file():
+            raise InputError(f"The plugin {path} is not there, or is no file that ends in .py.")
+        file = PluginFile(path.resolve(), path.read_bytes())
+        if files.setdefault(file.module, file).path != file.path:
+            raise InputError(
+                f"The plugins {files[file.module].path} and {path} have one file name. Rename one."
+            )
+    for file in files.values():
+        run_plugin(file)
+        if not _defined_in(file.module):
+            raise InputError(f"The plugin {file.path} has no method. Put @register on its class.")
+
+
+def plugin_files(modules: Set[str]) -> list[PluginFile]:
+    """The files that some of these modules came from."""
+    return [file for module, file in _plugin_files.items() if module in modules]
+
+
+def run_plugin(file: PluginFile) -> None:
+    """Run the file, unless it is loaded and unchanged."""
+    if _plugin_files.get(file.module) == file:
+        return
+    _forget(file.module)
+    spec = importlib.util.spec_from_file_location(file.module, file.path.with_suffix(".py"))
+    assert spec
+    module = sys.modules[file.module] = importlib.util.module_from_spec(spec)
+    try:
+        exec(compile(file.source, file.path, "exec"), vars(module))
+    except (Exception, SystemExit) as error:
+        _forget(file.module)
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == str(file.path)]
+        line = lines[-1] if lines else getattr(error, "lineno", None) or 1
+        raise InputError(
+            f"The plugin {file.path} failed at line {line}: {_cause(error)}"
+        ) from error
+    _plugin_files[file.module] = file
+
+
+def _lack(method: object) -> str | None:
+    """What would break a run, or the listing of every method."""
+    if not (isinstance(method, type) and issubclass(method, Method)):
+        return "to be a subclass of Method"
+    name = getattr(method, "name", None)
+    if not (isinstance(name, str) and _NAME.fullmatch(name)):
+        return "a `name` of up to 100 letters, digits, '+', '-' and '_'"
+    for attribute in ("reads", "optional"):
+        resources = getattr(method, attribute, None)
+        if not (isinstance(resources, Set) and all(isinstance(r, Resource) for r in resources)):
+            return f"`{attribute}` to be a set of Resource members"
+    for attribute in ("citation", "departures", "baseline"):
+        if not isinstance(getattr(method, attribute), str):
+            return f"`{attribute}` to be a string"
+    if inspect.isabstract(method):
+        return " and ".join(f"a `{name}`" for name in sorted(method.__abstractmethods__))
+    if not (isinstance(method.Options, type) and issubclass(method.Options, Options)):
+        return "`Options` to be a subclass of damt_bench.methods.Options"
+    if bare := [name for name, field in method.Options.model_fields.items() if field.is_required()]:
+        return f"a default for its option `{bare[0]}`"
+    return None
+
+
+def _place(method: type) -> str:
+    return f"{method.__module__}.{method.__qualname__}"
+
+
+def _cause(error: BaseException) -> str:
+    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+
+
+def _defined_in(module: str) -> list[str]:
+    return [name for name, method in _methods.items() if method.__module__ == module]
 
 
 def _forget(module: str) -> None:
-    for name in [name for name, method in _methods.items() if method.__module__ == module]:
+    for name in _defined_in(module):
         del _methods[name]
     _plugin_files.pop(module, None)
     sys.modules.pop(module, None)
     forget_sources()
-
-
-def _run_plugin(name: str, path: Path, source: bytes) -> None:
-    _forget(name)
-    spec = importlib.util.spec_from_file_location(name, path)
-    if spec is None:
-        raise InputError(f"{path} is no Python file. A plugin's name ends in .py.")
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    try:
-        exec(compile(source, path, "exec"), vars(module))
-    except Exception as error:
-        _forget(name)
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [frame.lineno for frame in frames if frame.filename == str(path)]
-        line = lines[-1] if lines else getattr(error, "lineno", 1)
-        cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-        raise InputError(f"The plugin {path} failed at line {line}: {cause}") from error
 
 
 @cache
@@ -108,12 +171,14 @@ def _load_installed() -> None:
     for entry in importlib.metadata.entry_points(group=ENTRY_POINTS):
         try:
             loaded = entry.load()
-            if isinstance(loaded, type) and issubclass(loaded, Method):
+            if entry.attr:
                 register(loaded)
         except NameClashError:
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:
+            if entry.module not in sys.modules:  # It may have registered some before it failed.
+                _forget(entry.module)
             logging.getLogger("damt_bench").warning(
-                "The installed plugin %s (%s) is broken and was left out: %s: %s",
-                *(entry.name, entry.value, type(error).__name__, error),
+                "The installed plugin %s (%s) is broken and was left out: %s",
+                *(entry.name, entry.value, _cause(error)),
             )

@@ -2,10 +2,10 @@
 
 import copy
 import dataclasses
+import functools
 import hashlib
 import inspect
 import json
-import marshal
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from enum import Enum
@@ -17,9 +17,10 @@ from pydantic import BaseModel
 from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.task import Resource
-from damt_bench.methods.code_version import code_version
+from damt_bench.methods.code_version import code_version, has_source
 from damt_bench.methods.engines.deferred import Deferred
 from damt_bench.methods.engines.storage import file_digest
+from damt_bench.methods.notebook_version import notebook_version
 
 Value_co = TypeVar("Value_co", covariant=True)
 
@@ -99,6 +100,7 @@ def _describe(value: Any, owner: Step[Any]) -> Any:
     def all_of(items: Iterable[Any]) -> list[Any]:
         return [_describe(item, owner) for item in items]
 
+    owner.modules.add(type(value).__module__)
     match value:
         case Step():
             owner.parents.append(value)
@@ -121,13 +123,16 @@ def _describe(value: Any, owner: Step[Any]) -> Any:
             files = sorted(path for path in (value, *value.rglob("*")) if path.is_file())
             return {"files": [[str(path.relative_to(value)), file_digest(path)] for path in files]}
         case BaseModel():
-            owner.modules.add(type(value).__module__)
             return {"options": [type(value).__qualname__, *all_of(value)]}
     if isinstance(value, type) or inspect.isroutine(value):
         owner.modules.add(value.__module__)
         return {"code": _describe_code(value)}
     if dataclasses.is_dataclass(value):
         fields = [(field.name, getattr(value, field.name)) for field in dataclasses.fields(value)]
+        for name in getattr(value, "__dict__", {}).keys() - dict(fields).keys():
+            # The key would not cover it, so two different steps would pass for one.
+            if not isinstance(getattr(type(value), name, None), functools.cached_property):
+                raise TypeError(f"{type(value).__name__}.{name} must be a dataclass field.")
         return {"object": all_of([type(value), *fields])}
     raise TypeError(
         f"A {type(value).__name__} cannot be the input of a step. Use steps, options, "
@@ -141,9 +146,4 @@ def _describe_code(code: Any) -> list[str]:
         raise TypeError(f"{name} must be defined at the top level of a module to be in a step.")
     if module.partition(".")[0] in sys.stdlib_module_names - {"__main__"}:
         return [module, name]
-    if hasattr(sys.modules[module], "__file__"):
-        return [module, name, code_version(module)]
-    # Code typed into a notebook has no file, so its byte code stands for its source.
-    members = vars(code).values() if isinstance(code, type) else [code]
-    compiled = [member.__code__ for member in members if hasattr(member, "__code__")]
-    return [module, name, hashlib.sha256(marshal.dumps(compiled, 2)).hexdigest()]
+    return [module, name, code_version(module) if has_source(module) else notebook_version(code)]

@@ -7,7 +7,7 @@ from typing import Any
 from damt_bench.datasets.errors import unknown_name
 from damt_bench.execution.executor import Executor, InProcessExecutor
 from damt_bench.execution.local import LocalExecutor
-from damt_bench.methods.step import Step
+from damt_bench.methods.step import Step, ancestry
 
 EXECUTORS = ("local",)
 
@@ -27,6 +27,6 @@ class Placement:
 
 def open_executor(placement: Placement, steps: Sequence[Step[Any]]) -> Executor:
     # No worker can import what a script or notebook has defined.
-    if placement.jobs == 0 or any("__main__" in step.modules for step in steps):
+    if placement.jobs == 0 or any("__main__" in step.modules for step in ancestry(steps)):
         return InProcessExecutor()
     return LocalExecutor(placement.jobs)

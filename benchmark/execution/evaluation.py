@@ -13,7 +13,7 @@ Value = TypeVar("Value")
 
 def evaluate(target: Step[Value], store: StepStore) -> Value:
     for step in missing_steps([target], store):
-        if problem := run_job(Job.of(step, store.cache, ())):
+        if problem := run_job(Job.of(step, store.cache)):
             raise StepError(f"{step.label}: {problem}")
     value: Value = store.load(target.key)
     return value

@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import importlib
 import logging
 import pickle
 import shutil
@@ -17,7 +18,8 @@ from damt_bench.execution.store import Activity, Cost, StepRecord, StepStore
 from damt_bench.methods.engines.context import StepContext, StepError, available_cores, running
 from damt_bench.methods.engines.deferred import Deferred
 from damt_bench.methods.engines.storage import file_digest, link_or_copy, save_value
-from damt_bench.methods.step import Given, Step, replace_steps
+from damt_bench.methods.registry import PluginFile, plugin_files, run_plugin
+from damt_bench.methods.step import Given, Step, ancestry, replace_steps
 
 _REPORT_SECONDS = 0.25
 
@@ -39,17 +41,22 @@ class Job:
     call: bytes
     """The function and its inputs. They stay pickled until their plugins are loaded."""
     cache: Path
-    plugins: tuple[Path, ...]
+    plugins: tuple[PluginFile, ...]
+    modules: tuple[str, ...]
+    """Others' code in this step and its ancestors, whose stored values may need it."""
 
     @classmethod
-    def of(cls, step: Step[Any], cache: Path, plugins: tuple[Path, ...]) -> "Job":
+    def of(cls, step: Step[Any], cache: Path) -> "Job":
         def cut(parent: Any) -> Any:
             return parent.value if isinstance(parent, Given) else _Stored(parent.key)
 
         parents = dict.fromkeys(p.key for p in step.parents if not isinstance(p, Given))
         call = pickle.dumps((step.function, replace_steps(step.inputs, cut)))
         seed = step.seed or 0
-        return cls(step.key, step.label, seed, step.gpu, tuple(parents), call, cache, plugins)
+        named = {module for ancestor in ancestry([step]) for module in ancestor.modules}
+        modules = sorted(module for module in named if not module.startswith("damt_bench."))
+        code = tuple(plugin_files(named)), tuple(modules)
+        return cls(step.key, step.label, seed, step.gpu, tuple(parents), call, cache, *code)
 
 
 def run_job(job: Job, threads: int | None = None) -> str | None:
@@ -75,10 +82,10 @@ def _build(job: Job, store: StepStore, context: StepContext) -> None:
     work = store.work_folder(job.key)
     staged = work / "staged"
     with _logging_to(work / "log.txt"), running(context):
-        if job.plugins:
-            from damt_bench.methods.registry import load_plugins
-
-            load_plugins(job.plugins)
+        for plugin in job.plugins:
+            run_plugin(plugin)
+        for module in job.modules:
+            importlib.import_module(module)
         function, inputs = pickle.loads(job.call)
         # Importing is the worker's cost, not the step's.
         context.clock_origin = time.process_time()

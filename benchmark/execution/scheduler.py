@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from pathlib import Path
 from typing import Any
 
 from damt_bench.execution.executor import Executor
@@ -25,10 +24,8 @@ def missing_steps(targets: Sequence[Step[Any]], store: StepStore) -> list[Step[A
 
 
 class Scheduler:
-    def __init__(
-        self, targets: Sequence[Step[Any]], store: StepStore, plugins: tuple[Path, ...] = ()
-    ) -> None:
-        self._store, self._plugins = store, plugins
+    def __init__(self, targets: Sequence[Step[Any]], store: StepStore) -> None:
+        self._store = store
         self.missing = missing_steps(targets, store)
         self.unfinished = {step.key for step in self.missing}
         self.problems: dict[str, str] = {}
@@ -53,7 +50,7 @@ class Scheduler:
                 elif len(started) < executor.slots and self.unfinished.isdisjoint(parents):
                     waiting.remove(step)
                     display.started(step)
-                    job = Job.of(step, self._store.cache, self._plugins)
+                    job = Job.of(step, self._store.cache)
                     started[executor.submit(job)] = step
             yield
             for future in wait(started, return_when=FIRST_COMPLETED).done:

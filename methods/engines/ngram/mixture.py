@@ -14,6 +14,17 @@ MAX_ROUNDS = 1000
 TOLERANCE = 1e-7
 
 
+def likeliest_weights(probabilities: NDArray[np.float64]) -> NDArray[np.float64]:
+    """By expectation maximisation, from a row of word probabilities for each model."""
+    weights = np.full(len(probabilities), 1 / len(probabilities))
+    for _ in range(MAX_ROUNDS):
+        previous = weights
+        weights = weights * (probabilities / (weights @ probabilities)).mean(axis=1)
+        if np.abs(weights - previous).max() < TOLERANCE:
+            break
+    return weights
+
+
 @dataclass(frozen=True, eq=False)
 class Mixture:
     models: tuple[NgramModel, ...]
@@ -27,17 +38,12 @@ class Mixture:
 
     @classmethod
     def fit(cls, models: Sequence[NgramModel], dev: Iterable[str]) -> "Mixture":
-        """The mixture with the lowest perplexity on `dev`, by expectation maximisation."""
+        """The mixture with the lowest perplexity on `dev`."""
         weights = np.full(len(models), 1 / len(models))
         probabilities = cls(tuple(models), weights)._probabilities(dev)
         if not probabilities.size:
             raise InputError("Fitting a mixture of language models needs at least one dev line.")
-        for _ in range(MAX_ROUNDS):
-            previous = weights
-            weights = weights * (probabilities / (weights @ probabilities)).mean(axis=1)
-            if np.abs(weights - previous).max() < TOLERANCE:
-                break
-        return cls(tuple(models), weights)
+        return cls(tuple(models), likeliest_weights(probabilities))
 
     def word_scores(self, lines: Iterable[str]) -> NDArray[np.float32]:
         return np.asarray(np.log(self.weights @ self._probabilities(lines)), np.float32)

@@ -1,0 +1,55 @@
+"""The version of code that was typed into a notebook or a prompt, and so has no file."""
+
+import dis
+import hashlib
+import inspect
+import re
+import sys
+from pathlib import PurePath
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+
+def notebook_version(code: Any) -> str:
+    """A hash of its byte code, and of the functions, classes and constants that it names.
+
+    Cell and line numbers are left out, so that a restarted notebook finds its steps again.
+    """
+    namespace, seen = vars(sys.modules[code.__module__]), set()
+
+    def describe(value: Any) -> Any:
+        match value:
+            case None | str() | bytes() | int() | float() | PurePath() | re.Pattern():
+                return value
+            case list() | tuple():
+                return [describe(item) for item in value]
+            case set() | frozenset():
+                return sorted(repr(describe(item)) for item in value)
+            case dict():
+                return describe(list(value.items()))
+            case ModuleType():
+                return value.__name__
+            case property():
+                return describe(value.fget)
+            case CodeType():
+                named = [i.argval for i in dis.get_instructions(value) if i.opname == "LOAD_GLOBAL"]
+                used = [namespace.get(name) for name in named]
+                return describe([value.co_code, value.co_names, value.co_consts, used])
+            case type() | FunctionType():
+                if value.__module__ != code.__module__ or value in seen:
+                    return describe([value.__module__, value.__qualname__])
+                seen.add(value)
+                return describe(_contents(value))
+        wrapped = getattr(value, "__wrapped__", None)
+        return describe(wrapped) if inspect.isfunction(wrapped) else type(value).__qualname__
+
+    return hashlib.sha256(repr(describe(code)).encode()).hexdigest()
+
+
+def _contents(code: type | FunctionType) -> list[Any]:
+    if isinstance(code, type):
+        # Python keeps line numbers and caches under special names.
+        members = {n: m for n, m in vars(code).items() if callable(m) or not n.startswith("__")}
+        return [code.__bases__, members]
+    enclosed = [cell.cell_contents for cell in code.__closure__ or ()]
+    return [code.__code__, code.__defaults__, code.__kwdefaults__, enclosed, vars(code)]
