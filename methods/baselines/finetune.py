@@ -1,0 +1,24 @@
+"""Fine-tuning."""
+
+from damt_bench.datasets.task import Resource
+from damt_bench.methods.engines.neural.objectives import Translate
+from damt_bench.methods.method import Method
+from damt_bench.methods.registry import register
+from damt_bench.methods.step import Step
+from damt_bench.methods.system import System
+from damt_bench.methods.task import Task
+from damt_bench.methods.workspace import Workspace
+
+
+@register
+class Finetune(Method):
+    """Train the base model further on the in-domain pairs."""
+
+    name = "finetune"
+    citation = "Luong and Manning 2015; Freitag and Al-Onaizan 2016"
+    reads = {Resource.IN_PARALLEL}
+    departures = "It keeps the weights that are best on dev, rather than running fixed epochs."
+    start = "base"
+
+    def build(self, task: Task, workspace: Workspace) -> Step[System]:
+        return workspace.adapt([Translate(task.in_parallel)])

@@ -1,0 +1,27 @@
+"""In-domain pairs alone."""
+
+from damt_bench.datasets.task import Resource
+from damt_bench.methods.engines.neural.objectives import Translate
+from damt_bench.methods.method import Method
+from damt_bench.methods.registry import register
+from damt_bench.methods.step import Step
+from damt_bench.methods.system import System
+from damt_bench.methods.task import Task
+from damt_bench.methods.workspace import Workspace
+
+
+@register
+class InOnly(Method):
+    """Train on the in-domain pairs, without the base model."""
+
+    name = "in-only"
+    citation = "Luong and Manning 2015"
+    reads = {Resource.IN_PARALLEL}
+    departures = (
+        "It keeps the run's vocabulary and pre-training, which read out-of-domain text, and has "
+        "adaptation's cap on updates. On a backbone that arrives translating it equals finetune."
+    )
+    start = "pretrained"
+
+    def build(self, task: Task, workspace: Workspace) -> Step[System]:
+        return workspace.adapt([Translate(task.in_parallel)])

@@ -1,0 +1,135 @@
+"""Nearest-neighbour translation."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+import torch
+from pydantic import Field, PositiveFloat
+from torch import Tensor
+
+from damt_bench.datasets.corpus import Parallel
+from damt_bench.datasets.task import Resource
+from damt_bench.methods.engines.context import step_context
+from damt_bench.methods.engines.neural.backbone import Prediction
+from damt_bench.methods.engines.neural.datastore import Datastore, NeighbourScorer
+from damt_bench.methods.engines.neural.forcing import label_probabilities, read_predictions
+from damt_bench.methods.engines.neural.settings import Share
+from damt_bench.methods.engines.ngram.mixture import likeliest_weights
+from damt_bench.methods.engines.ngram.selection import take
+from damt_bench.methods.engines.settings import Options
+from damt_bench.methods.interpolation.combined import Combined, on_device, own_scorer, search_with
+from damt_bench.methods.interpolation.fitting import fitting_step
+from damt_bench.methods.method import Method
+from damt_bench.methods.neural_system import NeuralSystem
+from damt_bench.methods.registry import register
+from damt_bench.methods.step import Step
+from damt_bench.methods.system import System
+from damt_bench.methods.task import Task
+from damt_bench.methods.workspace import Workspace
+
+COUNTS = (4, 8, 16, 32, 64)
+# Distances depend on the model, so temperatures are in units of the mean distance on dev.
+TEMPERATURES = (0.01, 0.03, 0.1, 0.3, 1.0)
+
+
+class KnnOptions(Options):
+    k: Annotated[int, Field(ge=1, le=128)] | None = None
+    """The number of neighbours. By default it is fitted on dev, as are the next two."""
+    temperature: PositiveFloat | None = None
+    """What their squared distances are divided by."""
+    weight: Share | None = None
+    """Their share of the probability."""
+    entries: Annotated[int, Field(ge=1000)] = 2_000_000
+    """The most target tokens to store, at 4 bytes times the model's width each. Search is
+    exact, so its time grows with them. Beyond this, a random sample of the pairs is stored."""
+
+
+@dataclass
+class NeighbourSystem(Combined):
+    model: NeuralSystem
+    datastore: Datastore
+    k: int
+    temperature: float
+    weight: float
+
+    def translate(self, sentences: Sequence[str]) -> list[str]:
+        self.datastore = self.datastore.to(on_device(self.model).device)
+        fitted = (self.datastore, self.k, self.temperature, self.weight)
+        return search_with(
+            self.model, lambda: NeighbourScorer(own_scorer(self.model), *fitted), sentences
+        )
+
+
+def remember(model: NeuralSystem, pairs: Parallel, most: int) -> Datastore:
+    context, writer = step_context(), model.backbone.tokenisers(model.route)[1]
+    sizes = writer.encode_corpus(pairs.target, context.folder).lengths + 1
+    order = np.random.default_rng(context.seed).permutation(len(pairs))
+    kept = order[np.cumsum(sizes[order]) <= most]
+    if len(kept) < len(pairs):
+        context.warn(f"knn.entries leaves room for {len(kept):,} of {len(pairs):,} pairs.")
+    forced = ([on_device(model)], model.route, take(pairs, kept), model.decoding.precision)
+    entries = read_predictions(*forced, lambda found: (found[0].hidden, found[0].labels))
+    return Datastore.write(entries, context.folder)
+
+
+def fit_neighbours(
+    model: NeuralSystem, datastore: Datastore, options: KnnOptions, dev: Parallel
+) -> NeighbourSystem:
+    """The values with the lowest dev perplexity. One search serves them all."""
+    backbone, counts = on_device(model), [options.k] if options.k else COUNTS
+    datastore = datastore.to(backbone.device)
+
+    def read(predictions: list[Prediction]) -> tuple[Tensor, Tensor, Tensor]:
+        (prediction,) = predictions
+        distances, tokens = datastore.nearest(prediction.hidden, max(counts))
+        right = tokens == prediction.labels[:, None]
+        return torch.from_numpy(label_probabilities(prediction)), distances.cpu(), right.cpu()
+
+    batches = read_predictions([backbone], model.route, dev, model.decoding.precision, read)
+    own, distances, right = map(torch.cat, zip(*batches, strict=True))
+    unit = float(distances.mean()) or 1.0
+    temperatures = (
+        [options.temperature] if options.temperature else [unit * t for t in TEMPERATURES]
+    )
+    losses = {}
+    for k, temperature in itertools.product(counts, temperatures):
+        votes = ((distances[:, :k] / -temperature).softmax(1) * right[:, :k]).sum(1)
+        both = np.stack([own.numpy(), votes.numpy()])
+        weight = float(likeliest_weights(both)[1]) if options.weight is None else options.weight
+        mixed = np.array([1 - weight, weight]) @ both
+        losses[k, temperature, weight] = -np.log(mixed.clip(min=1e-30)).mean()
+    k, temperature, weight = min(losses, key=losses.__getitem__)
+    fitted = {"k": k, "temperature": temperature, "weight": weight, "entries": len(datastore)}
+    step_context().notes["neighbours"] = fitted
+    return NeighbourSystem(model, datastore, k, temperature, weight)
+
+
+@register
+class Knn(Method):
+    """Mix the base model with the tokens that followed like states in the in-domain pairs."""
+
+    name = "knn"
+    citation = "Khandelwal, Fan, Jurafsky, Zettlemoyer and Lewis 2021"
+    reads = {Resource.OUT_PARALLEL, Resource.IN_PARALLEL, Resource.IN_DEV}
+    optional = {Resource.OUT_PARALLEL}
+    departures = (
+        "Keys are the decoder's final states. Search is exact, over at most `entries` tokens. "
+        "k, temperature and weight give the lowest dev perplexity rather than the highest BLEU."
+    )
+    start = "base"
+    Options = KnnOptions
+    options: KnnOptions
+
+    def build(self, task: Task, workspace: Workspace) -> Step[System]:
+        model, options = workspace.system("unadapted"), self.options
+        datastore = workspace.step(
+            remember, model, task.in_parallel, options.entries, label="knn: store states", gpu=True
+        )
+        trials = (1 if options.k else len(COUNTS)) * (
+            1 if options.temperature else len(TEMPERATURES)
+        )
+        inputs = (model, datastore, options, task.in_dev)
+        return fitting_step(workspace, self, trials, fit_neighbours, *inputs)

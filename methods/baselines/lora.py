@@ -1,0 +1,44 @@
+"""LoRA."""
+
+from typing import Annotated
+
+from pydantic import Field, PositiveFloat
+
+from damt_bench.datasets.task import Resource
+from damt_bench.methods.engines.neural.lora import LowRank
+from damt_bench.methods.engines.neural.objectives import Translate
+from damt_bench.methods.engines.settings import Options
+from damt_bench.methods.method import Method
+from damt_bench.methods.registry import register
+from damt_bench.methods.step import Step
+from damt_bench.methods.system import System
+from damt_bench.methods.task import Task
+from damt_bench.methods.workspace import Workspace
+
+
+class LoraOptions(Options):
+    rank: Annotated[int, Field(ge=1, le=1024)] = 16
+    alpha: PositiveFloat = 32.0
+    """The change is scaled by alpha / rank, which acts much like a learning rate."""
+    embeddings: bool = False
+    """Train the embeddings in full too, which helps with subwords that are new to the model."""
+
+
+@register
+class Lora(Method):
+    """Fine-tune on the in-domain pairs, changing each matrix by one of low rank."""
+
+    name = "lora"
+    citation = "Hu, Shen, Wallis, Allen-Zhu, Li, Wang, Wang and Chen 2022"
+    reads = {Resource.IN_PARALLEL}
+    departures = (
+        "Every attention and feed-forward matrix is adapted, not only queries and values, and "
+        "with the run's optimiser and learning rate."
+    )
+    start = "base"
+    Options = LoraOptions
+    options: LoraOptions
+
+    def build(self, task: Task, workspace: Workspace) -> Step[System]:
+        modifier = LowRank(self.options.rank, self.options.alpha, self.options.embeddings)
+        return workspace.adapt([Translate(task.in_parallel)], modifier=modifier)

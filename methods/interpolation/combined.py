@@ -1,0 +1,66 @@
+"""Systems that are made of neural systems."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from damt_bench.methods.engines.context import step_context
+from damt_bench.methods.engines.neural.backbone import Backbone
+from damt_bench.methods.engines.neural.generation import generate
+from damt_bench.methods.engines.neural.hardware import best_device
+from damt_bench.methods.engines.neural.mixing import MixedScorer, Mixing
+from damt_bench.methods.engines.neural.scorer import Scorer
+from damt_bench.methods.engines.storage import load_value, save_value
+from damt_bench.methods.neural_system import NeuralSystem
+from damt_bench.methods.system import System
+
+
+@dataclass
+class Combined(System):
+    """A system that is saved field by field."""
+
+    def save(self, folder: Path) -> None:
+        save_value(vars(self), folder)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return cls(**load_value(folder))
+
+
+def on_device(system: NeuralSystem) -> Backbone:
+    return system.backbone.to(best_device()).eval()
+
+
+def own_scorer(system: NeuralSystem) -> Scorer:
+    return system.backbone.scorer(system.route)
+
+
+def search_with(
+    system: NeuralSystem, make_scorer: Callable[[], Scorer], sentences: Sequence[str]
+) -> list[str]:
+    """Translate as the system does, but with other scores."""
+    return generate(
+        on_device(system),
+        system.route,
+        sentences,
+        system.decoding,
+        make_scorer=make_scorer,
+        seed=system.seed,
+        progress=step_context().progress,
+    )
+
+
+@dataclass
+class MixedSystem(Combined):
+    models: list[NeuralSystem]
+    weights: list[float]
+    mixing: Mixing
+
+    def translate(self, sentences: Sequence[str]) -> list[str]:
+        def scorer() -> Scorer:
+            return MixedScorer([*map(own_scorer, self.models)], self.weights, self.mixing)
+
+        for model in self.models:
+            on_device(model)
+        return search_with(self.models[0], scorer, sentences)

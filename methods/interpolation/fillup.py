@@ -1,0 +1,78 @@
+"""Fill-up, sentence by sentence."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import compress
+
+import numpy as np
+from pydantic import NonNegativeFloat
+
+from damt_bench.datasets.corpus import Parallel
+from damt_bench.methods.engines.context import step_context
+from damt_bench.methods.interpolation.base import Interpolation, InterpolationOptions
+from damt_bench.methods.interpolation.combined import Combined
+from damt_bench.methods.interpolation.coverage import Bigrams, bigrams_of, coverage
+from damt_bench.methods.interpolation.fitting import best_on_dev, fitting_step
+from damt_bench.methods.registry import register
+from damt_bench.methods.step import Step
+from damt_bench.methods.system import System
+from damt_bench.methods.task import Task
+from damt_bench.methods.workspace import Workspace
+
+GRID = tuple(tenths / 10 for tenths in range(12))
+
+
+class FillupOptions(InterpolationOptions):
+    threshold: NonNegativeFloat | None = None
+    """The share of bigrams that the in-domain model needs: 0 is always, above 1 never.
+    By default it is fitted on dev."""
+
+
+@dataclass
+class FillupSystem(Combined):
+    outside: System
+    inside: System
+    bigrams: Bigrams
+    threshold: float
+
+    def translate(self, sentences: Sequence[str]) -> list[str]:
+        covered = coverage(self.bigrams, sentences) >= self.threshold
+        inside = iter(self.inside.translate([*compress(sentences, covered)]))
+        outside = iter(self.outside.translate([*compress(sentences, ~covered)]))
+        return [next(inside if is_covered else outside) for is_covered in covered]
+
+
+def fill_up(
+    outside: System, inside: System, pairs: Parallel, grid: Sequence[float], dev: Parallel
+) -> FillupSystem:
+    bigrams, sources = bigrams_of(pairs.source), list(dev.source)
+    shares = coverage(bigrams, sources)
+    both = list(zip(outside.translate(sources), inside.translate(sources), strict=True))
+
+    def outputs_at(threshold: float) -> list[str]:
+        return [two[int(share >= threshold)] for two, share in zip(both, shares, strict=True)]
+
+    threshold = best_on_dev("threshold", grid, outputs_at, dev)
+    step_context().notes["share of dev sent in-domain"] = float(np.mean(shares >= threshold))
+    return FillupSystem(outside, inside, bigrams, threshold)
+
+
+@register
+class InterpFillup(Interpolation):
+    """Use the in-domain model where its data covers a sentence, and the base model elsewhere."""
+
+    name = "interp-fillup"
+    citation = "Bisazza, Ruiz and Federico 2011"
+    departures = (
+        "An analogue of fill-up, which chooses for each phrase pair. This chooses for each "
+        "sentence, by the share of its word bigrams that the in-domain model's sources have."
+    )
+    Options = FillupOptions
+    options: FillupOptions
+
+    def build(self, task: Task, workspace: Workspace) -> Step[System]:
+        grid = GRID if self.options.threshold is None else (self.options.threshold,)
+        models = (workspace.system("unadapted"), self.inside(task, workspace))
+        synthetic = self.in_model(task) == "back"
+        pairs = workspace.back_translate(task.in_mono_target) if synthetic else task.in_parallel
+        return fitting_step(workspace, self, len(grid), fill_up, *models, pairs, grid, task.in_dev)

@@ -1,0 +1,86 @@
+"""Shallow fusion."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field, NonNegativeFloat
+
+from damt_bench.datasets.corpus import Parallel, Text
+from damt_bench.datasets.task import Resource
+from damt_bench.methods.engines.neural.fusion import NgramScorer, subword_model
+from damt_bench.methods.engines.neural.mixing import MixedScorer
+from damt_bench.methods.engines.neural.scorer import Scorer
+from damt_bench.methods.engines.ngram.subwords import SubwordModel
+from damt_bench.methods.engines.settings import Options
+from damt_bench.methods.interpolation.combined import (
+    Combined,
+    own_scorer,
+    search_with,
+)
+from damt_bench.methods.interpolation.fitting import best_on_dev, fitting_step
+from damt_bench.methods.method import Method
+from damt_bench.methods.neural_system import NeuralSystem
+from damt_bench.methods.registry import register
+from damt_bench.methods.step import Step
+from damt_bench.methods.system import System
+from damt_bench.methods.task import Task
+from damt_bench.methods.workspace import Workspace
+
+GRID = (0.0, 0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0)
+
+
+class FusionOptions(Options):
+    order: Annotated[int, Field(ge=1, le=10)] = 5
+    """The longest n-gram, in subwords."""
+    weight: NonNegativeFloat | None = None
+    """The language model's, beside the translation model's 1. By default it is fitted on dev."""
+
+
+@dataclass
+class FusedSystem(Combined):
+    model: NeuralSystem
+    language_model: SubwordModel
+    weight: float
+
+    def translate(self, sentences: Sequence[str]) -> list[str]:
+        def scorer() -> Scorer:
+            ngrams = NgramScorer(self.language_model, self.model.backbone.device)
+            return MixedScorer([own_scorer(self.model), ngrams], [1, self.weight], "log-linear")
+
+        return search_with(self.model, scorer, sentences)
+
+
+def fuse(
+    model: NeuralSystem, text: Text, order: int, grid: Sequence[float], dev: Parallel
+) -> FusedSystem:
+    language_model = subword_model(model.backbone, model.route, text, order)
+
+    # Not by perplexity: with true prefixes, a weight that ignores the source goes unpunished.
+    def outputs_at(weight: float) -> list[str]:
+        return FusedSystem(model, language_model, weight).translate(list(dev.source))
+
+    weight = best_on_dev("language model weight", grid, outputs_at, dev)
+    return FusedSystem(model, language_model, weight)
+
+
+@register
+class LmFusion(Method):
+    """Add an n-gram model of in-domain target text to the base model's search."""
+
+    name = "lm-fusion"
+    citation = "Gulcehre et al. 2015"
+    reads = {Resource.OUT_PARALLEL, Resource.IN_MONO_TARGET, Resource.IN_DEV}
+    optional = {Resource.OUT_PARALLEL}
+    departures = (
+        "An analogue of log-linear language models. The language model is Kneser-Ney over "
+        "subwords, not an RNN. It scores the whole vocabulary, and the sum is normalised."
+    )
+    start = "base"
+    Options = FusionOptions
+    options: FusionOptions
+
+    def build(self, task: Task, workspace: Workspace) -> Step[System]:
+        grid = GRID if self.options.weight is None else (self.options.weight,)
+        inputs = (workspace.system("unadapted"), task.in_mono_target, self.options.order)
+        return fitting_step(workspace, self, len(grid), fuse, *inputs, grid, task.in_dev)

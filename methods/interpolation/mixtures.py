@@ -1,0 +1,100 @@
+"""What linear and log-linear mixtures of models share."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from damt_bench.datasets.corpus import Parallel, Text
+from damt_bench.datasets.errors import InputError
+from damt_bench.methods.engines.context import step_context
+from damt_bench.methods.engines.neural.backbone import Prediction
+from damt_bench.methods.engines.neural.forcing import (
+    label_probabilities,
+    log_probabilities,
+    read_predictions,
+)
+from damt_bench.methods.engines.neural.mixing import NEGLIGIBLE, Mixing, log_linear_weights, sketch
+from damt_bench.methods.engines.neural.objectives import Translate
+from damt_bench.methods.engines.ngram.mixture import likeliest_weights
+from damt_bench.methods.interpolation.base import Interpolation, WeightOptions
+from damt_bench.methods.interpolation.combined import (
+    MixedSystem,
+    on_device,
+)
+from damt_bench.methods.interpolation.fitting import fitting_step
+from damt_bench.methods.neural_system import NeuralSystem
+from damt_bench.methods.step import Step
+from damt_bench.methods.system import System
+from damt_bench.methods.task import Task
+from damt_bench.methods.workspace import Workspace
+
+
+class MixtureOptions(WeightOptions):
+    parts: bool = False
+    """Also mix in a model for each pooled out domain. Each costs one more adaptation."""
+
+
+def lines_between(pairs: Parallel, first: int, last: int) -> Parallel:
+    source, target = (
+        Text.write(itertools.islice(side, first, last), side.language, step_context().folder)
+        for side in (pairs.source, pairs.target)
+    )
+    return Parallel(source, target)
+
+
+def mix(
+    named: Mapping[str, NeuralSystem], mixing: Mixing, fitting: float | Parallel
+) -> MixedSystem:
+    """`fitting` is the last model's share, or the dev set that all weights are fitted on."""
+    models = list(named.values())
+    if isinstance(fitting, Parallel):
+        weights = _likeliest(models, mixing, fitting)
+    else:
+        weights = [*[(1 - fitting) / (len(models) - 1)] * (len(models) - 1), fitting]
+    step_context().notes["weights"] = dict(zip(named, weights, strict=True))
+    return MixedSystem(models, weights, mixing)
+
+
+def _likeliest(models: Sequence[NeuralSystem], mixing: Mixing, dev: Parallel) -> list[float]:
+    forced = ([*map(on_device, models)], models[0].route, dev, models[0].decoding.precision)
+    if mixing == "log-linear":
+        return log_linear_weights(read_predictions(*forced, _sketch))
+    batches = read_predictions(*forced, lambda found: [*map(label_probabilities, found)])
+    weights = likeliest_weights(np.concatenate(list(batches), axis=1))
+    weights[weights < NEGLIGIBLE] = 0
+    return [*map(float, weights / weights.sum())]
+
+
+def _sketch(predictions: list[Prediction]) -> tuple[Tensor, Tensor, Tensor]:
+    return sketch(torch.stack([*map(log_probabilities, predictions)], 2), predictions[0].labels)
+
+
+class Mixture(Interpolation):
+    mixing: ClassVar[Mixing]
+    Options = MixtureOptions
+    options: MixtureOptions
+
+    def build(self, task: Task, workspace: Workspace) -> Step[System]:
+        # The in-domain model is last, so that the report shows its learning curve.
+        models = {
+            "out": workspace.system("unadapted"),
+            **(self._parts(task, workspace) if self.options.parts else {}),
+            "in": self.inside(task, workspace),
+        }
+        fitting = task.in_dev if self.options.weight is None else self.options.weight
+        return fitting_step(workspace, self, 1, mix, models, self.mixing, fitting)
+
+    def _parts(self, task: Task, workspace: Workspace) -> dict[str, Step[System]]:
+        parts, models, first = task.out_parallel.value.parts, {}, 0
+        if len(parts) < 2:
+            raise InputError(f"{self.name}.parts needs pooled out domains, as in --domains a+b:c.")
+        for name, count in parts:
+            if count:
+                bounds = (first, first := first + count)
+                pairs = workspace.step(lines_between, task.out_parallel, *bounds, seeded=False)
+                models[f"out/{name}"] = workspace.adapt([Translate(pairs, domain="out")])
+        return models

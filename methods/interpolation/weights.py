@@ -1,0 +1,55 @@
+"""Interpolation of parameters."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import replace
+
+from damt_bench.datasets.corpus import Parallel
+from damt_bench.methods.interpolation.base import Interpolation, WeightOptions
+from damt_bench.methods.interpolation.fitting import best_on_dev, fitting_step
+from damt_bench.methods.neural_system import NeuralSystem
+from damt_bench.methods.registry import register
+from damt_bench.methods.step import Step
+from damt_bench.methods.system import System
+from damt_bench.methods.task import Task
+from damt_bench.methods.workspace import Workspace
+
+GRID = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
+
+
+def average(
+    outside: NeuralSystem, inside: NeuralSystem, grid: Sequence[float], dev: Parallel
+) -> NeuralSystem:
+    merged = replace(inside, backbone=copy.deepcopy(inside.backbone))
+    first, last = outside.backbone.state_dict(), inside.backbone.state_dict()
+
+    def merged_at(weight: float) -> NeuralSystem:
+        for name, tensor in merged.backbone.state_dict().items():
+            if tensor.is_floating_point():
+                tensor.copy_(first[name].lerp(last[name], weight))
+        return merged
+
+    def outputs_at(weight: float) -> list[str]:
+        return merged_at(weight).translate(list(dev.source))
+
+    merged_at(best_on_dev("in-domain weight", grid, outputs_at, dev)).backbone.cpu()
+    return merged
+
+
+@register
+class InterpWeights(Interpolation):
+    """Average the parameters of an in-domain and an out-of-domain model."""
+
+    name = "interp-weights"
+    citation = "Wortsman et al. 2022"
+    departures = (
+        "An analogue of one merged phrase table. The paper averages image classifiers. Here "
+        "the weight is the best of 0, 0.2, ..., 1 by dev BLEU."
+    )
+    Options = WeightOptions
+    options: WeightOptions
+
+    def build(self, task: Task, workspace: Workspace) -> Step[System]:
+        grid = GRID if self.options.weight is None else (self.options.weight,)
+        models = (workspace.system("unadapted"), self.inside(task, workspace))
+        return fitting_step(workspace, self, len(grid), average, *models, grid, task.in_dev)

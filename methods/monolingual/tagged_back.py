@@ -1,0 +1,17 @@
+"""Tagged back-translation."""
+
+from damt_bench.methods.monolingual.back import Back
+from damt_bench.methods.registry import register
+
+
+@register
+class TaggedBack(Back):
+    """Back-translation, with a reserved token before each synthetic source."""
+
+    name = "tagged-back"
+    citation = "Caswell, Chelba and Grangier 2019"
+    departures = (
+        "The synthetic sources come from greedy search. The tag marks all the in-domain text as "
+        "well, and real input has none, so less of the domain may carry over than with back."
+    )
+    tag = 0

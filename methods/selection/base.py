@@ -1,0 +1,65 @@
+"""What the selection methods share: the pool, the cut and the training."""
+
+from abc import abstractmethod
+from collections.abc import Set
+from typing import Annotated, ClassVar
+
+from pydantic import Field
+
+from damt_bench.datasets.corpus import Parallel
+from damt_bench.datasets.task import Resource
+from damt_bench.methods.engines.neural.objectives import Translate
+from damt_bench.methods.engines.ngram.ranking import Scores
+from damt_bench.methods.engines.ngram.selection import FRACTIONS
+from damt_bench.methods.engines.settings import Options
+from damt_bench.methods.method import Method
+from damt_bench.methods.selection.steps import concatenate, keep_best
+from damt_bench.methods.step import Step
+from damt_bench.methods.system import System
+from damt_bench.methods.task import Task
+from damt_bench.methods.workspace import Workspace
+
+TRAINING = "The selection is trained on from the run's starting weights, not from nothing."
+MODELS = "The language models are of word bigrams, and none scores a line that it was made from."
+
+
+class SelectionOptions(Options):
+    fraction: Annotated[float, Field(gt=0, le=1)] | None = None
+    """The share of the pool to keep. By default, that with the lowest dev perplexity."""
+
+
+def pool_of(task: Task, workspace: Workspace) -> Step[Parallel]:
+    """The out-of-domain pairs, and those of the study's `selection_pool`."""
+    if not len(task.selection_pool.value):
+        return task.out_parallel
+    return workspace.step(concatenate, task.out_parallel, task.selection_pool, seeded=False)
+
+
+class Selection(Method):
+    reads: ClassVar[Set[Resource]] = {
+        Resource.OUT_PARALLEL,
+        Resource.IN_MONO_TARGET,
+        Resource.IN_DEV,
+    }
+    optional = {Resource.SELECTION_POOL}
+    Options: ClassVar[type[SelectionOptions]] = SelectionOptions
+    options: SelectionOptions
+
+    @abstractmethod
+    def scores(self, pool: Step[Parallel], task: Task, workspace: Workspace) -> Step[Scores]:
+        """One for each pair of the pool. Low is good."""
+
+    def saturates(self) -> bool:
+        return False
+
+    def build(self, task: Task, workspace: Workspace) -> Step[System]:
+        pool, fraction = pool_of(task, workspace), self.options.fraction
+        inputs = (
+            pool,
+            self.scores(pool, task, workspace),
+            fraction or task.in_dev,
+            self.saturates(),
+        )
+        selected = workspace.step(keep_best, *inputs, label=f"{self.name}: select", seeded=False)
+        selected.trials = 1 if fraction else len(FRACTIONS)
+        return workspace.adapt([Translate(selected, domain="out")])

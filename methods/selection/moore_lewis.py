@@ -1,0 +1,22 @@
+"""Selection by cross-entropy difference."""
+
+from damt_bench.datasets.corpus import Parallel
+from damt_bench.methods.engines.ngram.ranking import Scores
+from damt_bench.methods.registry import register
+from damt_bench.methods.selection.base import MODELS, TRAINING, Selection
+from damt_bench.methods.selection.steps import score_moore_lewis
+from damt_bench.methods.step import Step
+from damt_bench.methods.task import Task
+from damt_bench.methods.workspace import Workspace
+
+
+@register
+class MooreLewis(Selection):
+    """Train on the out-of-domain pairs whose targets an in-domain language model prefers."""
+
+    name = "moore-lewis"
+    citation = "Moore and Lewis 2010"
+    departures = f"The paper selects text for a language model. {MODELS} {TRAINING}"
+
+    def scores(self, pool: Step[Parallel], task: Task, workspace: Workspace) -> Step[Scores]:
+        return workspace.step(score_moore_lewis, pool, task.in_mono_target)

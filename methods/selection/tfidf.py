@@ -1,0 +1,25 @@
+"""Selection by TF-IDF similarity."""
+
+from damt_bench.datasets.corpus import Parallel
+from damt_bench.methods.engines.ngram.ranking import Scores
+from damt_bench.methods.registry import register
+from damt_bench.methods.selection.base import TRAINING, Selection
+from damt_bench.methods.selection.steps import score_tfidf
+from damt_bench.methods.step import Step
+from damt_bench.methods.task import Task
+from damt_bench.methods.workspace import Workspace
+
+
+@register
+class TfidfSelect(Selection):
+    """Train on the out-of-domain pairs whose targets share the in domain's telling words."""
+
+    name = "tfidf-select"
+    citation = "Hildebrand, Eck, Vogel and Waibel 2005"
+    departures = (
+        "The paper retrieves pairs for each test sentence. Here a target scores its mean cosine "
+        f"with the in-domain text, less that with the pool. {TRAINING}"
+    )
+
+    def scores(self, pool: Step[Parallel], task: Task, workspace: Workspace) -> Step[Scores]:
+        return workspace.step(score_tfidf, pool, task.in_mono_target, seeded=False)
