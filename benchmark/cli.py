@@ -1,6 +1,8 @@
 """The `damt-bench` command."""
 
 import importlib.util
+import io
+import os
 import sys
 
 import typer
@@ -47,6 +49,10 @@ def application() -> typer.Typer:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Threads that spin while idle make a busy machine crawl. This is read when torch loads.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         application()(arguments, prog_name="damt-bench")
     except InputError as error:

@@ -1,0 +1,128 @@
+from dataclasses import dataclass
+from types import SimpleNamespace
+
+import pytest
+import torch
+from tiny_models import random_backbone
+
+from damt_bench.methods.engines.context import StepContext, StepError, Stopped, running
+from damt_bench.methods.engines.neural import trainer
+from damt_bench.methods.engines.neural.hardware import Lanes
+from damt_bench.methods.engines.neural.objectives import BackTranslate, Denoise, Translate
+from damt_bench.methods.engines.neural.optimiser import Optimiser, learning_rate, orthogonalised
+from damt_bench.methods.engines.neural.settings import TrainingSettings
+from damt_bench.methods.engines.neural.trainer import Trainer, Validation, cycle_of
+from damt_bench.testing import fixture_task
+
+BRIEF = {"updates": 8, "batch_tokens": 96, "micro_batch_tokens": 48, "generate_every": 3}
+
+
+def trained(
+    folder, *, objectives=None, dev=None, stop_at=None, dropout=0.0, seed=1, threads=1, **settings
+):
+    text = fixture_task().in_mono_target
+    backbone, context = random_backbone(dropout=dropout), StepContext(folder, seed, threads)
+    folder.mkdir(exist_ok=True)
+    context.progress = lambda done, total: done == stop_at and context.stop_requested.set()
+    with running(context):
+        objectives = objectives or [Denoise(text), BackTranslate(text, "de")]
+        Trainer(backbone, objectives, TrainingSettings(**BRIEF | settings), dev).train()
+    return torch.cat([weight.flatten() for weight in backbone.parameters()]), context
+
+
+def test_the_seed_alone_decides_the_weights_whatever_the_cores(tmp_path):
+    one, _ = trained(tmp_path / "a")
+    assert torch.equal(one, trained(tmp_path / "b", threads=3)[0])
+    assert not torch.equal(one, trained(tmp_path / "c", seed=2)[0])
+
+
+@pytest.mark.parametrize("dropout", [0.0, 0.1])
+def test_stopping_with_generated_batches_in_hand_loses_nothing(tmp_path, dropout):
+    with pytest.raises(Stopped):
+        trained(tmp_path / "broken", stop_at=3, dropout=dropout)
+    # Were it to start afresh, it would stop at update 1.
+    resumed, _ = trained(tmp_path / "broken", stop_at=1, dropout=dropout)
+    assert torch.equal(resumed, trained(tmp_path / "whole", dropout=dropout)[0])
+
+
+def test_a_damaged_checkpoint_is_not_used(tmp_path):
+    with pytest.raises(Stopped):
+        trained(tmp_path / "broken", stop_at=3)
+    (checkpoint,) = (tmp_path / "broken").glob("*.checkpoint")
+    checkpoint.write_bytes(checkpoint.read_bytes()[:-9000] + bytes(9000))
+    assert torch.equal(trained(tmp_path / "broken")[0], trained(tmp_path / "whole")[0])
+
+
+def test_micro_batches_add_up_to_the_whole_batch(tmp_path):
+    pairs = [Translate(fixture_task().out_parallel)]
+    whole, _ = trained(tmp_path / "a", objectives=pairs, updates=2, micro_batch_tokens=96)
+    split, _ = trained(tmp_path / "b", objectives=pairs, updates=2, micro_batch_tokens=20)
+    torch.testing.assert_close(whole, split, atol=1e-4, rtol=0)
+
+
+def test_training_stops_on_dev_and_keeps_the_best_weights(tmp_path, monkeypatch):
+    scores, snapshots = iter([1.0, 5.0, 4.0, 3.0, 9.0]), []
+
+    def snapshot(backbone, *_):
+        snapshots.append(torch.cat([weight.flatten() for weight in backbone.parameters()]))
+
+    monkeypatch.setattr(trainer, "generate", snapshot)
+    monkeypatch.setattr(
+        trainer.sacrebleu, "corpus_bleu", lambda *_, **__: SimpleNamespace(score=next(scores))
+    )
+    dev = Validation(fixture_task().in_dev.pairs)
+    weights, context = trained(tmp_path, dev=dev, evaluate_every=1, patience=2)
+    assert context.notes["learning_curve"] == [[1, 1.0], [2, 5.0], [3, 4.0], [4, 3.0]]
+    assert context.updates == 4
+    assert torch.equal(weights, snapshots[1])
+
+
+@dataclass(frozen=True)
+class Exploding(Translate):
+    def loss(self, backbone, batch, smoothing):
+        return super().loss(backbone, batch, smoothing) * float("inf")
+
+
+def test_a_loss_that_is_not_finite_fails_the_step(tmp_path):
+    with pytest.raises(StepError, match="finite"):
+        trained(tmp_path, objectives=[Exploding(fixture_task().out_parallel)])
+
+
+def test_turns_are_spread_through_the_cycle():
+    assert cycle_of([1, 1, 1]) == [0, 1, 2]
+    assert cycle_of([1, 2, 2]) == [1, 2, 0, 1, 2]
+
+
+def test_the_schedules_by_hand():
+    common = {"updates": 100, "learning_rate": 1.0, "warmup": 0.04}
+    trapezoid = TrainingSettings(decay=0.5, **common)
+    assert [learning_rate(trapezoid, n) for n in (1, 4, 51, 76, 100)] == [0.25, 1, 1, 0.5, 0.02]
+    inverse = TrainingSettings(schedule="inverse-sqrt", **common)
+    assert [learning_rate(inverse, n) for n in (2, 4, 16, 64)] == [0.5, 1, 0.5, 0.25]
+
+
+def test_orthogonalising_evens_out_singular_values_and_keeps_directions():
+    matrices = torch.randn(2, 16, 48, generator=torch.Generator().manual_seed(0))
+    matrices *= torch.logspace(0, -1.5, 16)[:, None]
+    left, _, right = torch.linalg.svd(matrices, full_matrices=False)
+    in_their_basis = left.mT @ orthogonalised(matrices) @ right.mT
+    torch.testing.assert_close(in_their_basis, torch.eye(16).expand(2, -1, -1), atol=0.35, rtol=0)
+
+
+def test_our_adamw_equals_torchs():
+    ours, theirs = random_backbone(), random_backbone()
+    settings = TrainingSettings(optimiser="adamw", learning_rate=0.01, warmup=0, decay=0)
+    groups = [
+        {
+            "params": [p for p in theirs.parameters() if (p.ndim > 1) == decays],
+            "weight_decay": 0.1 * decays,
+        }
+        for decays in (True, False)
+    ]
+    reference, optimiser = torch.optim.AdamW(groups, 0.01, (0.9, 0.98)), Optimiser(ours, settings)
+    for update in (1, 2, 3):
+        for weight in theirs.parameters():
+            weight.grad = torch.randn_like(weight)
+        optimiser.step([weight.grad for weight in theirs.parameters()], update, Lanes())
+        reference.step()
+    torch.testing.assert_close(list(ours.parameters()), list(theirs.parameters()))

@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+import torch
+from tiny_models import ROUTE, fixture_batch, random_backbone
+
+from damt_bench.methods.engines.neural import attention
+from damt_bench.methods.engines.neural.batches import Batch, Route
+from damt_bench.methods.engines.neural.hardware import autocast
+from damt_bench.methods.engines.neural.loss import cross_entropy
+from damt_bench.methods.engines.neural.sentences import Sentences
+from damt_bench.methods.engines.neural.transformer_backbone import TransformerBackbone
+
+STYLES = pytest.mark.parametrize("style", ["pre-norm", "xlm"])
+
+
+@pytest.fixture(params=["compiled", "fused"])
+def kernels(request, monkeypatch):
+    """`fused` is the path that a GPU takes."""
+    monkeypatch.setattr(attention, "is_compiled", lambda device: request.param == "compiled")
+
+
+def loss_and_gradients(backbone, batch):
+    prediction = backbone.predict(batch)
+    loss = cross_entropy(prediction.logits, prediction.labels, 0.1)
+    return [loss, *torch.autograd.grad(loss, list(backbone.parameters()))]
+
+
+@STYLES
+@pytest.mark.parametrize("heads", [2, 8])
+def test_our_attention_equals_torchs_forwards_and_backwards(style, heads, monkeypatch):
+    backbone, batch = random_backbone(style=style, heads=heads), fixture_batch()
+    ours = loss_and_gradients(backbone, batch)
+    monkeypatch.setattr(attention, "is_compiled", lambda device: False)
+    torch.testing.assert_close(ours, loss_and_gradients(backbone, batch), atol=2e-3, rtol=1e-3)
+
+
+@STYLES
+@pytest.mark.usefixtures("kernels")
+def test_cached_decoding_equals_uncached_through_reordering(style):
+    backbone, sources = random_backbone(style=style), fixture_batch().source
+    random, scorer = np.random.default_rng(0), backbone.scorer(ROUTE)
+    origins, prefixes = np.arange(len(sources)), np.zeros((len(sources), 0), np.int64)
+    with torch.no_grad():
+        scorer.start(sources)
+        scores = scorer.step(None)
+        for length in range(1, 45):
+            rows = random.integers(len(origins), size=random.integers(3, 9))
+            tokens = random.integers(2, 400, size=len(rows))
+            origins, prefixes = origins[rows], np.column_stack([prefixes[rows], tokens])
+            scorer.reorder(torch.from_numpy(rows))
+            scores = scorer.step(torch.from_numpy(tokens))
+            whole = backbone.predict(Batch(ROUTE, sources.take(origins), Sentences.of(prefixes)))
+            expected = whole.logits[length :: length + 1].log_softmax(1)
+            torch.testing.assert_close(scores.log_probabilities, expected, atol=2e-4, rtol=0)
+
+
+@pytest.mark.usefixtures("kernels")
+def test_a_sentence_is_scored_the_same_alone_and_in_a_batch():
+    backbone, batch = random_backbone(), fixture_batch()
+    alone = [backbone.predict(batch.take(np.array([row]))).logits for row in range(6)]
+    torch.testing.assert_close(backbone.predict(batch).logits, torch.cat(alone), atol=1e-4, rtol=0)
+
+
+def test_languages_and_route_vectors_reach_the_output(tmp_path):
+    backbone, batch = random_backbone(), fixture_batch()
+
+    def logits(*route):
+        return backbone.predict(Batch(Route(*route), batch.source, batch.target)).logits
+
+    plain = logits("de", "en")
+    assert not torch.equal(plain, logits("en", "en"))
+    assert not torch.equal(plain, logits("de", "de"))
+    backbone.model.add_route_vectors()
+    assert torch.equal(plain, logits("de", "en"))
+    torch.nn.init.normal_(backbone.model.route_vectors)
+    shifted = logits("de", "en")
+    assert not torch.equal(shifted, logits("de", "en", "out"))
+    assert not torch.equal(shifted, logits("de", "en", "in", "denoise"))
+    backbone.save(tmp_path)
+    assert torch.equal(shifted, TransformerBackbone.load(tmp_path).predict(batch).logits)
+
+
+@pytest.mark.usefixtures("kernels")
+def test_bf16_is_close_to_fp32():
+    backbone, batch = random_backbone(), fixture_batch()
+    exact = loss_and_gradients(backbone, batch)
+    with autocast(backbone.device, "bf16"):
+        prediction = backbone.predict(batch)
+        loss = cross_entropy(prediction.logits, prediction.labels, 0.1)
+    assert prediction.logits.dtype == torch.bfloat16
+    assert loss.item() == pytest.approx(exact[0].item(), rel=0.01)
+    rough = torch.autograd.grad(loss, list(backbone.parameters()))
+    flat = [torch.cat([slope.flatten() for slope in slopes]) for slopes in (rough, exact[1:])]
+    assert torch.cosine_similarity(*flat, dim=0) > 0.95
