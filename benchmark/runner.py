@@ -4,21 +4,32 @@ import hashlib
 import json
 import shutil
 import sys
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from damt_bench.datasets.corpus import Parallel, Text
+from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.task import HeldOut, TaskData
+from damt_bench.dry_run import systems_using, task_name
 from damt_bench.environment import describe_environment
-from damt_bench.execution.choosing import Placement, open_executor
+from damt_bench.execution.choosing import Placement
+from damt_bench.execution.claims import Claim, claiming
+from damt_bench.execution.job import DAMAGED
+from damt_bench.execution.locks import holding
 from damt_bench.execution.progress import Display
+from damt_bench.execution.reporting import is_full_disk
 from damt_bench.execution.scheduler import Scheduler
+from damt_bench.execution.status import ListedStep, StepList
+from damt_bench.execution.stopping import interruptible
 from damt_bench.execution.store import StepStore
-from damt_bench.methods.engines.storage import link_or_copy
-from damt_bench.methods.step import ancestry
+from damt_bench.execution.timings import Timings
+from damt_bench.methods.engines.storage import file_digest, link_or_copy
+from damt_bench.methods.step import Given, ancestry
 from damt_bench.plan import Plan, PlannedSystem
 from damt_bench.presets import resolve_settings
-from damt_bench.results.files import write_json
 from damt_bench.results.folder import RunFolder
 from damt_bench.results.publishing import write_reports
 from damt_bench.results.record import SystemRecord
@@ -40,26 +51,91 @@ def carry_out(
     plan: Plan, store: StepStore, out: Path, placement: Placement, overwrite: bool = False
 ) -> tuple[RunFolder, list[SystemRecord]]:
     """Returns the folder, and the systems of this plan that failed."""
-    scheduler = Scheduler(plan.targets, store)
-    folder = _start_folder(plan, store, out, overwrite)
-    total, missing = len(ancestry(plan.targets)), len(scheduler.missing)
-    print(f"{missing} of {total} steps to run. Results go to {out}.", file=sys.stderr)
+    keys = [step.key for step in ancestry(plan.targets)]
+    placement.check(plan.targets)
+    try:
+        with interruptible(), claiming(store.cache, keys, out.resolve()) as claim:
+            _check_texts(plan)
+            folder = _start_folder(plan, out, overwrite)
+            failed = _fill(folder, plan, store, placement, claim)
+            write_reports(folder)
+            claim.finished = not failed
+    except OSError as error:
+        if not is_full_disk(error):
+            raise
+        raise InputError(
+            f"The disk that holds {out} or {store.cache} is full. Free some space "
+            "(`damt-bench cache prune`), and run the same command again."
+        ) from None
+    return folder, failed
+
+
+def _fill(
+    folder: RunFolder, plan: Plan, store: StepStore, placement: Placement, claim: Claim
+) -> list[SystemRecord]:
+    scheduler, steps = Scheduler(plan.targets, store), ancestry(plan.targets)
+    missing, timings = len(scheduler.missing), Timings(store.cache, placement.place)
+    print(f"{missing} of {len(steps)} steps to run. Results go to {folder.path}.", file=sys.stderr)
+    for step in steps:
+        store.mark_used(step.key)
+    _list_steps(plan, scheduler, claim).write(folder.path)
 
     waiting, failed = list(plan.systems), []
-    display = Display(store, missing, show_seeds=len(plan.study.seeds) > 1)
-    with closing(open_executor(placement, scheduler.missing)) as executor, display:
-        for _ in scheduler.run(executor, display):
+    with (
+        closing(placement.open(scheduler.missing, claim)) as executor,
+        Display(store, missing, len(plan.study.seeds) > 1, executor.delay) as display,
+    ):
+        for built in scheduler.run(executor, display):
+            for step in built:
+                if (stored := store.record(step.key)) and stored.timing:
+                    timings.remember(step, stored.timing)
             # In the plan's order, so that the tables do not depend on what finished first.
             while waiting and scheduler.unfinished.isdisjoint(s.key for s in waiting[0].targets):
                 planned = waiting.pop(0)
                 record = _finished_record(planned, store, scheduler.problems)
                 _add(folder, record, store.value_folder(planned.system.key))
                 failed += [record] if record.status == "failed" else []
-    write_reports(folder)
-    return folder, failed
+    _list_steps(plan, scheduler, claim).write(folder.path)
+    return failed
 
 
-def _start_folder(plan: Plan, store: StepStore, out: Path, overwrite: bool) -> RunFolder:
+def _list_steps(plan: Plan, scheduler: Scheduler, claim: Claim) -> StepList:
+    users, problems = systems_using(plan), scheduler.problems
+    steps = [
+        ListedStep(
+            key=step.key,
+            label=step.label,
+            seed=step.seed,
+            task=task_name(users[step.key][0]),
+            parents=[parent.key for parent in step.parents if not isinstance(parent, Given)],
+            done=step.key not in scheduler.unfinished and step.key not in problems,
+            problem=scheduler.own_problems.get(step.key, ""),
+        )
+        for step in ancestry(plan.targets)
+    ]
+    return StepList(cache=claim.cache, claim=claim.name, steps=steps)
+
+
+def _check_texts(plan: Plan) -> None:
+    """Keys and scores rest on the digests of the prepared data."""
+
+    def texts_in(value: Any) -> Iterator[Text]:
+        if isinstance(value, Text):
+            yield value
+        elif isinstance(value, TaskData | HeldOut | Parallel):
+            for part in vars(value).values():
+                yield from texts_in(part)
+
+    tasks = {id(planned.data): planned.data for planned in plan.systems}.values()
+    for path, digest in {t.path: t.digest for task in tasks for t in texts_in(task)}.items():
+        if not path.is_file() or file_digest(path) != digest:
+            raise InputError(
+                f"{path} is damaged or missing. Delete the folder {path.parent}, and run again: "
+                "the data is prepared afresh, and stored steps still count."
+            )
+
+
+def _start_folder(plan: Plan, out: Path, overwrite: bool) -> RunFolder:
     study, resolved = plan.study, plan.settings.model_dump(mode="json")
     terms: dict[str, Any] = {
         "suite": plan.suite,
@@ -84,8 +160,6 @@ def _start_folder(plan: Plan, store: StepStore, out: Path, overwrite: bool) -> R
         folder.add_task(task)
     for planned in plan.systems:
         folder.check_system(planned.record)
-    steps = [{"key": s.key, "label": s.label, "seed": s.seed} for s in ancestry(plan.targets)]
-    write_json(out / "plan.json", {"format_version": 1, "cache": str(store.cache), "steps": steps})
     return folder
 
 
@@ -95,7 +169,8 @@ def _finished_record(
     for step in planned.targets:
         if step.key in problems:
             return replace(planned.record, status="failed", problem=problems[step.key])
-        store.mark_used(step.key)
+        if not store.is_intact(step.key):
+            return replace(planned.record, status="failed", problem=f"{step.label}: {DAMAGED}")
     built, tested = store.record(planned.system.key), store.record(planned.outputs["test"].key)
     assert built and tested
     outputs = {split: list(store.load(step.key)) for split, step in planned.outputs.items()}
@@ -120,8 +195,9 @@ def _add(folder: RunFolder, record: SystemRecord, stored: Path) -> None:
             record.pair, record.out_domain, record.in_domain, record.label, record.seed, record.size
         )
         partial = place.with_name(f".{place.name}.partial")
-        shutil.rmtree(partial, ignore_errors=True)
-        shutil.copytree(stored, partial, copy_function=link_or_copy)
-        shutil.rmtree(place, ignore_errors=True)
-        partial.rename(place)
+        with holding(folder.path / ".systems.lock", "another run into the same folder"):
+            shutil.rmtree(partial, ignore_errors=True)
+            shutil.copytree(stored, partial, copy_function=link_or_copy)
+            shutil.rmtree(place, ignore_errors=True)
+            partial.rename(place)
     folder.add_system(record)

@@ -6,8 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from damt_bench.dry_run import describe_plan
+from damt_bench.dry_run import forecast
 from damt_bench.execution.choosing import Placement
+from damt_bench.execution.claims import claiming
 from damt_bench.execution.store import StepStore
 from damt_bench.locations import cache_folder
 from damt_bench.methods.engines.settings import checked
@@ -40,7 +41,9 @@ def plan_study(
         values[key] = str(value) if isinstance(value, Path) else value
     checked_study = checked(Study, values)
     load_plugins(checked_study.plugins)
-    return make_plan(with_assignments(checked_study, assignments), cache_folder())
+    assigned = with_assignments(checked_study, assignments)
+    with claiming(cache_folder()):
+        return make_plan(assigned, cache_folder())
 
 
 def run(
@@ -58,6 +61,7 @@ def run(
     vary: str | None = None,
     sizes: str | Sequence[str | int] | None = None,
     executor: str = "local",
+    executor_options: Mapping[str, Any] | None = None,
     jobs: int | None = None,
     out: str | Path | None = None,
     overwrite: bool = False,
@@ -79,9 +83,9 @@ def run(
         "vary": vary,
         "sizes": sizes,
     }
-    placement, store = Placement(executor, jobs), StepStore(cache_folder())
+    placement, store = Placement(executor, jobs, executor_options), StepStore(cache_folder())
     plan = plan_study(study, given, flattened(settings or {}), plugins)
     if dry_run:
-        return describe_plan(plan, store)
+        return forecast(plan, store, placement).steps
     folder, _ = carry_out(plan, store, Path(out or default_folder(plan)), placement, overwrite)
     return folder.results()

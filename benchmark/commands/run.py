@@ -1,6 +1,5 @@
 """`damt-bench run`, and `damt-bench curve`, which is a run at several sizes."""
 
-import signal
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -45,7 +44,15 @@ def command(
     sizes: Annotated[
         str | None, typer.Option(help="For a curve: as in 10%,50%,100% or 1000,10k.")
     ] = None,
-    executor: Annotated[str, typer.Option(help="Where steps run.")] = "local",
+    executor: Annotated[str, typer.Option(help="Where steps run: local, ray or slurm.")] = "local",
+    executor_option: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KEY=VALUE",
+            help="Ray: address, cpus, gpus. Slurm: partition, cpu_partition, time, gpus, cpus, "
+            "memory, account, qos, constraint. Repeatable.",
+        ),
+    ] = None,
     jobs: Annotated[
         int | None, typer.Option(min=0, help="Steps at once. 0 runs them in this process.")
     ] = None,
@@ -56,13 +63,12 @@ def command(
         bool, typer.Option("--overwrite", help="Replace the results in the run folder.")
     ] = False,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Prepare the data and list the steps. Train nothing.")
+        bool, typer.Option("--dry-run", help="List the steps and their times. Train nothing.")
     ] = False,
 ) -> None:
     """Train the methods, and print their comparison."""
-    from damt_bench.commands.listing import print_listing
     from damt_bench.datasets.errors import InputError
-    from damt_bench.dry_run import describe_plan
+    from damt_bench.dry_run import forecast, print_forecast
     from damt_bench.execution.choosing import Placement
     from damt_bench.execution.store import StepStore
     from damt_bench.locations import cache_folder
@@ -75,22 +81,23 @@ def command(
         raise InputError("A curve needs --vary and --sizes, as in --sizes 10%,50%,100%.")
     names = ("methods", "pairs", "suite", "domains", "preset", "seeds", "backbone", "vary", "sizes")
     given = {name: context.params[name] for name in names}
-    placement, store = Placement(executor, jobs), StepStore(cache_folder())
+    options = {}
+    for option in executor_option or []:
+        key, equals, value = map(str.strip, option.partition("="))
+        if not (key and equals):
+            raise InputError(f"--executor-option {option!r} is not KEY=VALUE, as in gpus=1.")
+        options[key] = value
+    placement, store = Placement(executor, jobs, options), StepStore(cache_folder())
     plan = plan_study(study, given, parse_assignments(assignments or []), plugin or [])
     if dry_run:
-        steps = describe_plan(plan, store).drop(columns="key")
-        print_listing([name.replace("_", " ") for name in steps], steps.to_numpy().tolist())
-        print(f"\n{(steps['state'] == 'to run').sum()} steps to run.")
+        print_forecast(forecast(plan, store, placement))
         return
 
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         folder, failed = carry_out(plan, store, out or default_folder(plan), placement, overwrite)
     except KeyboardInterrupt:
         print("Stopped. The same command carries on from here.", file=sys.stderr)
         raise typer.Exit(130) from None
-    finally:
-        signal.signal(signal.SIGTERM, previous)
     print_tables(folder)
     if failed:
         raise typer.Exit(1)

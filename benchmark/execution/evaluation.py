@@ -2,18 +2,20 @@
 
 from typing import TypeVar
 
+from damt_bench.execution.claims import claiming
 from damt_bench.execution.job import Job, run_job
 from damt_bench.execution.scheduler import missing_steps
 from damt_bench.execution.store import StepStore
 from damt_bench.methods.engines.context import StepError
-from damt_bench.methods.step import Step
+from damt_bench.methods.step import Step, ancestry
 
 Value = TypeVar("Value")
 
 
 def evaluate(target: Step[Value], store: StepStore) -> Value:
-    for step in missing_steps([target], store):
-        if problem := run_job(Job.of(step, store.cache)):
-            raise StepError(f"{step.label}: {problem}")
-    value: Value = store.load(target.key)
+    with claiming(store.cache, (step.key for step in ancestry([target]))):
+        for step in missing_steps([target], store):
+            if problem := run_job(Job.of(step, store.cache)):
+                raise StepError(f"{step.label}: {problem}")
+        value: Value = store.load(target.key)
     return value

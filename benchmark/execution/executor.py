@@ -3,7 +3,9 @@
 from abc import ABC, abstractmethod
 from concurrent.futures import Future
 
-from damt_bench.execution.job import Job, run_job
+from damt_bench.execution.job import Job, Outcome, attempt_job
+
+CLUSTER_SLOTS = 32
 
 
 class Executor(ABC):
@@ -11,12 +13,16 @@ class Executor(ABC):
     """How many jobs it is given at once."""
 
     @abstractmethod
-    def submit(self, job: Job) -> Future[str | None]:
-        """Start `run_job(job)`. The result is what went wrong, if anything."""
+    def submit(self, job: Job) -> Future[Outcome]:
+        """Start `attempt_job(job)`."""
 
     @abstractmethod
     def close(self) -> None:
         """Stop unfinished jobs, letting them save, and leave no process behind."""
+
+    def delay(self) -> str:
+        """Why a job that it was given has not begun."""
+        return "starting"
 
 
 class InProcessExecutor(Executor):
@@ -24,9 +30,9 @@ class InProcessExecutor(Executor):
 
     slots = 1
 
-    def submit(self, job: Job) -> Future[str | None]:
-        future = Future[str | None]()
-        future.set_result(run_job(job))
+    def submit(self, job: Job) -> Future[Outcome]:
+        future = Future[Outcome]()
+        future.set_result(attempt_job(job))
         return future
 
     def close(self) -> None:

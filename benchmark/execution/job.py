@@ -1,27 +1,42 @@
 """Building one step, wherever an executor has sent it."""
 
-import contextlib
-import errno
 import importlib
-import logging
 import pickle
 import shutil
+import socket
+import sys
 import time
-import traceback
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from damt_bench.datasets.errors import InputError
-from damt_bench.execution.store import Activity, Cost, StepRecord, StepStore
+from damt_bench.execution.locks import holding, trying
+from damt_bench.execution.reporting import Reporter, logging_to, record_failure
+from damt_bench.execution.store import Cost, StepRecord, StepStore
+from damt_bench.methods.code_version import code_version
 from damt_bench.methods.engines.context import StepContext, StepError, available_cores, running
 from damt_bench.methods.engines.deferred import Deferred
 from damt_bench.methods.engines.storage import file_digest, link_or_copy, save_value
 from damt_bench.methods.registry import PluginFile, plugin_files, run_plugin
 from damt_bench.methods.step import Given, Step, ancestry, replace_steps
 
-_REPORT_SECONDS = 0.25
+DAMAGED = "A stored step was damaged or removed during the run. Run the same command again."
+
+
+@dataclass(frozen=True)
+class Busy:
+    """Another process is building the step."""
+
+
+@dataclass(frozen=True)
+class Interrupted:
+    """The step lost its machine, through no fault of its own."""
+
+    reason: str
+
+
+Outcome = str | Busy | Interrupted | None
+"""None when the step is stored, and a string for what went wrong."""
 
 
 @dataclass(frozen=True)
@@ -44,57 +59,89 @@ class Job:
     plugins: tuple[PluginFile, ...]
     modules: tuple[str, ...]
     """Others' code in this step and its ancestors, whose stored values may need it."""
+    versions: dict[str, str]
+    """Those of the installed modules that the step names."""
 
     @classmethod
     def of(cls, step: Step[Any], cache: Path) -> "Job":
         def cut(parent: Any) -> Any:
             return parent.value if isinstance(parent, Given) else _Stored(parent.key)
 
-        parents = dict.fromkeys(p.key for p in step.parents if not isinstance(p, Given))
-        call = pickle.dumps((step.function, replace_steps(step.inputs, cut)))
-        seed = step.seed or 0
         named = {module for ancestor in ancestry([step]) for module in ancestor.modules}
-        modules = sorted(module for module in named if not module.startswith("damt_bench."))
-        code = tuple(plugin_files(named)), tuple(modules)
-        return cls(step.key, step.label, seed, step.gpu, tuple(parents), call, cache, *code)
+        plugins = tuple(plugin_files(named))
+        installed = step.modules - {plugin.module for plugin in plugins}
+        return cls(
+            step.key,
+            step.label,
+            step.seed or 0,
+            step.gpu,
+            tuple(dict.fromkeys(p.key for p in step.parents if not isinstance(p, Given))),
+            pickle.dumps((step.function, replace_steps(step.inputs, cut))),
+            cache,
+            plugins,
+            tuple(sorted(module for module in named if not module.startswith("damt_bench."))),
+            {
+                module: code_version(module)
+                for module in installed
+                if module.partition(".")[0] not in sys.stdlib_module_names
+            },
+        )
 
 
 def run_job(job: Job, threads: int | None = None) -> str | None:
-    """Store the step's value, unless another run has. Returns what went wrong, if anything."""
+    """Store the step's value, or wait while another run does. Returns what went wrong."""
     store = StepStore(job.cache)
+    with holding(store.lock_path(job.key), f"another run, which is building {job.label!r}"):
+        return _build_unless_stored(job, store, threads, remote=False)
+
+
+def attempt_job(job: Job, threads: int | None = None, remote: bool = False) -> Outcome:
+    """As `run_job`, but it keeps no worker waiting. A `remote` one checks its machine first."""
+    store = StepStore(job.cache)
+    if remote and not (job.cache / "claims").is_dir():
+        return (
+            f"{socket.gethostname()} cannot see {job.cache}. Set DAMT_BENCH_CACHE to a folder "
+            "that all machines have at the same path."
+        )
     try:
-        with store.lock(job.key):
-            if store.is_intact(job.key):
-                return None
-            scratch = store.work_folder(job.key) / "scratch"
-            scratch.mkdir(parents=True, exist_ok=True)
-            store.report(job.key, Activity())
-            context = StepContext(
-                scratch, job.seed, threads or available_cores(), _reporter(store, job.key)
-            )
-            _build(job, store, context)
-    except Exception as error:
-        return _record_failure(job, store, error)
+        with trying(store.lock_path(job.key)) as held:
+            return _build_unless_stored(job, store, threads, remote) if held else Busy()
+    except OSError as error:
+        return record_failure(store, job.key, error)
+
+
+def _build_unless_stored(
+    job: Job, store: StepStore, threads: int | None, remote: bool
+) -> str | None:
+    try:
+        store.refresh()
+        if not store.is_intact(job.key):
+            _build(job, store, threads or available_cores(), remote)
+    except (Exception, SystemExit) as error:
+        shutil.rmtree(store.work_folder(job.key) / "staged", ignore_errors=True)
+        return record_failure(store, job.key, error)
     return None
 
 
-def _build(job: Job, store: StepStore, context: StepContext) -> None:
+def _build(job: Job, store: StepStore, threads: int, remote: bool) -> None:
     work = store.work_folder(job.key)
-    staged = work / "staged"
-    with _logging_to(work / "log.txt"), running(context):
-        for plugin in job.plugins:
-            run_plugin(plugin)
-        for module in job.modules:
-            importlib.import_module(module)
-        function, inputs = pickle.loads(job.call)
+    scratch, staged = work / "scratch", work / "staged"
+    scratch.mkdir(parents=True, exist_ok=True)
+    reporter = Reporter(store, job.key)
+    context = StepContext(scratch, job.seed, threads, reporter.progress)
+    with logging_to(work / "log.txt"), running(context):
+        function, inputs = _unpack(job, remote)
         # Importing is the worker's cost, not the step's.
         context.clock_origin = time.process_time()
+        reporter.begin()
         value = function(*replace_steps(inputs, lambda parent: _load(store, parent)))
         shutil.rmtree(staged, ignore_errors=True)
         save_value(value, staged / "value")
     link_or_copy(work / "log.txt", staged / "log.txt")
 
     parents = {key: record for key in job.parents if (record := store.record(key))}
+    if len(parents) < len(job.parents):
+        raise StepError(DAMAGED)
     followed = [parents[context.follows]] if context.follows else parents.values()
     own_cost = Cost(seconds=context.seconds, updates=context.updates)
     record = StepRecord(
@@ -106,14 +153,31 @@ def _build(job: Job, store: StepStore, context: StepContext) -> None:
         warnings=list(
             dict.fromkeys([*(w for p in followed for w in p.warnings), *context.warnings])
         ),
+        timing=reporter.timing(),
     )
     store.commit(job.key, staged, record)
+
+
+def _unpack(job: Job, remote: bool) -> Any:
+    for plugin in job.plugins:
+        run_plugin(plugin)
+    for module in job.modules:
+        importlib.import_module(module)
+    call = pickle.loads(job.call)
+    # Other code than the planned must not be stored under the step's key.
+    for module, version in job.versions.items() if remote else ():
+        if code_version(module) != version:
+            raise StepError(
+                f"On {socket.gethostname()}, {module} or what it imports is not the code that "
+                "this run began with. Install the same on every machine, and run again."
+            )
+    return call
 
 
 def _load(store: StepStore, parent: Deferred[Any]) -> Any:
     assert isinstance(parent, _Stored)
     if not store.is_intact(parent.key):
-        raise StepError("A stored step was damaged or pruned during the run. Run it again.")
+        raise StepError(DAMAGED)
     return store.load(parent.key)
 
 
@@ -133,50 +197,3 @@ def _digest_and_share(
             path.unlink()
             link_or_copy(known[digest], path)
     return digests
-
-
-def _reporter(store: StepStore, key: str) -> Callable[[int, int], None]:
-    last = 0.0
-
-    def report(done: int, total: int) -> None:
-        nonlocal last
-        if time.monotonic() - last >= _REPORT_SECONDS:
-            last = time.monotonic()
-            store.report(key, Activity(done=done, total=total))
-
-    return report
-
-
-@contextlib.contextmanager
-def _logging_to(path: Path) -> Iterator[None]:
-    logger, handler = logging.getLogger("damt_bench"), logging.FileHandler(path, encoding="utf-8")
-    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
-    level = logger.level
-    logger.setLevel(logging.INFO)
-    logger.addHandler(handler)
-    try:
-        with contextlib.redirect_stdout(handler.stream):
-            yield
-    finally:
-        logger.removeHandler(handler)
-        logger.setLevel(level)
-        handler.close()
-
-
-def _record_failure(job: Job, store: StepStore, error: Exception) -> str:
-    log = store.work_folder(job.key) / "log.txt"
-    if isinstance(error, StepError | InputError):
-        problem = str(error)
-    elif getattr(error, "errno", None) == errno.ENOSPC or "No space left" in str(error):
-        problem = (
-            f"The disk that holds {job.cache} is full. Free some space (`damt-bench cache prune`) "
-            "or set DAMT_BENCH_CACHE, and run the same command again."
-        )
-    else:
-        problem = f"{type(error).__name__}: {error} (the traceback is in {log})"
-    with contextlib.suppress(OSError):
-        shutil.rmtree(store.work_folder(job.key) / "staged", ignore_errors=True)
-        with log.open("a", encoding="utf-8") as file:
-            traceback.print_exception(error, file=file)
-        store.report(job.key, Activity(problem=problem))
-    return problem

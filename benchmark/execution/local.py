@@ -1,25 +1,14 @@
 """Steps side by side, in worker processes on this machine."""
 
-import contextlib
 import os
-import pickle
-import subprocess
-import sys
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from damt_bench.execution.executor import Executor
-from damt_bench.execution.job import Job
+from damt_bench.execution.job import Job, Outcome
+from damt_bench.execution.process import WorkerDiedError, WorkerProcess
 from damt_bench.methods.engines.context import available_cores
 
-_SECONDS_TO_SAVE = 120
-_MOST_WORKERS = 8
-_ENVIRONMENT = {
-    # Workers share the cores, so an idle thread must sleep and not spin.
-    "OMP_WAIT_POLICY": "PASSIVE",
-    # Keep freed tensors' memory: having it mapped afresh at each update is slow.
-    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
-    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
-}
+MOST_WORKERS = 8
 
 
 def visible_gpus() -> list[str]:
@@ -30,57 +19,8 @@ def visible_gpus() -> list[str]:
     return listed.split(",")[:count] if listed else [str(number) for number in range(count)]
 
 
-class _Worker:
-    def __init__(self, gpu: str | None) -> None:
-        self._gpu = {} if gpu is None else {"CUDA_VISIBLE_DEVICES": gpu}
-        self._process: subprocess.Popen[bytes] | None = None
-        self.busy = False
-
-    def send(self, job: Job) -> None:
-        self.busy = True
-        messages: list[object] = [job]
-        if self._process is None or self._process.poll() is not None:
-            self.finish()
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "damt_bench.execution.worker"],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                env={**_ENVIRONMENT, **os.environ, **self._gpu},
-            )
-            messages = [sys.path, job]
-        assert self._process.stdin
-        with contextlib.suppress(BrokenPipeError):  # `receive` reports its death.
-            self._process.stdin.write(b"".join(map(pickle.dumps, messages)))
-            self._process.stdin.flush()
-
-    def receive(self) -> str | None:
-        assert self._process and self._process.stdout
-        try:
-            problem: str | None = pickle.load(self._process.stdout)
-        except EOFError:
-            code = self._process.wait()
-            hint = " If memory ran out, try --jobs 1." if code == -9 else ""
-            problem = f"Its process ended with code {code}.{hint}"
-        self.busy = False
-        return problem
-
-    def ask_to_stop(self) -> None:
-        if self._process and self._process.stdin:
-            with contextlib.suppress(BrokenPipeError):
-                self._process.stdin.close()
-
-    def wait(self) -> None:
-        if self._process:
-            try:
-                self._process.wait(_SECONDS_TO_SAVE)
-            except (subprocess.TimeoutExpired, KeyboardInterrupt):
-                self._process.kill()
-                self._process.wait()
-
-    def finish(self) -> None:
-        self.ask_to_stop()
-        if self._process and self._process.stdout:
-            self._process.stdout.close()
+def default_slots(gpus: list[str]) -> int:
+    return len(gpus) or min(available_cores(), MOST_WORKERS)
 
 
 class LocalExecutor(Executor):
@@ -90,22 +30,39 @@ class LocalExecutor(Executor):
     depend on what runs beside it.
     """
 
-    def __init__(self, jobs: int | None = None) -> None:
-        gpus = visible_gpus()
-        self.slots = jobs or len(gpus) or min(available_cores(), _MOST_WORKERS)
-        self._workers = [_Worker(gpus[n % len(gpus)] if gpus else None) for n in range(self.slots)]
+    def __init__(self, jobs: int | None = None, gpus: list[str] | None = None) -> None:
+        gpus = visible_gpus() if gpus is None else gpus
+        self.slots = jobs or default_slots(gpus)
+        self._workers = [
+            WorkerProcess({"CUDA_VISIBLE_DEVICES": gpus[n % len(gpus)]} if gpus else {})
+            for n in range(self.slots)
+        ]
+        self._busy: set[WorkerProcess] = set()
         self._listeners = ThreadPoolExecutor(self.slots)
 
-    def submit(self, job: Job) -> Future[str | None]:
-        worker = next(worker for worker in self._workers if not worker.busy)
+    def submit(self, job: Job) -> Future[Outcome]:
+        worker = next(worker for worker in self._workers if worker not in self._busy)
+        self._busy.add(worker)
         worker.send(job)
-        return self._listeners.submit(worker.receive)
+        return self._listeners.submit(self._receive, worker)
+
+    def _receive(self, worker: WorkerProcess) -> Outcome:
+        try:
+            return worker.receive()
+        except WorkerDiedError as death:
+            return f"{death} If memory ran out, try --jobs 1." if death.killed else str(death)
+        finally:
+            self._busy.remove(worker)
 
     def close(self) -> None:
         for worker in self._workers:
             worker.ask_to_stop()
-        for worker in self._workers:
-            worker.wait()
-        self._listeners.shutdown()
-        for worker in self._workers:
-            worker.finish()
+        try:
+            for worker in self._workers:
+                worker.wait()
+        finally:  # A second Ctrl-C ends them unsaved.
+            for worker in self._workers:
+                worker.wait(0)
+            self._listeners.shutdown()
+            for worker in self._workers:
+                worker.close()

@@ -1,18 +1,21 @@
-"""Progress on standard error: bars on a terminal, plain lines elsewhere."""
+"""Progress on standard error: bars on a terminal, a few plain lines elsewhere."""
 
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TextColumn
 
-from damt_bench.execution.store import StepStore
+from damt_bench.execution.store import Activity, StepStore
 from damt_bench.methods.step import Step
 
-_LINE_SECONDS = 20.0
 _QUICK_SECONDS = 1.0
+_FIRST_LINE_SECONDS = 5.0
+_LINE_SECONDS = (20.0, 600.0)
+"""Lines about a step grow rarer as it grows older, within these bounds."""
 
 
 def clock(seconds: float) -> str:
@@ -23,28 +26,34 @@ def clock(seconds: float) -> str:
 
 
 @dataclass
-class _Running:
+class _Shown:
     name: str
     bar: TaskID
     began: float
-    said: float
+    next_line: float
+    elsewhere: bool = False
     first_seen: tuple[float, int] | None = None
 
-    def describe(self, done: int, total: int) -> str:
-        now = time.monotonic()
+    def describe(self, activity: Activity) -> str:
+        now, done, total = time.monotonic(), activity.done, activity.total
+        where = "in another run, " if self.elsewhere else ""
         if not total:
-            return f"running for {clock(now - self.began)}"
+            return f"{where}running for {clock(now - self.began)}"
         if self.first_seen is None or done < self.first_seen[1]:
             self.first_seen = (now, done)
         since, before = self.first_seen
         if done == before:
-            return f"{done}/{total}"
-        return f"{done}/{total}, {clock((now - since) / (done - before) * (total - done))} left"
+            return f"{where}{done}/{total}"
+        left = (now - since) / (done - before) * (total - done)
+        return f"{where}{done}/{total}, {clock(left)} left"
 
 
 class Display:
-    def __init__(self, store: StepStore, steps: int, show_seeds: bool) -> None:
+    def __init__(
+        self, store: StepStore, steps: int, show_seeds: bool, delay: Callable[[], str]
+    ) -> None:
         self._store, self._steps, self._show_seeds, self._finished = store, steps, show_seeds, 0
+        self._delay = delay
         self._console = Console(stderr=True, markup=False, highlight=False, emoji=False)
         self._bars = Progress(
             TextColumn("{task.description}", markup=False),
@@ -56,7 +65,7 @@ class Display:
         )
         self._live = self._console.is_terminal and steps > 0
         self._overall = self._bars.add_task("all steps", total=steps, detail=f"0/{steps}")
-        self._running: dict[str, _Running] = {}
+        self._shown: dict[str, _Shown] = {}
         self._lock, self._closed = threading.Lock(), threading.Event()
         self._ticker = threading.Thread(target=self._tick, daemon=True)
 
@@ -73,27 +82,45 @@ class Display:
             self._bars.stop()
 
     def started(self, step: Step[Any]) -> None:
-        seeded = self._show_seeds and step.seed is not None
-        name = f"{step.label} (seed {step.seed})" if seeded else step.label
-        with self._lock:
-            bar, now = self._bars.add_task(name, total=None, detail=""), time.monotonic()
-            self._running[step.key] = _Running(name, bar, now, now - _LINE_SECONDS + 3)
+        self._show(step, elsewhere=False)
+
+    def awaited(self, step: Step[Any], builder: str) -> None:
+        self._show(step, elsewhere=True)
+        self._say(f"{self._name(step)}: waiting for another run, which builds it in {builder}")
+
+    def interrupted(self, step: Step[Any], reason: str) -> None:
+        self._say(f"{self._name(step)}: {reason} It is queued again.")
 
     def finished(self, step: Step[Any], problem: str | None) -> None:
-        with self._lock:
-            running = self._running.pop(step.key)
-            self._bars.remove_task(running.bar)
+        shown = self._hide(step)
         self.skipped()
-        seconds = time.monotonic() - running.began
+        seconds = time.monotonic() - shown.began if shown else 0
         if problem:
-            self._say(f"{running.name} FAILED: {problem}")
-        elif seconds >= _QUICK_SECONDS or not self._live:
-            self._say(f"{running.name}: done in {clock(seconds)}")
+            self._say(f"{self._name(step)} FAILED: {problem}")
+        elif seconds >= _QUICK_SECONDS:
+            self._say(f"{self._name(step)}: done in {clock(seconds)}")
 
     def skipped(self) -> None:
         self._finished += 1
         detail = f"{self._finished}/{self._steps}"
         self._bars.update(self._overall, completed=self._finished, detail=detail)
+
+    def _name(self, step: Step[Any]) -> str:
+        seeded = self._show_seeds and step.seed is not None
+        return f"{step.label} (seed {step.seed})" if seeded else step.label
+
+    def _show(self, step: Step[Any], elsewhere: bool) -> None:
+        self._hide(step)
+        with self._lock:
+            name, now = self._name(step), time.monotonic()
+            bar = self._bars.add_task(name, total=None, detail="")
+            self._shown[step.key] = _Shown(name, bar, now, now + _FIRST_LINE_SECONDS, elsewhere)
+
+    def _hide(self, step: Step[Any]) -> _Shown | None:
+        with self._lock:
+            if shown := self._shown.pop(step.key, None):
+                self._bars.remove_task(shown.bar)
+        return shown
 
     def _say(self, line: str) -> None:
         self._console.print(f"[{self._finished}/{self._steps}] {line}", soft_wrap=True)
@@ -101,13 +128,21 @@ class Display:
     def _tick(self) -> None:
         while not self._closed.wait(0.5):
             with self._lock:
-                for key, running in self._running.items():
-                    activity = self._store.activity(key)
-                    done, total = activity.done, activity.total
-                    detail = running.describe(done, total)
-                    self._bars.update(
-                        running.bar, completed=done, total=total or None, detail=detail
-                    )
-                    if not self._live and time.monotonic() - running.said >= _LINE_SECONDS:
-                        running.said = time.monotonic()
-                        self._say(f"{running.name}: {detail}")
+                for key, shown in self._shown.items():
+                    if self._live or time.monotonic() >= shown.next_line:
+                        self._update(key, shown)
+
+    def _update(self, key: str, shown: _Shown) -> None:
+        now, activity = time.monotonic(), self._store.under_way(key)
+        if activity:
+            detail = shown.describe(activity)
+            self._bars.update(shown.bar, completed=activity.done, total=activity.total or None)
+        elif self._store.record(key):
+            return
+        else:
+            detail = f"{self._delay()} for {clock(now - shown.began)}"
+        self._bars.update(shown.bar, detail=detail)
+        if not self._live:
+            shortest, longest = _LINE_SECONDS
+            shown.next_line = now + min(max((now - shown.began) / 3, shortest), longest)
+            self._say(f"{shown.name}: {detail}")

@@ -1,15 +1,19 @@
 """Running a graph of steps: only what is missing, each as soon as its parents are stored."""
 
-from collections import defaultdict
+import time
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Any
 
 from damt_bench.execution.executor import Executor
-from damt_bench.execution.job import Job
+from damt_bench.execution.job import Busy, Interrupted, Job, Outcome
 from damt_bench.execution.progress import Display
-from damt_bench.execution.store import StepStore
-from damt_bench.methods.step import Given, Step, ancestry
+from damt_bench.execution.store import Activity, StepStore
+from damt_bench.methods.step import Step, ancestry
+
+MOST_FRUITLESS_ATTEMPTS = 5
+_LOOK_SECONDS = 0.25
 
 
 def missing_steps(targets: Sequence[Step[Any]], store: StepStore) -> list[Step[Any]]:
@@ -23,6 +27,15 @@ def missing_steps(targets: Sequence[Step[Any]], store: StepStore) -> list[Step[A
     return missing[::-1]
 
 
+def longest_chains_first(steps: Sequence[Step[Any]]) -> list[Step[Any]]:
+    """The order of starting that leaves no core idle at the end. Parents stay first."""
+    depth: dict[str, int] = defaultdict(int)
+    for step in reversed(steps):
+        for parent in step.parents:
+            depth[parent.key] = max(depth[parent.key], depth[step.key] + 1)
+    return sorted(steps, key=lambda step: -depth[step.key])
+
+
 class Scheduler:
     def __init__(self, targets: Sequence[Step[Any]], store: StepStore) -> None:
         self._store = store
@@ -30,34 +43,82 @@ class Scheduler:
         self.unfinished = {step.key for step in self.missing}
         self.problems: dict[str, str] = {}
         """Why a step failed, or why the ancestor did that it waited for."""
-        self._depth: dict[str, int] = defaultdict(int)
-        for step in reversed(self.missing):
-            for parent in step.parents:
-                self._depth[parent.key] = max(self._depth[parent.key], self._depth[step.key] + 1)
+        self.own_problems: dict[str, str] = {}
+        self._waiting = longest_chains_first(self.missing)
+        self._started: dict[Future[Outcome], Step[Any]] = {}
+        self._elsewhere: set[str] = set()
+        self._furthest, self._fruitless = Counter[str](), Counter[str]()
+        for step in self.missing:
+            if store.activity(step.key).problem:
+                store.report(step.key, Activity())
 
-    def run(self, executor: Executor, display: Display) -> Iterator[None]:
-        """Yields whenever it has started all that it can, and once at the end."""
-        # The longest chains go first, so that no core idles at the end.
-        waiting = sorted(self.missing, key=lambda step: -self._depth[step.key])
-        started: dict[Future[str | None], Step[Any]] = {}
+    def run(self, executor: Executor, display: Display) -> Iterator[list[Step[Any]]]:
+        """Whenever it has started all that it can, and at the end, yields what is newly built."""
+        built: list[Step[Any]] = []
         while self.unfinished:
-            for step in list(waiting):
-                parents = [p.key for p in step.parents if not isinstance(p, Given)]
-                if failed := [self.problems[key] for key in parents if key in self.problems]:
-                    waiting.remove(step)
-                    self._finish(step, failed[0])
-                    display.skipped()
-                elif len(started) < executor.slots and self.unfinished.isdisjoint(parents):
-                    waiting.remove(step)
-                    display.started(step)
-                    job = Job.of(step, self._store.cache)
-                    started[executor.submit(job)] = step
-            yield
-            for future in wait(started, return_when=FIRST_COMPLETED).done:
-                step, problem = started.pop(future), future.result()
-                self._finish(step, problem and f"{step.label}: {problem}")
-                display.finished(step, problem)
-        yield
+            self._waiting = [s for s in self._waiting if not self._take_up(s, executor, display)]
+            yield built
+            built = []
+            if self._elsewhere and not self._started:
+                time.sleep(_LOOK_SECONDS)
+            patience = _LOOK_SECONDS if self._elsewhere else None
+            for future in wait(self._started, patience, FIRST_COMPLETED).done:
+                step, outcome = self._started.pop(future), future.result()
+                self._settle(step, outcome, display)
+                built += [step] if outcome is None else []
+        yield built
+
+    def _take_up(self, step: Step[Any], executor: Executor, display: Display) -> bool:
+        """Start the step or dispose of it. False if it must go on waiting."""
+        parents = [parent.key for parent in step.parents]
+        if failed := [self.problems[key] for key in parents if key in self.problems]:
+            self._finish(step, failed[0])
+            display.skipped()
+            return True
+        if not self.unfinished.isdisjoint(parents) or len(self._started) >= executor.slots:
+            return False
+        # A step that another run is building takes up no worker of this one.
+        if activity := self._store.under_way(step.key):
+            if step.key not in self._elsewhere:
+                self._elsewhere.add(step.key)
+                display.awaited(step, activity.builder)
+            return False
+        self._elsewhere.discard(step.key)
+        if self._store.is_intact(step.key):
+            self._finish(step, None)
+            display.finished(step, None)
+        else:
+            display.started(step)
+            self._started[executor.submit(Job.of(step, self._store.cache))] = step
+        return True
+
+    def _settle(self, step: Step[Any], outcome: Outcome, display: Display) -> None:
+        self._store.refresh()
+        if isinstance(outcome, Interrupted):
+            if self._is_worth_retrying(step):
+                display.interrupted(step, outcome.reason)
+                outcome = Busy()
+            else:
+                outcome = (
+                    f"It was interrupted {MOST_FRUITLESS_ATTEMPTS} times without getting "
+                    f"further. The last time: {outcome.reason}"
+                )
+        if isinstance(outcome, Busy):
+            self._waiting.insert(0, step)
+            return
+        if outcome:
+            self._store.report(step.key, Activity(problem=outcome))
+            self.own_problems[step.key] = outcome
+        self._finish(step, outcome and f"{step.label}: {outcome}")
+        display.finished(step, outcome)
+
+    def _is_worth_retrying(self, step: Step[Any]) -> bool:
+        done = self._store.activity(step.key).done
+        if done > self._furthest[step.key]:
+            self._furthest[step.key], self._fruitless[step.key] = done, 0
+        else:
+            self._fruitless[step.key] += 1
+        return self._fruitless[step.key] < MOST_FRUITLESS_ATTEMPTS
 
     def _finish(self, step: Step[Any], problem: str | None) -> None:
         self.unfinished.remove(step.key)

@@ -4,22 +4,31 @@
 `work/KEY` holds what an unfinished step has so far. Whoever builds a step holds `locks/KEY`.
 """
 
+import contextlib
 import os
 import shutil
+import uuid
 from pathlib import Path
 from typing import Any, Literal
 
-from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
+from damt_bench.execution.locks import is_held
 from damt_bench.methods.engines.storage import file_digest, load_value
-
-State = Literal["waiting", "running", "done", "failed"]
 
 
 class Cost(BaseModel):
     seconds: float
     updates: int
+
+
+class Timing(BaseModel):
+    """The attempt that finished a step, by the wall clock."""
+
+    seconds: float
+    done: int = 0
+    """The units of progress that it made: for a training, updates."""
+    seconds_each: float | None = None
 
 
 class StepRecord(BaseModel):
@@ -32,11 +41,13 @@ class StepRecord(BaseModel):
     costs: dict[str, Cost]
     notes: dict[str, Any]
     warnings: list[str]
+    timing: Timing | None = None
 
 
 class Activity(BaseModel):
     """What an unfinished step last said of itself."""
 
+    builder: str = ""
     done: int = 0
     total: int = 0
     problem: str = ""
@@ -55,33 +66,39 @@ class StepStore:
     def work_folder(self, key: str) -> Path:
         return self.cache / "work" / key
 
+    def lock_path(self, key: str) -> Path:
+        return self.cache / "locks" / key
+
     def log_path(self, key: str) -> Path:
         return (self.folder(key) if self.record(key) else self.work_folder(key)) / "log.txt"
 
-    def lock(self, key: str) -> FileLock:
-        """The system releases it when its holder dies."""
-        (self.cache / "locks").mkdir(parents=True, exist_ok=True)
-        return FileLock(self.cache / "locks" / key)
+    def refresh(self) -> None:
+        """Opening a folder makes an NFS client notice what other machines have put there."""
+        with contextlib.suppress(FileNotFoundError):
+            os.scandir(self.cache / "steps").close()
 
     def record(self, key: str) -> StepRecord | None:
         try:
             return StepRecord.model_validate_json((self.folder(key) / "step.json").read_bytes())
-        except (FileNotFoundError, ValidationError):
+        except (OSError, ValidationError):
             return None
 
     def is_intact(self, key: str) -> bool:
         """Whether the step is there, with every file as it was written."""
         record, folder = self.record(key), self.value_folder(key)
-        return record is not None and all(
-            (folder / name).is_file() and file_digest(folder / name) == digest
-            for name, digest in record.files.items()
-        )
+        try:
+            return record is not None and all(
+                file_digest(folder / name) == digest for name, digest in record.files.items()
+            )
+        except OSError:
+            return False
 
     def load(self, key: str) -> Any:
         return load_value(self.value_folder(key))
 
     def mark_used(self, key: str) -> None:
-        os.utime(self.folder(key))
+        with contextlib.suppress(OSError):  # It is not stored, or is another user's.
+            os.utime(self.folder(key))
 
     def commit(self, key: str, staged: Path, record: StepRecord) -> None:
         """Move a staged folder into place. The caller holds the lock."""
@@ -92,9 +109,15 @@ class StepStore:
         shutil.rmtree(self.work_folder(key), ignore_errors=True)
 
     def report(self, key: str, activity: Activity) -> None:
-        partial = self.work_folder(key) / "activity.partial"
-        partial.write_text(activity.model_dump_json(), "utf-8")
-        partial.replace(partial.with_suffix(".json"))
+        """This is only for display, so a failure to write it stops nothing."""
+        partial = self.work_folder(key) / f"{uuid.uuid4().hex}.partial"
+        with contextlib.suppress(OSError):
+            partial.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                partial.write_text(activity.model_dump_json(), "utf-8")
+                partial.replace(partial.with_name("activity.json"))
+            finally:
+                partial.unlink(missing_ok=True)
 
     def activity(self, key: str) -> Activity:
         try:
@@ -103,11 +126,9 @@ class StepStore:
         except (OSError, ValidationError):
             return Activity()
 
-    def state(self, key: str) -> State:
-        if self.record(key):
-            return "done"
-        try:
-            with self.lock(key).acquire(timeout=0):
-                return "failed" if self.activity(key).problem else "waiting"
-        except Timeout:
-            return "running"
+    def under_way(self, key: str) -> Activity | None:
+        """The step's activity, if a live process is building it."""
+        if not is_held(self.lock_path(key)):
+            return None
+        activity = self.activity(key)
+        return activity if activity.builder else None

@@ -1,0 +1,64 @@
+"""`damt-bench cache`."""
+
+from typing import Annotated
+
+import typer
+
+from damt_bench.commands.listing import print_listing
+
+command = typer.Typer(help="Show the cache's size, or prune it.")
+
+
+def _size(count: int) -> str:
+    from rich.filesize import decimal
+
+    return decimal(count)
+
+
+@command.callback(invoke_without_command=True)
+def show(context: typer.Context) -> None:
+    """Show the cache's size, or prune it."""
+    if context.invoked_subcommand:
+        return
+    from damt_bench.execution.pruning import PARTS, Tally, entries
+    from damt_bench.locations import cache_folder
+
+    cache, files = cache_folder(), Tally()
+    print(f"The cache is {cache}. DAMT_BENCH_CACHE moves it.\n")
+    # Backwards, so that text which steps link to counts as data.
+    sizes = {part: files.add(cache / part) for part in reversed(PARTS)}
+    counts = {"steps": f"{len(entries(cache, 'steps'))} "}
+    rows = [[part, _size(sizes[part]), counts.get(part, "") + PARTS[part]] for part in PARTS]
+    print_listing(["folder", "size", "holds"], [*rows, ["total", _size(files.total), ""]])
+    if files.linked_elsewhere:
+        shared = _size(files.linked_elsewhere)
+        print(f"\nRun folders share {shared} of this, which pruning does not free.")
+
+
+@command.command()
+def prune(
+    older_than: Annotated[
+        float, typer.Option(min=0, metavar="DAYS", help="Only steps unused for so long.")
+    ] = 0,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Also the steps of unfinished runs, and the corpora.")
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Remove nothing.")] = False,
+) -> None:
+    """Remove stored steps. Run folders stay whole, and running runs keep what they need."""
+    from damt_bench.datasets.errors import InputError
+    from damt_bench.execution import pruning
+    from damt_bench.locations import cache_folder
+
+    if everything and older_than:
+        raise InputError("--all takes no --older-than. Give one of them.")
+    pruned = pruning.prune(cache_folder(), older_than, everything, dry_run)
+    freed = _size(pruned.files.total - pruned.files.linked_elsewhere)
+    print(f"{'Would remove' if dry_run else 'Removed'} {pruned.steps} steps, freeing {freed}.")
+    for claim in pruned.live:
+        folder = claim.needs.run_folder
+        print(
+            f"Kept the corpora, and the steps of a running run{f' ({folder})' if folder else ''}."
+        )
+    for claim in pruned.unfinished:
+        print(f"Kept the steps of the unfinished run {claim.needs.run_folder}. --all removes them.")

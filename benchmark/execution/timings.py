@@ -1,0 +1,115 @@
+"""How long a step will take, going by the last step like it that ran in the same place."""
+
+import contextlib
+import dataclasses
+import hashlib
+import heapq
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
+
+from damt_bench.datasets.corpus import Parallel, Text
+from damt_bench.datasets.storage import replacing
+from damt_bench.execution.scheduler import longest_chains_first
+from damt_bench.execution.store import Timing
+from damt_bench.methods.step import Given, Step
+
+_STEP_KEY = re.compile(r"[0-9a-f]{32}")
+
+
+class _Measurement(BaseModel):
+    format_version: Literal[1] = 1
+    timing: Timing
+    lines: int
+
+
+@dataclasses.dataclass
+class _Profile:
+    kind: str = ""
+    """The same for steps that differ only in data, seed, code version and number of updates."""
+    updates: int = 0
+    lines: int = 0
+
+
+class Timings:
+    def __init__(self, cache: Path, place: str) -> None:
+        self._folder, self._place = cache / "timings", place
+        self._profiles: dict[str, _Profile] = {}
+
+    def remember(self, step: Step[Any], timing: Timing) -> None:
+        profile = self._profile(step)
+        with contextlib.suppress(OSError), replacing(self._path(profile)) as partial:
+            partial.write_text(_Measurement(timing=timing, lines=profile.lines).model_dump_json())
+
+    def estimate(self, step: Step[Any]) -> float | None:
+        """Seconds: a training's are scaled by its cap on updates, any other's by its lines."""
+        profile = self._profile(step)
+        try:
+            like = _Measurement.model_validate_json(self._path(profile).read_bytes())
+        except (OSError, ValidationError):
+            return None
+        timing = like.timing
+        if not profile.updates:
+            return timing.seconds * (profile.lines / like.lines if like.lines else 1)
+        if timing.seconds_each is None:
+            return None
+        return max(0, timing.seconds + timing.seconds_each * (profile.updates - timing.done))
+
+    def _path(self, profile: _Profile) -> Path:
+        return self._folder / f"{profile.kind}.json"
+
+    def _profile(self, step: Step[Any]) -> _Profile:
+        if step.key not in self._profiles:
+            profile = _Profile()
+            outline = [self._place, self._outline([step.function, step.inputs], profile)]
+            profile.kind = hashlib.sha256(repr(outline).encode()).hexdigest()[:32]
+            inherited = (self._profile(parent).lines for parent in step.parents)
+            profile.lines = profile.lines or max(inherited, default=0)
+            self._profiles[step.key] = profile
+        return self._profiles[step.key]
+
+    def _outline(self, value: Any, profile: _Profile) -> Any:
+        """The value with its sizes taken out, and added to the profile."""
+        match value:
+            case Given():
+                return self._outline(value.value, profile)
+            case Step():
+                return self._profile(value).kind
+            case Text() | Parallel():
+                profile.lines += len(value)
+                return type(value).__name__
+            case BaseModel():
+                fields = dict(value)
+                if isinstance(fields.get("updates"), int):
+                    profile.updates += fields.pop("updates")
+                return self._outline(fields, profile)
+            case Mapping():
+                return self._outline(list(value.items()), profile)
+            case list() | tuple():
+                return [self._outline(item, profile) for item in value]
+            case set() | frozenset():
+                return sorted(repr(self._outline(item, profile)) for item in value)
+            case str():
+                return _STEP_KEY.sub("", value)
+        if dataclasses.is_dataclass(value) and not isinstance(value, type):
+            parts = [getattr(value, field.name) for field in dataclasses.fields(value)]
+            return self._outline([type(value), parts], profile)
+        return (value.__module__, value.__qualname__) if callable(value) else repr(value)
+
+
+def total_seconds(steps: Sequence[Step[Any]], seconds: Mapping[str, float], slots: int) -> float:
+    """The time for these steps, parents first, when so many run at once."""
+    waiting, unfinished = longest_chains_first(steps), {step.key for step in steps}
+    ends: list[tuple[float, str]] = []
+    now = 0.0
+    while unfinished:
+        for step in list(waiting):
+            if len(ends) < slots and unfinished.isdisjoint(p.key for p in step.parents):
+                waiting.remove(step)
+                heapq.heappush(ends, (now + seconds.get(step.key, 0), step.key))
+        now, key = heapq.heappop(ends)
+        unfinished.remove(key)
+    return now
