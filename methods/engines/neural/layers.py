@@ -62,8 +62,14 @@ class Layer(nn.Module):
         self.expand = _linear(shape, width, shape.feed_forward)
         self.contract = _linear(shape, shape.feed_forward, width, closing=True)
 
-    def remember(self, encoded: Tensor) -> tuple[Tensor, Tensor]:
-        return self._split(self.cross_key(encoded)), self._split(self.cross_value(encoded))
+    def remember(self, encoded: Tensor, previous: Tensor) -> tuple[Tensor, Tensor]:
+        """The source's keys and values. `previous` numbers the token before each one."""
+        keys, half = self._split(self.cross_key(encoded)), self.heads // 2
+        if not self.post_norm:
+            # Half the heads find a token by the one before it: "what follows the word just
+            # translated". A small model is slow to learn that, and cannot copy until it has.
+            keys = torch.cat([keys[:, :half].index_select(0, previous), keys[:, half:]], 1)
+        return keys, self._split(self.cross_value(encoded))
 
     def forward(
         self, states: Tensor, turns: Tensor | None, attend: Attend, memory: Memory | None = None

@@ -48,7 +48,6 @@ class TrainingSettings(Options):
     precision: Precision = "auto"
     momentum: float = 0.95
     embedding_rate: float = 1.0
-    split: float = 0.0
 
 
 class DecodingSettings(Options):

@@ -32,7 +32,7 @@ class Stack(nn.Module):
         super().__init__()
         self.shape = shape
         self.languages = nn.Embedding(languages, shape.width)
-        nn.init.normal_(self.languages.weight, std=shape.width**-0.5)
+        nn.init.normal_(self.languages.weight, std=0.1 * shape.width**-0.5)
         if shape.style == "xlm":
             self.positions = nn.Embedding(POSITIONS, shape.width)
             nn.init.normal_(self.positions.weight, std=shape.width**-0.5)
@@ -77,7 +77,7 @@ class Transformer(nn.Module):
         super().__init__()
         self.shape, self.languages = shape, list(languages)
         self.embedding = nn.Embedding(pieces, shape.width)
-        nn.init.normal_(self.embedding.weight, std=0.5 * shape.width**-0.5)
+        nn.init.normal_(self.embedding.weight, std=shape.width**-0.5)
         self.output_bias = nn.Parameter(torch.zeros(pieces)) if shape.style == "xlm" else None
         self.encoder = Stack(shape, len(languages), decoder=False)
         self.decoder = Stack(shape, len(languages), decoder=True)
@@ -104,10 +104,13 @@ class Transformer(nn.Module):
             shifts=shifts,
         )
 
-    def remember(self, encoded: Tensor) -> list[tuple[Tensor, Tensor]]:
+    def remember(self, source: Layout, route: Route) -> list[tuple[Tensor, Tensor]]:
         """The source's keys and values for each decoder layer."""
+        encoded = self.encode(source, route)
+        places = torch.arange(len(encoded), device=encoded.device)
+        previous = places - source.positions.clamp(max=1)
         layers = (layer for layer in self.decoder.layers if isinstance(layer, Layer))
-        return [layer.remember(encoded) for layer in layers]
+        return [layer.remember(encoded, previous) for layer in layers]
 
     def decode(self, target: Layout, route: Route, memories: Sequence[Memory] | None) -> Tensor:
         attends = [partial(attend, asking=target, asked=target, causal=True)]

@@ -51,7 +51,7 @@ class TransformerBackbone(Backbone):
         if route.task != "causal":
             source = self._lay_out_source(batch.source)
             to_source = partial(attend, asking=target, asked=source, causal=False)
-            remembered = self.model.remember(self.model.encode(source, route))
+            remembered = self.model.remember(source, route)
             memories = [Memory(keys, values, to_source) for keys, values in remembered]
         hidden = self.model.decode(target, route, memories)
         labels = to_device(batch.target.framed(after=end).tokens, self.device)

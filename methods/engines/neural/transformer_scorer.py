@@ -51,10 +51,8 @@ class TransformerScorer:
         self._sources = layout.listing
         self._outputs = Listing(self._sources.slots[:, :0], torch.zeros_like(self._sources.counts))
         self._used = 0
-        encoded = self._model.encode(layout, self._route)
-        self._memories = [
-            (_cached(keys), _cached(values)) for keys, values in self._model.remember(encoded)
-        ]
+        remembered = self._model.remember(layout, self._route)
+        self._memories = [(_cached(keys), _cached(values)) for keys, values in remembered]
         self._caches = [_Cache() for _ in self._memories]
 
     def step(self, previous: Tensor | None) -> Scores:
