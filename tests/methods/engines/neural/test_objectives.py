@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 import torch
-from tiny_models import fixture_vocabulary, random_backbone
+from random_backbones import fixture_vocabulary, random_backbone
 
 from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.methods.engines.context import StepError

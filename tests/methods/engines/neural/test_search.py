@@ -6,7 +6,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from tiny_models import ROUTE, random_backbone
+from random_backbones import ROUTE, random_backbone
 
 from damt_bench.methods.engines.context import StepContext, running
 from damt_bench.methods.engines.neural import search

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 import torch
-from tiny_models import random_backbone
+from random_backbones import random_backbone
 
 from damt_bench.methods.engines.context import StepContext, StepError, Stopped, running
 from damt_bench.methods.engines.neural import trainer

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import torch
-from tiny_models import ROUTE, fixture_batch, random_backbone
+from random_backbones import ROUTE, fixture_batch, random_backbone
 
 from damt_bench.methods.engines.neural import attention
 from damt_bench.methods.engines.neural.batches import Batch, Route

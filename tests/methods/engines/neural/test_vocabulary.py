@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
-from tiny_models import fixture_vocabulary
+from random_backbones import fixture_vocabulary
 
 from damt_bench.datasets.corpus import Text
 from damt_bench.methods.engines.context import StepError

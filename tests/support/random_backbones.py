@@ -1,0 +1,35 @@
+"""Small random models over the fixture suite's text."""
+
+import functools
+
+import torch
+
+from damt_bench.methods.engines.neural.batches import Batch, Route
+from damt_bench.methods.engines.neural.settings import ModelSettings
+from damt_bench.methods.engines.neural.transformer_backbone import TransformerBackbone
+from damt_bench.methods.engines.neural.vocabulary import Vocabulary
+from damt_bench.testing import fixture_task
+
+ROUTE = Route("de", "en")
+
+
+@functools.cache
+def fixture_vocabulary():
+    task = fixture_task()
+    return Vocabulary.learn([task.out_mono_source, task.out_mono_target], 400)
+
+
+def random_backbone(seed=0, **shape):
+    """No weight is zero, so every path through the model counts."""
+    torch.manual_seed(seed)
+    shape = {"width": 32, "heads": 2, "feed_forward": 48, **shape}
+    backbone = TransformerBackbone(fixture_vocabulary(), ModelSettings(**shape), ["de", "en"])
+    for matrix in backbone.hidden_matrices():
+        torch.nn.init.normal_(matrix, std=0.3)
+    return backbone.eval()
+
+
+def fixture_batch(lines=6):
+    pairs, vocabulary = fixture_task().in_dev.pairs, fixture_vocabulary()
+    sides = (vocabulary.encode(list(side)[:lines]) for side in (pairs.source, pairs.target))
+    return Batch(ROUTE, *sides)
