@@ -240,10 +240,15 @@ def _show_survey(found: "Survey", indent: str) -> None:
     lines.append(f"As an out domain: {'usable' if found.sizes['train'] else 'no training pairs'}")
     if found.sizes["test"]:
         # A study takes these from other domains.
-        others = {Resource.OUT_PARALLEL, Resource.OUT_MONO, Resource.EXTRA_MONO}
+        others = {
+            Resource.OUT_PARALLEL,
+            Resource.OUT_MONO,
+            Resource.EXTRA_MONO,
+            Resource.SELECTION_POOL,
+        }
         lacking: dict[str, list[str]] = {}
         for name, method in all_methods().items():
-            needs = set(method.reads) - found.as_in_domain - others - {Resource.SELECTION_POOL}
+            needs = method.reads - method.optional - found.as_in_domain - others
             lacking.setdefault(" and ".join(sorted(needs)), []).append(name)
         lines.append(f"As the in domain it allows: {', '.join(lacking.pop('', ['no method']))}")
         lines += [f"Not without {needs}: {', '.join(names)}" for needs, names in lacking.items()]

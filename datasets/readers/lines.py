@@ -74,6 +74,10 @@ def decode_lines(stream: IO[bytes], name: str, encoding: str = "utf-8") -> Itera
                     raise undecodable(name, 1, encoding)
                 if not line:
                     return
+                if line.count("\r") > 1 and not line.endswith("\n"):
+                    raise InputError(
+                        f"{name} ends its lines with CR alone. Save it with LF or CRLF."
+                    )
             line = line.removesuffix("\n").removesuffix("\r")
             if len(line) > MAX_LINE_CHARACTERS:
                 raise InputError(

@@ -44,12 +44,9 @@ def _read(path: Path, options: Options, findings: Findings, usual: str) -> Itera
             yield line.replace("\r", " ") + "\n"
 
     csv.field_size_limit(MAX_LINE_CHARACTERS)
-    top = list(islice(read_lines(path, options.encoding or "utf-8"), HEADER_WITHIN_LINES))
+    top = list(islice(lines(), HEADER_WITHIN_LINES))
     if not any(map(str.strip, top)):
         raise InputError(f"{path} is empty, or starts with {HEADER_WITHIN_LINES} empty lines.")
-    if len(top) == 1 and "\r" in top[0]:
-        raise InputError(f"{path} ends its rows with CR alone. Save it with LF or CRLF.")
-    top = list(islice(lines(), HEADER_WITHIN_LINES))
     shape = _by_header(top, path, options) or _by_position(top, path, options, usual)
     source, target = shape.sides
     names = [repr(shape.header[side]) if shape.header else str(side + 1) for side in shape.sides]

@@ -58,11 +58,12 @@ def test_another_encoding_is_read_when_named_and_never_guessed(tmp_path, encodin
     [
         ("a", b"x", "klingon", "Unknown --encoding 'klingon'"),
         ("a.gz", gzip.compress(CLEAN * 99)[:-9], "utf-8", "cannot be unpacked"),
+        ("a", CLEAN.replace(b"\n", b"\r"), "utf-8", "CR alone"),
         ("a.xz", CLEAN, "utf-8", "cannot be unpacked"),
         ("a", b"x\n" + b"y" * 1_000_001, "utf-8", "line 2: more than 1,000,000 characters"),
         ("a.gz", gzip.compress((b"y" * 999 + b"\n") * 10_000), "utf-8", "250 times its size"),
     ],
-    ids=["unknown encoding", "cut gz", "not xz", "long line", "bomb"],
+    ids=["unknown encoding", "cut gz", "cr", "not xz", "long line", "bomb"],
 )
 def test_unreadable_files_are_refused(tmp_path, name, content, encoding, message):
     with pytest.raises(InputError, match=message):
