@@ -62,10 +62,10 @@ def rows_of(study: Study) -> list[RowSpec]:
 
 def _row(study: Study, variant: Variant) -> RowSpec:
     method = method_named(variant.method)
-    fixed = {"backbone": method.backbone} if method.backbone else {}
-    settings = resolve_settings(study.preset, study.settings, variant.settings, fixed)
+    own_backbone = {"backbone": method.backbone} if method.backbone else {}
+    settings = resolve_settings(study.preset, study.settings, variant.settings, own_backbone)
     given = flattened(study.settings) | flattened(variant.settings)
-    if not fixed and (unused := family_of(settings.backbone).unused(given)):
+    if not own_backbone and (unused := family_of(settings.backbone).unused(given)):
         raise InputError(
             f"{' and '.join(unused)} would have no effect on {settings.backbone}. "
             "Leave that out, or choose another backbone."
@@ -78,7 +78,7 @@ def _row(study: Study, variant: Variant) -> RowSpec:
     candidates = _trials(study, variant, options, grid)
 
     resolved = checked(method.Options, options, f"{method.name}.")
-    shared = flattened(resolve_settings(study.preset, study.settings, fixed).model_dump())
+    shared = flattened(resolve_settings(study.preset, study.settings, own_backbone).model_dump())
     own: dict[str, Any] = flattened(settings.model_dump())
     shown = resolved.model_dump(mode="json", exclude_defaults=True) | grid
     shown |= {key: value for key, value in own.items() if value != shared[key]}
