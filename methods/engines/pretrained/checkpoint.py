@@ -1,0 +1,158 @@
+"""A checkpoint in Hugging Face's layout, from a folder or the Hub. No pickle is ever read."""
+
+import functools
+import importlib.util
+import json
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+from torch import Tensor
+
+from damt_bench.datasets.errors import InputError
+from damt_bench.methods.engines.context import StepError
+from damt_bench.methods.engines.storage import file_digest
+
+_READ = ("*.json", "*.model", "*.spm", "*.txt", "model*.safetensors")
+_WEIGHTS = re.compile(r"model(-\d+-of-\d+)?\.safetensors")
+_HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?(@.+)?")
+_CONVERTER = "SFconvertbot"  # Hugging Face's own account, which transformers trusts too.
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """As the input of a step, it makes the key cover the content of the files."""
+
+    location: str
+    digests: tuple[tuple[str, str], ...]
+
+    @classmethod
+    def named(cls, name: str) -> "Checkpoint":
+        """`name` is a folder, or a model on the Hub with an optional `@REVISION`."""
+        folder = _local(name) or _download(name)
+        if not weight_files(folder):
+            raise InputError(
+                f"{name} has no model.safetensors, and damt-bench loads no pickle such as "
+                "pytorch_model.bin. If you trust the model, load it with transformers' "
+                "from_pretrained, write it and its tokeniser to a new folder with save_pretrained, "
+                "and name that folder."
+            )
+        return cls(str(folder), _digests(folder))
+
+    @property
+    def folder(self) -> Path:
+        return Path(self.location)
+
+    def unchanged_folder(self) -> Path:
+        if _digests(self.folder) != self.digests:
+            raise StepError(
+                f"{self.folder} has changed since the run began, or this worker cannot see it. "
+                "Put it where every worker can, and run the same command again."
+            )
+        return self.folder
+
+
+def require_extra(module: str) -> None:
+    if importlib.util.find_spec(module) is None:
+        raise InputError(f"This backbone needs {module}: pip install 'damt-bench[hf]'")
+
+
+def read_config(name: str) -> dict[str, Any]:
+    """Fetched alone, so that a wrong model is refused before its weights are downloaded."""
+    folder = _local(name) or _fetch(name, ("config.json",))
+    if not (folder / "config.json").is_file():
+        raise InputError(f"{name} has no config.json. Name a folder that save_pretrained wrote.")
+    return read_object(folder / "config.json")
+
+
+def read_object(path: Path) -> dict[str, Any]:
+    try:
+        found = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path} is damaged ({error}). Get the file again.") from None
+    if not isinstance(found, dict):
+        raise InputError(f"{path} holds no JSON object. Get the file again.")
+    return found
+
+
+def weight_files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if _WEIGHTS.fullmatch(path.name))
+
+
+def read_weights(folder: Path) -> dict[str, Tensor]:
+    weights: dict[str, Tensor] = {}
+    for path in weight_files(folder):
+        try:
+            weights |= safetensors.torch.load_file(path)
+        except safetensors.SafetensorError as error:
+            raise InputError(f"{path} is damaged ({error}). Get the file again.") from None
+    return weights
+
+
+def _local(name: str) -> Path | None:
+    folder = Path(name).expanduser()
+    if folder.is_dir():
+        return folder.resolve()
+    if folder.exists() or not _HUB_NAME.fullmatch(name):
+        raise InputError(f"{name} is neither a folder nor the name of a model on the Hub.")
+    return None
+
+
+@functools.cache
+def _download(name: str) -> Path:
+    folder = _fetch(name, _READ)
+    if not weight_files(folder) and "@" not in name and (converted := _conversion(name)):
+        print(f"{name} has no safetensors, so {name}@{converted} is used.", file=sys.stderr)
+        return _fetch(f"{name}@{converted}", _READ)
+    return folder
+
+
+@functools.cache
+def _fetch(name: str, patterns: tuple[str, ...]) -> Path:
+    require_extra("huggingface_hub")
+    from huggingface_hub import snapshot_download
+
+    repository, _, revision = name.partition("@")
+    try:
+        place = snapshot_download(
+            repository,
+            revision=revision or None,
+            allow_patterns=list(patterns),
+            ignore_patterns="*/*",
+        )
+    except (OSError, ValueError) as error:
+        cause = " ".join(str(error).split("\n")[:3]).strip()
+        raise InputError(
+            f"{name} is no folder here, and the Hugging Face Hub did not give it. Check the name, "
+            f"or copy the model to a folder and name that. The cause: {cause}"
+        ) from None
+    return Path(place)
+
+
+def _conversion(name: str) -> str | None:
+    """Many older models have their safetensors only in a pull request from the Hub's converter."""
+    from huggingface_hub import HfApi
+
+    try:
+        proposals = HfApi().get_repo_discussions(
+            name, author=_CONVERTER, discussion_type="pull_request", discussion_status="open"
+        )
+        newest = max((p.num for p in proposals if p.author == _CONVERTER), default=None)
+    except Exception:  # Offline, the client raises its HTTP library's errors, which vary.
+        return None
+    return f"refs/pr/{newest}" if newest else None
+
+
+def _digests(folder: Path) -> tuple[tuple[str, str], ...]:
+    files = sorted(path for pattern in _READ for path in folder.glob(pattern) if path.is_file())
+    states = {path: path.stat() for path in files}
+    return tuple((p.name, _digest(p, s.st_size, s.st_ctime_ns)) for p, s in states.items())
+
+
+@functools.cache
+def _digest(path: Path, size: int, changed: int) -> str:
+    """Planning asks for each method and seed, and weights run to gigabytes."""
+    return file_digest(path)

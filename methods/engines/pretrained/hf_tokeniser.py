@@ -1,0 +1,50 @@
+"""A Hugging Face tokeniser as one of ours."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from damt_bench.methods.engines.neural.sentences import Sentences
+from damt_bench.methods.engines.neural.tokeniser import Tokeniser
+
+
+class HuggingFaceTokeniser(Tokeniser):
+    def __init__(self, tokenizer: Any, size: int, tags: Sequence[int], target: bool) -> None:
+        """`size` is the model's, which may be larger. Only Marian cuts a `target` differently."""
+        self._tokenizer, self._side = tokenizer, "text_target" if target else "text"
+        separate = target and tokenizer.separate_vocabs
+        ids: dict[str, int] = tokenizer.target_encoder if separate else tokenizer.get_vocab()
+        self._known, unknown = max(ids.values()) + 1, tokenizer.unk_token_id
+        self.tags = tags
+        self.mask = ids.get("<mask>", ids.get("<extra_id_0>", unknown))
+        self.starts_word = np.zeros(size, np.bool_)
+        self.starts_word[[n for piece, n in ids.items() if piece.startswith("▁") and n < size]] = (
+            True
+        )
+        special = [
+            *tokenizer.all_special_tokens,
+            *getattr(tokenizer, "supported_language_codes", []),
+        ]
+        self._spelled = {
+            ids[token]: [ids.get(character, unknown) for character in token]
+            for token in special
+            if ids.get(token, unknown) != unknown
+        }
+
+    def encode(self, lines: Sequence[str]) -> Sentences:
+        if not lines:
+            return Sentences.of([])
+        encode = functools.partial(
+            self._tokenizer, add_special_tokens=False, split_special_tokens=True, verbose=False
+        )
+        rows = encode(**{self._side: list(lines)})["input_ids"]
+        # A unigram model has its special tokens among its pieces, and so still finds them.
+        spelled = self._spelled
+        return Sentences.of([[n for t in row for n in spelled.get(t, (t,))] for row in rows])
+
+    def decode(self, sentences: Sentences) -> list[str]:
+        rows = ([token for token in row if token < self._known] for row in sentences)
+        lines = (self._tokenizer.decode(row, skip_special_tokens=True) for row in rows)
+        return [line.replace("\n", " ") for line in lines]

@@ -1,0 +1,28 @@
+"""A neural system that keeps the lexicon it was trained with, for people to read."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+from damt_bench.methods.engines.lexicon.lexicon import Lexicon
+from damt_bench.methods.neural_system import NeuralSystem
+from damt_bench.methods.system import System
+
+
+@dataclass
+class LexiconSystem(NeuralSystem):
+    lexicon: Lexicon = field(default_factory=lambda: Lexicon([]))
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        self.lexicon.save(folder)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        system = super().load(folder)
+        system.lexicon = Lexicon.load(folder)
+        return system
+
+
+def keep_lexicon(system: NeuralSystem, lexicon: Lexicon) -> System:
+    return LexiconSystem(**vars(system), lexicon=lexicon)

@@ -1,0 +1,81 @@
+"""Domain adaptation by lexicon induction."""
+
+import importlib.util
+
+from pydantic import NonNegativeInt, PositiveInt
+
+from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.task import Resource
+from damt_bench.methods.engines.lexicon.lexicon import Lexicon, back_translate_words, induce_lexicon
+from damt_bench.methods.engines.lexicon.seeds import seed_lexicon
+from damt_bench.methods.engines.lexicon.vectors import train_vectors
+from damt_bench.methods.engines.neural.objectives import Translate
+from damt_bench.methods.engines.settings import Options
+from damt_bench.methods.lexicon_system import keep_lexicon
+from damt_bench.methods.method import Method
+from damt_bench.methods.registry import register
+from damt_bench.methods.step import Step
+from damt_bench.methods.system import System
+from damt_bench.methods.task import Task
+from damt_bench.methods.workspace import Workspace
+
+
+class DaliOptions(Options):
+    dimensions: PositiveInt = 100
+    """Of the word vectors. The paper has 512, for far more text."""
+    min_count: PositiveInt = 3
+    """A rarer word gets no vector, and is copied."""
+    epochs: PositiveInt | None = None
+    """Passes over the text. By default 5, or up to 30 if it is short."""
+    refinements: NonNegativeInt = 5
+    neighbours: PositiveInt = 10
+    """The k of CSLS."""
+
+
+@register
+class Dali(Method):
+    """Train on in-domain target text, translated word by word with an induced lexicon."""
+
+    name = "dali"
+    citation = "Hu, Xia, Neubig and Carbonell 2019"
+    reads = {
+        Resource.OUT_PARALLEL,
+        Resource.OUT_MONO,
+        Resource.IN_MONO_SOURCE,
+        Resource.IN_MONO_TARGET,
+    }
+    departures = (
+        "The seed lexicon comes from our IBM 2 aligner. Words are matched without case, and "
+        "those with digits are always copied."
+    )
+    Options = DaliOptions
+    options: DaliOptions
+
+    def build(self, task: Task, workspace: Workspace) -> Step[System]:
+        lexicon = self.lexicon(task, workspace)
+        inputs = (lexicon, task.in_mono_target, task.pair.source)
+        synthetic = workspace.step(back_translate_words, *inputs, seeded=False)
+        system = workspace.adapt([Translate(task.out_parallel, domain="out"), Translate(synthetic)])
+        return workspace.step(keep_lexicon, system, lexicon, seeded=False, gpu=system.gpu)
+
+    def lexicon(self, task: Task, workspace: Workspace) -> Step[Lexicon]:
+        if importlib.util.find_spec("gensim") is None:
+            raise InputError("dali needs gensim: pip install 'damt-bench[dali]'")
+        options = self.options
+        vectors = [
+            workspace.step(
+                train_vectors,
+                texts,
+                options.dimensions,
+                options.min_count,
+                options.epochs,
+                label=f"{texts[0].value.language} word vectors",
+            )
+            for texts in (
+                [task.out_mono_source, task.in_mono_source],
+                [task.out_mono_target, task.in_mono_target],
+            )
+        ]
+        seeds = workspace.step(seed_lexicon, task.out_parallel, seeded=False)
+        inputs = (*vectors, seeds, options.refinements, options.neighbours)
+        return workspace.step(induce_lexicon, *inputs, seeded=False)
