@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         Translate,
     )
     from damt_bench.methods.engines.settings import Options
+    from damt_bench.methods.engines.storage import load_value, save_value
     from damt_bench.methods.method import Method
     from damt_bench.methods.monolingual.ibt import Ibt
     from damt_bench.methods.registry import register
@@ -47,7 +48,9 @@ __all__ = [
     "Text",
     "Translate",
     "Workspace",
+    "load_value",
     "register",
+    "save_value",
     "step_context",
 ]
 
@@ -67,6 +70,7 @@ _MODULES = {
         "Translate",
     ),
     "methods.engines.settings": ("Options",),
+    "methods.engines.storage": ("load_value", "save_value"),
     "methods.method": ("Method",),
     "methods.monolingual.ibt": ("Ibt",),
     "methods.registry": ("register",),

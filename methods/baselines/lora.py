@@ -20,8 +20,8 @@ class LoraOptions(Options):
     rank: Annotated[int, Field(ge=1, le=1024)] = 16
     alpha: PositiveFloat = 32.0
     """The change is scaled by alpha / rank, which acts much like a learning rate."""
-    embeddings: bool = False
-    """Train the embeddings in full too, which helps with subwords that are new to the model."""
+    embeddings: bool = True
+    """Adapt the embeddings too. Without that, a subword new to the model is hard to learn."""
 
 
 @register
@@ -32,8 +32,8 @@ class Lora(Method):
     citation = "Hu, Shen, Wallis, Allen-Zhu, Li, Wang, Wang and Chen 2022"
     reads = {Resource.IN_PARALLEL}
     departures = (
-        "Every attention and feed-forward matrix is adapted, not only queries and values, and "
-        "with the run's optimiser and learning rate."
+        "It adapts every attention and feed-forward matrix and the embeddings, not only queries "
+        "and values, and uses the run's optimiser and learning rate."
     )
     start = "base"
     Options = LoraOptions

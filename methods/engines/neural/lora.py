@@ -12,22 +12,22 @@ from damt_bench.methods.engines.neural.modifier import Modifier
 class _LowRankChange(nn.Module):
     """Its factors are linear layers, so the optimiser treats them as it does other matrices."""
 
-    def __init__(self, layer: nn.Linear, rank: int, scale: float) -> None:
+    def __init__(self, matrix: Tensor, rank: int, scale: float) -> None:
         super().__init__()
-        self.down = nn.Linear(layer.in_features, rank, bias=False).to(layer.weight)
-        self.up = nn.Linear(rank, layer.out_features, bias=False).to(layer.weight)
+        self.down = nn.Linear(matrix.shape[1], rank, bias=False).to(matrix)
+        self.up = nn.Linear(rank, matrix.shape[0], bias=False).to(matrix)
         nn.init.zeros_(self.up.weight)
         self._scale = scale
 
-    def forward(self, weight: Tensor) -> Tensor:
-        # Nothing is cached, since threads share the model. The sum is made in the weight's own
+    def forward(self, matrix: Tensor) -> Tensor:
+        # Nothing is cached, since threads share the model. The sum is made in the matrix's own
         # precision, as bf16 would round small changes away.
-        return weight.add(self.up.weight @ self.down.weight, alpha=self._scale)
+        return matrix.add(self.up.weight @ self.down.weight, alpha=self._scale)
 
 
 @dataclass(frozen=True)
 class LowRank(Modifier):
-    """Adapts every linear layer that is no embedding, and freezes all else but `embeddings`."""
+    """Freezes a backbone, and adapts its linear layers and, if asked, its embedding tables."""
 
     rank: int
     alpha: float
@@ -37,17 +37,22 @@ class LowRank(Modifier):
         return {"lora"}
 
     def before(self, backbone: Backbone) -> None:
+        matrices = backbone.hidden_matrices()
+        if self.embeddings:
+            tables = [part.weight for part in backbone.modules() if isinstance(part, nn.Embedding)]
+            matrices += [t for t in tables if t.requires_grad and len(t) > self.rank]
         backbone.requires_grad_(False)
-        hidden = set(backbone.hidden_matrices())
+        # Layers that share a matrix share its change.
+        changes = {m: _LowRankChange(m, self.rank, self.alpha / self.rank) for m in matrices}
         for layer in list(backbone.modules()):
-            if isinstance(layer, nn.Linear) and layer.weight in hidden:
-                change = _LowRankChange(layer, self.rank, self.alpha / self.rank)
-                parametrize.register_parametrization(layer, "weight", change)
-            elif isinstance(layer, nn.Embedding):
-                layer.requires_grad_(self.embeddings)
+            if isinstance(layer, nn.Linear | nn.Embedding) and layer.weight in changes:
+                parametrize.register_parametrization(layer, "weight", changes[layer.weight])
 
     def after(self, backbone: Backbone) -> None:
+        merged = set()
         for layer in list(backbone.modules()):
-            changes = getattr(layer, "parametrizations", {})
-            if "weight" in changes and isinstance(changes["weight"][-1], _LowRankChange):
-                parametrize.remove_parametrizations(layer, "weight", leave_parametrized=True)
+            for change in getattr(getattr(layer, "parametrizations", None), "weight", ()):
+                if isinstance(change, _LowRankChange):
+                    # Merging works in place, so a shared matrix must take its change only once.
+                    parametrize.remove_parametrizations(layer, "weight", change not in merged)
+                    merged.add(change)

@@ -1,0 +1,107 @@
+from pathlib import Path
+
+import pytest
+from plugin_files import fresh_registry, guide_block
+
+import damt_bench
+from damt_bench import InputError
+from damt_bench.methods.step import ancestry
+from damt_bench.results.folder import RunFolder
+from damt_bench.running import plan_study
+
+FIXTURE = 'suite = "fixture"\npreset = "smoke"\n'
+
+
+@pytest.fixture(autouse=True)
+def _in_own_folder(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+
+def study(text):
+    Path("study.toml").write_text(FIXTURE + text, "utf-8")
+    return "study.toml"
+
+
+def planned(text, assignments=None):
+    plan = plan_study(study(text), {}, assignments or {}, [])
+    return {system.record.label: system for system in plan.systems}
+
+
+def trainings(system):
+    return [step for step in ancestry([system.system]) if step.label.endswith(": train")]
+
+
+def test_the_best_point_on_dev_makes_the_row(monkeypatch):
+    monkeypatch.setattr("damt_bench.runner.write_reports", lambda folder: None)
+    text = 'methods = ["lm-fusion"]\n[grid.lm-fusion]\nweight = [100.0, 0.1, 50.0]'
+    row = damt_bench.run(study(text), jobs=0, out="run").set_index("label").loc["lm-fusion"]
+    folder = RunFolder.open(Path("run"))
+    notes = folder.notes(folder.rows()[-1])
+    scores = notes["dev BLEU of the candidates"]
+    assert row.trials == len(scores) == 3
+    assert notes["chosen on dev"] == max(scores, key=scores.get) == "weight=0.1"
+    assert notes["language model weight"] == 0.1
+    assert row.dev_bleu == pytest.approx(scores["weight=0.1"])
+
+
+def test_the_guides_study_gives_both_methods_two_trials():
+    Path("filtered_back.py").write_text(guide_block("class FilteredBack"), "utf-8")
+    with fresh_registry():
+        systems = planned(guide_block("[grid.back]"))
+    trials = {label: system.record.trials for label, system in systems.items()}
+    assert trials == {"source": 1, "unadapted": 1, "back": 2, "filtered-back": 2}
+
+
+def test_a_grid_is_the_product_of_options_and_learning_rates():
+    grid = "rank = [2, 4]\nadaptation.learning_rate = [0.1, 0.2, 0.3]"
+    lora = planned(f'methods = ["lora"]\n[grid.lora]\n{grid}')["lora"]
+    points = {(step.inputs[4].rank, step.inputs[2].learning_rate) for step in trainings(lora)}
+    assert points == {(rank, rate) for rank in (2, 4) for rate in (0.1, 0.2, 0.3)}
+    assert lora.record.trials == 6
+    assert lora.record.options == {"rank": [2, 4], "adaptation.learning_rate": [0.1, 0.2, 0.3]}
+
+
+def test_trials_count_distinct_systems_and_a_methods_own_search():
+    systems = planned(
+        """methods = ["back", "knn"]
+        grid.back.sampling = [1, 1.0, 0.5]
+        grid.unadapted.adaptation.learning_rate = [0.1, 0.2]
+        grid.knn.k = [2, 3]"""
+    )
+    assert systems["back"].record.trials == 2
+    assert systems["unadapted"].record.trials == 1
+    assert systems["knn"].record.trials == 2 * 5
+
+
+def test_a_variant_or_a_flag_takes_the_place_of_a_grid():
+    text = """methods = ["back"]
+        grid.back = { sampling = [0.0, 1.0], noise = [true, false] }
+        variants = [
+            { label = "fixed", method = "back", options = { sampling = 0.3 } },
+            { label = "wider", method = "back", grid = { sampling = [0.1, 0.2, 0.3] } },
+        ]"""
+    systems = planned(text)
+    assert [systems[label].record.trials for label in ("back", "fixed", "wider")] == [4, 2, 6]
+    flagged = planned(text, {"back.sampling": 0.3})["back"]
+    assert flagged.system.key == systems["fixed"].system.key
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("grid.back.samplng = [1]", "grid of back: 'samplng'. Did you mean 'sampling'"),
+        ("grid.lora.rnk = [1]", "Did you mean 'rank'"),
+        ("grid.bakc.sampling = [1]", "Did you mean 'back'"),
+        ("grid.back.adaptation.updates = [1, 2]", "grid of back: 'adaptation.updates'"),
+        ("grid.back.adaptation.learning_rate = [-1]", "learning_rate cannot be -1"),
+        ("grid.back.sampling = [0, -1]", "back.sampling cannot be -1"),
+        ("grid.back.sampling = []", "at least 1 item"),
+        ("grid.back.sampling = 1", "valid list"),
+        ("grid.back.sampling = [1]\noptions.back.sampling = 2", "both a value and a grid"),
+        (f"grid.back.out_turns = {[*range(1001)]}", "over 1000 points"),
+    ],
+    ids=lambda value: value[:40],
+)
+def test_a_faulty_grid_is_refused(text, message):
+    with pytest.raises(InputError, match=message):
+        planned(f'methods = ["back"]\n{text}')

@@ -1,0 +1,33 @@
+"""The examples of the guide to writing a method, and a registry that forgets them."""
+
+import re
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from damt_bench.methods import registry
+
+GUIDE = Path(__file__).parents[2] / "docs" / "writing-a-method.md"
+
+
+def guide_block(holding):
+    """The guide's first block of code that holds this text."""
+    blocks = re.findall(r"^```\w+\n(.*?)^```", GUIDE.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+    return next(block for block in blocks if holding in block)
+
+
+@contextmanager
+def fresh_registry():
+    """Entry points are looked for again, and whatever is registered meanwhile is dropped."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(registry, "_methods", before := registry.all_methods())
+        patch.setattr(registry, "_plugin_files", {})
+        kept = {method.__module__ for method in before.values()} | set(sys.modules)
+        registry._load_installed.cache_clear()
+        try:
+            yield
+        finally:
+            for module in {method.__module__ for method in registry._methods.values()} - kept:
+                sys.modules.pop(module, None)
