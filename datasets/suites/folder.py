@@ -12,7 +12,7 @@ from damt_bench.datasets.readers.aligned import read_aligned
 from damt_bench.datasets.readers.lines import EncodingError, read_lines
 from damt_bench.datasets.suites import layout
 from damt_bench.datasets.suites.layout import SPLITS, DomainFolder
-from damt_bench.datasets.suites.suite import Suite
+from damt_bench.datasets.suites.suite import NO_DOMAIN, Suite
 
 
 class FolderSuite(Suite):
@@ -54,13 +54,15 @@ class FolderSuite(Suite):
             return files[0].stat().st_size if files else 0
 
         out = max(folders, key=size)
-        inside = [n for n in folders if n != out and (size(n) or folders[n].aligned("test"))]
-        if not inside:
+        testable = [name for name in folders if size(name) or folders[name].aligned("test")]
+        if not testable:
             raise InputError(
-                f"{self.name} has no two {pair} domains with pairs. Import another, or take the "
-                f"out domain from OPUS, as in --domains opus:Europarl:{out}."
+                f"No {pair} domain of {self.name} has pairs to test on. Add some with "
+                "`damt-bench data import`."
             )
-        return [(out, name) for name in inside]
+        if len(testable) == 1:
+            return [(NO_DOMAIN, testable[0])]
+        return [(out, name) for name in testable if name != out]
 
     def domain(self, pair: Pair, name: str) -> Domain:
         try:

@@ -14,6 +14,7 @@ from damt_bench.datasets.suites import opus
 from damt_bench.datasets.suites.archived import archived_domain
 from damt_bench.datasets.task import TaskData
 
+NO_DOMAIN = "none"
 TASK_SEPARATOR = re.compile(r"(?<!^opus)(?<![+: ]opus):")
 
 
@@ -120,13 +121,15 @@ class Suite(ABC):
         return Domain(name, pair, self.raw_domain(pair, name), self.store)
 
     def members(self, pair: Pair, spelled: str) -> list[str]:
-        """The domains that a name, an alias or `a+b` stands for."""
+        """The domains that a name, an alias or `a+b` stands for. `none` stands for none."""
         members = []
         for name in map(str.strip, spelled.split("+")):
             members += [opus.checked(name)] if opus.is_corpus(name) else self._own(pair, name)
         return list(dict.fromkeys(members))
 
     def _own(self, pair: Pair, name: str) -> list[str]:
+        if name == NO_DOMAIN and not (pair in self.pairs() and name in self.domains(pair)):
+            return []
         domains = self.domains(pair)
         aliases = {a: pool for a, pool in self.aliases().items() if set(pool) <= set(domains)}
         if name not in domains and name not in aliases:
@@ -143,6 +146,8 @@ class Suite(ABC):
     ) -> list[list[str]]:
         """The names of the out, in, extra and pool domains."""
         out, inside = self.members(pair, out_domain), self.members(pair, in_domain)
+        if not inside:
+            raise InputError(f"Only the out domain can be {NO_DOMAIN}. Name a domain to adapt to.")
         if len(inside) > 1:
             raise InputError(
                 f"The in domain {in_domain!r} is a pool. Adapt to one of {', '.join(inside)}."

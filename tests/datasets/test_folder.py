@@ -205,6 +205,16 @@ def test_the_largest_domain_is_the_default_out_domain(suite, folder):
     assert suite().default_tasks(DE_EN.reversed()) == [("news", "med"), ("news", "law")]
 
 
+def test_a_folder_with_one_domain_has_no_out_domain(tmp_path):
+    write_split(tmp_path / "de-en" / "med", "all", pairs(100))
+    suite = open_suite(str(tmp_path), tmp_path / ".cache")
+    assert suite.default_tasks(DE_EN) == [("none", "med")]
+    task = suite.task(DE_EN, "none", "med")
+    assert (task.out_domain, len(task.in_parallel_all)) == ("none", 85)
+    for empty in (task.out_parallel, task.out_mono_target, task.out_dev.pairs, task.out_test.pairs):
+        assert list(empty) == []
+
+
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
@@ -242,6 +252,7 @@ def test_an_in_domain_needs_a_test_set(suite, folder):
         ("de-fr", "news", "med", "Valid: de-en, en-de"),
         ("de-en", "news+med", "med", "cannot be in the out domain too"),
         ("de-en", "opus:EMEA", "news+med", "is a pool"),
+        ("de-en", "news", "none", "Only the out domain can be none"),
         ("de-en", "opus:../x", "med", "names no corpus"),
     ],
 )
