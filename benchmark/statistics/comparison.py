@@ -2,6 +2,8 @@
 
 import math
 import os
+import sys
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import get_args
@@ -113,4 +115,10 @@ class _Reader:
             )
         if not lines:
             raise InputError(f"{name} is empty. It needs one line for each sentence.")
+        if odd := sum(not unicodedata.is_normalized("NFC", line) for line in lines):
+            print(
+                f"Warning: {odd} lines of {name} are not in Unicode's form NFC. They are scored as "
+                "they are, as by sacreBLEU, so their accented words may not match other files'.",
+                file=sys.stderr,
+            )
         return lines

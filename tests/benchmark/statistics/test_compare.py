@@ -54,6 +54,11 @@ def test_a_file_saved_on_windows_scores_the_same(cli, tmp_path):
     assert (windows["bleu"], windows["p_ter"]) == (clean["bleu"], 1)
 
 
+def test_decomposed_accents_get_a_warning(cli, tmp_path):
+    (tmp_path / "mac").write_text("cafe\u0301\n" * 60, "utf-8")
+    assert "60 lines of mac are not in" in cli("compare", "--ref", "ref", "mac").err
+
+
 def test_options_reach_the_test(cli, tmp_path):
     (tmp_path / "documents").write_text("".join(f"doc {n // 5}\n" for n in range(60)))
     options = "--groups", "documents", "--resamples", 99, "--tokenize", "none"
