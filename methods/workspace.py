@@ -97,6 +97,7 @@ class Workspace:
         keys = {name: system.key for name, system in candidates.items()}
         label = self._label("choose on dev")
         chosen = self.step(training_steps.pick_best, candidates, outputs, dev, keys, label=label)
+        chosen.gpu = any(system.gpu for system in candidates.values())
         chosen.trials = sum(system.trials for system in candidates.values())
         return chosen
 
