@@ -67,7 +67,7 @@ def print_forecast(found: Forecast) -> None:
     to_run, unknown = steps["state"] == "to run", steps["seconds"].isna()
     times = steps["seconds"].fillna(0).map(clock).mask(unknown, "unknown").where(to_run, "")
     columns = steps.assign(time=times)[["task", "step", "seed", "state", "time", "used_by"]]
-    print_listing([name.replace("_", " ") for name in columns], columns.to_numpy().tolist())
+    print_listing(["task", "step", "seed", "state", "time", "used by"], columns.to_numpy().tolist())
     shared = steps["used_by"].str.contains(", ").sum()
     print(
         f"\n{to_run.sum()} steps to run, {(~to_run).sum()} stored. "

@@ -54,12 +54,14 @@ def carry_out(
     keys = [step.key for step in ancestry(plan.targets)]
     placement.check(plan.targets)
     try:
-        with interruptible(), claiming(store.cache, keys, out.resolve()) as claim:
+        with interruptible(), claiming(store.cache):
             _check_texts(plan)
             folder = _start_folder(plan, out, overwrite)
-            failed = _fill(folder, plan, store, placement, claim)
+            # Only now, as a command that is refused must not replace the folder's last claim.
+            with claiming(store.cache, keys, out.resolve()) as claim:
+                failed = _fill(folder, plan, store, placement, claim)
+                claim.finished = not failed
             write_reports(folder)
-            claim.finished = not failed
     except OSError as error:
         if not is_full_disk(error):
             raise

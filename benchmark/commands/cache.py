@@ -56,9 +56,6 @@ def prune(
     freed = _size(pruned.files.total - pruned.files.linked_elsewhere)
     print(f"{'Would remove' if dry_run else 'Removed'} {pruned.steps} steps, freeing {freed}.")
     for claim in pruned.live:
-        folder = claim.needs.run_folder
-        print(
-            f"Kept the corpora, and the steps of a running run{f' ({folder})' if folder else ''}."
-        )
+        print(f"Kept what {claim.needs.run_folder or 'another command'} needs: it is running.")
     for claim in pruned.unfinished:
         print(f"Kept the steps of the unfinished run {claim.needs.run_folder}. --all removes them.")

@@ -22,7 +22,7 @@ class Executor(ABC):
 
     def delay(self) -> str:
         """Why a job that it was given has not begun."""
-        return "starting"
+        return "its worker is starting"
 
 
 class InProcessExecutor(Executor):

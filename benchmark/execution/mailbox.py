@@ -52,7 +52,7 @@ class Mailbox:
 
     def takers(self) -> dict[str, str]:
         """The worker that has each step."""
-        return {name: worker for name, worker in (n.split(".", 1) for n in self.names("taken"))}
+        return dict(name.split(".", 1) for name in self.names("taken"))
 
     def outcome(self, name: str) -> Outcome:
         outcome: Outcome = pickle.loads((self.folder / "ended" / name).read_bytes())
@@ -68,14 +68,15 @@ def serve(mailbox: Mailbox, threads: int) -> None:
     """The body of a Slurm job: build steps until none has come for a while."""
     stop_worker_on_signals()
     worker = os.environ["SLURM_JOB_ID"]
+    idle_since, taken = time.monotonic(), mailbox.take(worker)
+    # Only now, or the run would queue another job for the step that this one is about to take.
     (mailbox.folder / "workers" / worker).touch()
-    idle_since = time.monotonic()
     try:
         while not stop_asked.is_set() and time.monotonic() - idle_since < IDLE_SECONDS:
-            if taken := mailbox.take(worker):
+            if taken := taken or mailbox.take(worker):
                 name, job = taken
                 mailbox.post("ended", name, attempt_job(job, threads, remote=True))
-                idle_since = time.monotonic()
+                idle_since, taken = time.monotonic(), None
             else:
                 time.sleep(_LOOK_SECONDS)
     except Stopped:

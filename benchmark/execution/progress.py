@@ -140,7 +140,7 @@ class Display:
         elif self._store.record(key):
             return
         else:
-            detail = f"{self._delay()} for {clock(now - shown.began)}"
+            detail = f"{self._delay()}, {clock(now - shown.began)} so far"
         self._bars.update(shown.bar, detail=detail)
         if not self._live:
             shortest, longest = _LINE_SECONDS

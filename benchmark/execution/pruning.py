@@ -109,8 +109,10 @@ def _unneeded(cache: Path, kept: set[str], used_before: float) -> Iterator[Path]
 
 def _remove(folders: Iterable[Path], tally: Tally, dry_run: bool) -> None:
     for folder in folders:
+        if folder.is_symlink() or not folder.is_dir():
+            continue
         tally.add(folder)
-        if folder.is_dir() and not folder.is_symlink() and not dry_run:
+        if not dry_run:
             # Records first: if this is killed, nothing is left that lists a missing file.
             for record in folder.glob("*.json"):
                 record.unlink()

@@ -8,12 +8,13 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
+from damt_bench.datasets.errors import InputError
 from damt_bench.execution.executor import CLUSTER_SLOTS, Executor
 from damt_bench.execution.job import Interrupted, Job, Outcome
 from damt_bench.execution.local import default_slots, visible_gpus
 from damt_bench.execution.options import RayOptions
 from damt_bench.execution.process import WorkerDiedError, WorkerProcess
-from damt_bench.execution.ray_session import ray_session
+from damt_bench.execution.ray_session import is_connected, ray_session
 from damt_bench.execution.stopping import SECONDS_TO_SAVE
 from damt_bench.execution.store import StepStore
 from damt_bench.methods.engines.context import available_cores
@@ -49,6 +50,8 @@ def _task(
 class RayExecutor(Executor):
     def __init__(self, options: RayOptions, jobs: int | None) -> None:
         gpus = [] if options.cluster else visible_gpus()
+        if options.gpus and not (gpus or options.cluster or is_connected()):
+            raise InputError("This machine has no GPU. Leave out the executor option `gpus`.")
         cpus = max(available_cores(), options.cpus * (jobs or 1))
         self._session = contextlib.ExitStack()
         own = self._session.enter_context(ray_session(options.cluster, cpus, len(gpus)))

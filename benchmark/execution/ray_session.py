@@ -1,5 +1,6 @@
 """Joining a Ray cluster, or starting one that stays on this machine."""
 
+import functools
 import logging
 import os
 import signal
@@ -37,12 +38,10 @@ def _environment(changes: Mapping[str, str]) -> Iterator[None]:
 
 
 def private_environment(home: Path) -> dict[str, str]:
-    """Variables under which a new Ray contacts nothing outside. `home` is an empty folder."""
+    """Variables under which a new Ray contacts nothing outside. `home` is a scratch folder."""
     # Even with statistics and dashboard off, Ray asks the clouds' metadata services where it is,
     # unless its home holds a cluster configuration.
     (home / "ray_bootstrap_config.yaml").write_text("{}")
-    (tokens := Path.home() / ".ray").mkdir(exist_ok=True)
-    (home / ".ray").symlink_to(tokens)
     return {
         "HOME": str(home),
         "PYTHONUSERBASE": site.getuserbase(),
@@ -52,18 +51,27 @@ def private_environment(home: Path) -> dict[str, str]:
     }
 
 
+def is_connected() -> bool:
+    return "ray" in sys.modules and bool(sys.modules["ray"].is_initialized())
+
+
+@functools.cache
+def _home() -> tempfile.TemporaryDirectory[str]:
+    """One for the process, as Ray remembers the access token that it has written there."""
+    return tempfile.TemporaryDirectory(prefix="damt-bench-")
+
+
 @contextmanager
 def ray_session(address: str | None, cpus: int, gpus: int) -> Iterator[bool]:
     """Yields whether it has started a Ray of its own, with these cores and GPUs."""
     with ExitStack() as stack:
-        if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+        if is_connected():
             yield False
         elif address:
             _join(address, stack)
             yield False
         else:
-            home = stack.enter_context(tempfile.TemporaryDirectory(prefix="damt-bench-"))
-            with _environment(private_environment(Path(home))):
+            with _environment(private_environment(Path(_home().name))):
                 _start(cpus, gpus, stack)
             yield True
 
@@ -76,16 +84,22 @@ def _start(cpus: int, gpus: int, stack: ExitStack) -> None:
             "Ray was imported before damt-bench could confine it to this machine. "
             "Call ray.init() yourself first, or do not import it."
         )
-    _connect(
-        stack,
-        address="local",
-        _node_ip_address=LOOPBACK,
-        include_dashboard=False,
-        num_cpus=cpus,
-        num_gpus=gpus,
-        resources={"TPU": 0},  # Detecting one would ask a metadata service.
-        object_store_memory=_OBJECT_STORE_BYTES,
-    )
+    try:
+        _connect(
+            stack,
+            address="local",
+            _node_ip_address=LOOPBACK,
+            include_dashboard=False,
+            num_cpus=cpus,
+            num_gpus=gpus,
+            resources={"TPU": 0},  # A TPU, if found, would be looked up in a metadata service.
+            object_store_memory=_OBJECT_STORE_BYTES,
+        )
+    except Exception as error:  # Ray raises the bare class.
+        raise InputError(
+            f"Ray did not start: {str(error).rstrip('.')}. On a busy machine, try again or use "
+            "--executor local."
+        ) from None
 
 
 def _join(address: str, stack: ExitStack) -> None:
@@ -94,10 +108,10 @@ def _join(address: str, stack: ExitStack) -> None:
         if port.isdigit():  # Ray itself would retry for minutes.
             socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
         _connect(stack, address=address)
-    except (OSError, OverflowError, RuntimeError, ValueError) as error:
+    except Exception as error:
         raise InputError(
-            f"Cannot join the Ray cluster at {address}: {error}. Give the address that "
-            "`ray start --head` printed, and run this on a node of that cluster."
+            f"Cannot join the Ray cluster at {address}: {str(error).rstrip('.')}. Give the "
+            "address that `ray start --head` printed, and run this on a node of that cluster."
         ) from None
 
 

@@ -63,9 +63,9 @@ def job_states() -> dict[str, JobState] | None:
     return {row[0]: JobState(*row[1:]) for row in rows if len(row) == 3}
 
 
-def cancel(jobs: Iterable[str], only_pending: bool = False) -> None:
+def cancel(jobs: Iterable[str]) -> None:
     if listed := list(jobs):
-        _slurm("scancel", *(["--state=PENDING"] if only_pending else []), *listed)
+        _slurm("scancel", *listed)
 
 
 @dataclass(frozen=True)

@@ -57,8 +57,8 @@ class _Pool:
 
     def resize(self, most: int) -> None:
         """Queue a job for each step that none is about to take."""
-        waiting = [name for name in self.mailbox.names("waiting") if name in self.posted]
         queued = self.jobs - set(self.mailbox.names("workers"))
+        waiting = [name for name in self.mailbox.names("waiting") if name in self.posted]
         overdue = sum(time.monotonic() - self.posted[n][1] >= _PATIENCE_SECONDS for n in waiting)
         wanted = overdue if self.jobs else min(len(waiting), 1)
         if self.false_starts >= _MOST_FALSE_STARTS and self.jobs:

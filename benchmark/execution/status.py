@@ -68,11 +68,11 @@ def statuses(listed: StepList) -> Iterator[StepStatus]:
     store, blocked_by = StepStore(listed.cache), dict[str, str]()
     for step in listed.steps:
         state, detail = _state(step, store)
+        failed = [blocked_by[key] for key in step.parents if key in blocked_by]
         if state == "failed":
             blocked_by[step.key] = step.label
-        elif state == "waiting":
-            if failed := [blocked_by[key] for key in step.parents if key in blocked_by]:
-                blocked_by[step.key], detail = failed[0], f"for {failed[0]!r}, which failed"
+        elif state == "waiting" and failed:
+            blocked_by[step.key], detail = failed[0], f"for {failed[0]!r}, which failed"
         log = store.log_path(step.key)
         yield StepStatus(step, state, detail, log if log.exists() else None)
 
