@@ -1,0 +1,129 @@
+import pandas as pd
+import pytest
+from extras import skip_without_extra_for
+
+from damt_bench.curves import subsets
+from damt_bench.datasets.errors import InputError
+from damt_bench.methods.step import ancestry
+from damt_bench.presets import resolve_settings
+from damt_bench.running import plan_study
+from damt_bench.study import read_study, shipped_studies
+from damt_bench.testing import fixture_task
+
+
+def plan(study=None, assignments=None, **given):
+    return plan_study(
+        study, {"suite": "fixture", "preset": "smoke", **given}, assignments or {}, []
+    )
+
+
+@pytest.mark.parametrize("preset", ["smoke", "quick", "base", "paper"])
+@pytest.mark.parametrize("name", shipped_studies())
+def test_every_row_of_a_shipped_study_is_a_different_system(name, preset):
+    for method in read_study(shipped_studies()[name]).methods:
+        skip_without_extra_for(method)
+    systems = plan(name, preset=preset).systems
+    assert len({planned.system.key for planned in systems}) == len(systems) > 3
+
+
+def test_the_presets_start_where_they_should():
+    starts = [resolve_settings(name).start for name in ("smoke", "quick", "base", "paper")]
+    assert starts == ["base", "base", "base", "pretrained"]
+    paper = resolve_settings("paper").adaptation
+    assert (paper.warmup * paper.updates, paper.generate_every) == (4000, 1)
+
+
+def test_flags_override_the_file_and_a_variant_shows_its_own_terms(tmp_path):
+    study = tmp_path / "study.toml"
+    text = """
+        seeds = [1, 2]
+        methods = ["back"]
+        settings = { adaptation.updates = 9, decoding.beam = 2 }
+        [[variants]]
+        label = "paper's way"
+        method = "ibt"
+        options = { denoise_source = false }
+        settings = { start = "pretrained" }
+    """
+    study.write_bytes(b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode())
+    made = plan(study, {"training.updates": 5}, seeds="3")
+    assert (made.settings.adaptation.updates, made.settings.decoding.beam) == (5, 2)
+    record = made.systems[-1].record
+    assert (record.label, record.seed, record.start) == ("paper's way", 3, "pretrained")
+    assert record.options == {"denoise_source": False, "start": "pretrained"}
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ('method = ["back"]', "study.toml.*'methods'"),
+        ("methods = [back]", "study.toml.*line 1"),
+        ('[[variants]]\nlabel = "a"\nmethod = "back"\noption = {}', "variants.0.options"),
+        ('[[variants]]\nmethod = "back"', "variants.0.label is missing"),
+        ('[[variants]]\nlabel = "Unadapted"\nmethod = "back"', "own label"),
+        ('methods = ["back"]\n[settings.model]\nwith = 3', "model.width"),
+    ],
+)
+def test_a_faulty_study_file_names_the_place(tmp_path, text, said):
+    (tmp_path / "study.toml").write_text(text)
+    with pytest.raises(InputError, match=said):
+        plan(tmp_path / "study.toml")
+
+
+@pytest.mark.parametrize(
+    ("vary", "field"),
+    [
+        ("out-parallel", "out_parallel"),
+        ("in-parallel", "in_parallel"),
+        ("in-mono", "in_mono_target"),
+    ],
+)
+def test_subsets_are_nested_and_leave_the_rest_alone(tmp_path, vary, field):
+    data = fixture_task()
+    sized = subsets(data, vary, ["100%", 30, "50%"], tmp_path)
+    small, half, whole = (getattr(task, field) for task in sized.values())
+    assert [len(small), len(half), len(whole)] == list(sized) == [30, len(whole) // 2, len(whole)]
+    assert set(small) < set(half) < set(whole) == set(getattr(data, field))
+    assert {task.in_test for task in sized.values()} == {data.in_test}
+    assert all(
+        sum(n for _, n in t.out_parallel.parts) == len(t.out_parallel) for t in sized.values()
+    )
+
+
+@pytest.mark.parametrize("size", ["751", "101%", "1k", "0", "half", "2.5"])
+def test_a_size_beyond_the_corpus_or_no_size_is_refused(size):
+    with pytest.raises(InputError, match="size"):
+        plan(methods="back", vary="in-mono", sizes=size)
+
+
+def test_a_curve_has_one_vocabulary_and_trains_an_independent_system_once():
+    made = plan(
+        None, {"start": "pretrained"}, methods="ibt,back", vary="out-parallel", sizes="9,90"
+    )
+    sizes = [(planned.record.label, planned.record.size) for planned in made.systems]
+    assert [size for label, size in sizes if label == "back"] == [9, 90]
+    assert [size for label, size in sizes if label == "ibt"] == [None]
+    assert [step.label for step in ancestry(made.targets)].count("vocabulary") == 1
+
+
+def test_curve_writes_its_table_and_plots(cli, tmp_path):
+    arguments = "--suite fixture --preset smoke --jobs 0 --methods copy --set adaptation.updates=6"
+    outcome = cli(
+        "curve", *arguments.split(), "--vary", "in-mono", "--sizes", "10%,100%", "--out", tmp_path
+    )
+    assert outcome.code == 0
+    curve = pd.read_csv(tmp_path / "curve.csv")
+    assert list(curve[curve["label"] == "copy"]["size"]) == [75, 750]
+    assert (tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")
+    assert (tmp_path / "curve.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_masked_and_causal_pre_training_runs_under_the_papers_protocol(cli, tmp_path):
+    small = "model.width=32 model.feed_forward=32 model.encoder_layers=1 model.decoder_layers=1 "
+    small += "training.updates=5 training.batch_tokens=64"
+    arguments = [part for setting in small.split() for part in ("--set", setting)]
+    flags = "--suite fixture --preset paper --jobs 0 --methods ibt+back"
+    outcome = cli("run", *flags.split(), *arguments, "--out", tmp_path)
+    assert outcome.code == 0
+    assert "Start: pretrained. Pre-training: masked-causal." in outcome.out
+    assert list(pd.read_csv(tmp_path / "results.csv")["updates"]) == [0, 10, 15]

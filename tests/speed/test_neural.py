@@ -1,0 +1,97 @@
+"""Training and generation with the model of preset `quick`, on one core.
+
+Set DAMT_BENCH_SPEED_SUITE=starter to measure on real text.
+"""
+
+import copy
+import os
+import time
+
+import pytest
+import torch
+
+from damt_bench.datasets.languages import Pair
+from damt_bench.datasets.suites.opening import open_suite
+from damt_bench.methods.engines.context import StepContext, running
+from damt_bench.methods.engines.neural.batches import Route
+from damt_bench.methods.engines.neural.generation import generate
+from damt_bench.methods.engines.neural.objectives import BackTranslate, Denoise, Translate
+from damt_bench.methods.engines.neural.trainer import Trainer
+from damt_bench.methods.engines.neural.transformer_backbone import TransformerBackbone
+from damt_bench.methods.engines.neural.vocabulary import Vocabulary
+from damt_bench.presets import resolve_settings
+
+QUICK = resolve_settings("quick")
+UPDATES = 8 * QUICK.adaptation.generate_every
+
+
+@pytest.fixture(scope="module")
+def task(cache):
+    suite, pair = (
+        open_suite(os.environ.get("DAMT_BENCH_SPEED_SUITE", "fixture"), cache),
+        Pair("de", "en"),
+    )
+    return suite.task(pair, *suite.default_tasks(pair)[0])
+
+
+def seconds_to_train(backbone, objectives, folder, updates=UPDATES):
+    with running(StepContext(folder, threads=1)):
+        trainer = Trainer(
+            backbone, objectives, QUICK.adaptation.model_copy(update={"updates": updates})
+        )
+        began = time.process_time()
+        trainer.train()
+    return time.process_time() - began
+
+
+@pytest.fixture(scope="module")
+def backbone(task, tmp_path_factory):
+    """Trained until its outputs are about as long as its inputs."""
+    vocabulary = Vocabulary.learn([task.out_mono_source, task.out_mono_target], QUICK.vocabulary)
+    torch.manual_seed(1)
+    model = TransformerBackbone(vocabulary, QUICK.model, ["de", "en"])
+    both = [Translate(task.in_parallel_all, reverse=reverse) for reverse in (False, True)]
+    seconds_to_train(model, both, tmp_path_factory.mktemp("warm-up"), 200)
+    return model
+
+
+def test_supervised_and_ibt_updates(benchmark, backbone, task, tmp_path_factory):
+    source, target, pairs = task.in_mono_source, task.in_mono_target, task.in_parallel
+    cycles = {
+        "supervised": [Translate(pairs), Translate(pairs, reverse=True)],
+        "ibt": [
+            Denoise(source),
+            Denoise(target),
+            BackTranslate(source, "en"),
+            BackTranslate(target, "de"),
+        ],
+    }
+
+    def measure():
+        return {
+            name: seconds_to_train(copy.deepcopy(backbone), cycle, tmp_path_factory.mktemp(name))
+            for name, cycle in cycles.items()
+        }
+
+    seconds = benchmark.pedantic(measure)
+    benchmark.extra_info["tokens_a_second"] = (
+        UPDATES * QUICK.adaptation.batch_tokens / seconds["supervised"]
+    )
+    benchmark.extra_info["ibt_over_supervised"] = seconds["ibt"] / seconds["supervised"]
+    print(benchmark.extra_info)
+    assert seconds["ibt"] < 1.5 * seconds["supervised"]
+
+
+@pytest.mark.parametrize("beam", [1, 5])
+def test_generation(benchmark, backbone, task, tmp_path, beam):
+    lines, decoding = (
+        list(task.in_test.pairs.source),
+        QUICK.decoding.model_copy(update={"beam": beam}),
+    )
+    with running(StepContext(tmp_path, threads=1)):
+        outputs = benchmark.pedantic(
+            generate, (backbone, Route("de", "en"), lines, decoding), rounds=3
+        )
+    benchmark.extra_info["sentences_a_second"] = len(lines) / benchmark.stats["min"]
+    print(benchmark.extra_info)
+    assert len(outputs) == len(lines)
