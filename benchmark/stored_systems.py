@@ -1,6 +1,8 @@
 """Finding and loading the systems of a run folder."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from damt_bench.datasets.errors import InputError, unknown_name
@@ -56,14 +58,20 @@ def system_folder(folder: RunFolder, row: Row) -> Path:
 def load_stored_system(path: Path) -> System:
     if not (path / INDEX).is_file():
         raise InputError(f"{path} holds no model. Run the command that made the folder again.")
-    try:
+    with refusing_damage(path):
         system = load_value(path)
+    if not isinstance(system, System):
+        raise InputError(f"{path} holds a {type(system).__name__}, which is no system.")
+    return system
+
+
+@contextmanager
+def refusing_damage(path: Path) -> Iterator[None]:
+    try:
+        yield
     except InputError:
         raise
     except Exception as error:
         raise InputError(
             f"The model in {path} is damaged ({error}). Run the command that made it again."
         ) from error
-    if not isinstance(system, System):
-        raise InputError(f"{path} holds a {type(system).__name__}, which is no system.")
-    return system

@@ -90,7 +90,11 @@ class HuggingFaceFamily(Family):
             training |= {"updates": updates, "evaluate_every": updates // 2, **sizes}
         elif preset == "base":
             training |= {"updates": 2000, "evaluate_every": 200, "micro_batch_tokens": 2048}
-        return {"adaptation": training, "decoding": {"batch_tokens": 2048 if updates else 8192}}
+        return {
+            "pretraining": {"objective": "none"},
+            "adaptation": training,
+            "decoding": {"batch_tokens": 2048 if updates else 8192},
+        }
 
     def unused(self, given: Mapping[str, Any]) -> list[str]:
         return [

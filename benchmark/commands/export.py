@@ -1,0 +1,35 @@
+"""`damt-bench export`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from damt_bench.commands.flags import Label, OnePair, OneSeed, OneSize, OneTask, Plugins, Run
+
+
+def command(
+    run: Run,
+    label: Label,
+    to: Annotated[Path, typer.Option(metavar="FOLDER", help="A new or empty folder.")],
+    pair: OnePair = None,
+    domains: OneTask = None,
+    seed: OneSeed = None,
+    size: OneSize = None,
+    plugin: Plugins = None,
+) -> None:
+    """Write a system to a folder that works without the run or the cache."""
+    from damt_bench.exports import write_export
+    from damt_bench.methods.registry import load_plugins
+    from damt_bench.results.folder import RunFolder
+    from damt_bench.stored_systems import find_row, system_folder
+
+    load_plugins(plugin or [])
+    folder = RunFolder.open(run)
+    row = find_row(folder, label, pair, domains, seed, size)
+    export = write_export(system_folder(folder, row), row, to)
+    form = " in Hugging Face's format" if export.hugging_face else ""
+    use = ["damt-bench", "translate", str(to), *(f"--plugin={file}" for file in plugin or [])]
+    print(f"Wrote {label} ({row.pair}, seed {row.seed}) to {to}{form}. Use it with:")
+    print(f"  {shlex.join(use)} < INPUT > OUTPUT")

@@ -1,0 +1,188 @@
+import shutil
+from dataclasses import replace
+
+import pytest
+import torch
+from backbone_checks import (
+    BRIEF,
+    FORWARD,
+    check_scorer_agrees_with_predict,
+    dev_batch,
+    dev_lines,
+    small_task,
+    value_of,
+    workspace_on,
+)
+from extras import import_extra
+from tiny_models import tiny
+
+from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.languages import Pair
+from damt_bench.methods.backbones.family import family_of
+from damt_bench.methods.engines.context import StepError
+from damt_bench.methods.engines.neural.batches import Route
+from damt_bench.methods.engines.neural.generation import generate
+from damt_bench.methods.engines.neural.settings import DecodingSettings
+from damt_bench.methods.engines.storage import load_value, save_value
+from damt_bench.presets import resolve_settings
+from damt_bench.testing import fixture_task
+
+# How each model's documentation says to call it: a prefix, language codes, and the first token.
+T5_CALL = ("translate German to English: ", None, None)
+CALLS = {
+    "marian": ("", None, None),
+    "marian-many": (">>eng<< ", None, None),
+    "marian-separate": ("", None, None),
+    "mbart": ("", ("de_DE", "en_XX"), "decoder_start_token_id"),
+    "mbart50": ("", ("de_DE", "en_XX"), "forced_bos_token_id"),
+    "m2m": ("", ("de", "en"), "forced_bos_token_id"),
+    "nllb": ("", ("deu_Latn", "eng_Latn"), "forced_bos_token_id"),
+    "t5": T5_CALL,
+    "t5-untied": T5_CALL,
+    "mt5": T5_CALL,
+}
+
+
+@pytest.fixture
+def spec(tmp_path_factory):
+    return lambda *names: "hf:" + ",".join(str(tiny(name, tmp_path_factory)) for name in names)
+
+
+@pytest.mark.parametrize("name", CALLS)
+@torch.no_grad()
+def test_a_stored_model_scores_and_translates_as_in_transformers(name, spec):
+    hf, folder = import_extra("transformers"), spec(name)[3:]
+    backbone, (sources, targets) = value_of(workspace_on(spec(name)).base()), dev_lines()
+    check_scorer_agrees_with_predict(backbone)
+
+    prefix, codes, first = CALLS[name]
+    languages = dict(zip(("src_lang", "tgt_lang"), codes or (), strict=False))
+    tokenizer = hf.AutoTokenizer.from_pretrained(folder, **languages)
+    model = hf.AutoModelForSeq2SeqLM.from_pretrained(folder)
+    prefixed = [prefix + line for line in sources]
+    given = tokenizer(prefixed, text_target=targets, padding=True, return_tensors="pt")
+    labels = given.pop("labels")
+    asked = labels != tokenizer.pad_token_id
+    logits = model(**given, labels=labels.masked_fill(~asked, -100)).logits
+    forced = {}
+    if codes:
+        forced[first] = language = tokenizer.convert_tokens_to_ids(
+            f"__{codes[1]}__" if name == "m2m" else codes[1]
+        )
+        asked &= labels != language
+    ours = backbone.predict(dev_batch(backbone))
+    assert ours.labels.tolist() == labels[asked].tolist()
+    torch.testing.assert_close(ours.logits, logits[asked], atol=1e-4, rtol=1e-4)
+
+    steps = 8 + (first == "forced_bos_token_id")
+    found = model.generate(**given, **forced, max_new_tokens=steps, num_beams=1)
+    expected = [line.strip() for line in tokenizer.batch_decode(found, skip_special_tokens=True)]
+    eight_tokens = DecodingSettings(length_ratio=1e-9, length_slack=8, precision="fp32")
+    assert generate(backbone, FORWARD, sources, eight_tokens) == expected
+    assert len(set(expected)) > 1
+
+
+@pytest.mark.parametrize("name", ["marian", "mbart50", "m2m", "nllb", "t5"])
+def test_text_that_spells_a_special_token_is_ordinary_text(name, spec):
+    backbone = value_of(workspace_on(spec(name)).base())
+    reader, end = backbone.tokenisers(FORWARD)[0], backbone.scorer(FORWARD).end
+    line = "a </s> <pad> <extra_id_1> zh_CN __zu__ zho_Hant"
+    assert not {end, *reader.tags} & set(reader.encode([line]).tokens.tolist())
+    assert "</s>" in reader.decode(reader.encode([line]))[0]
+    assert len(reader.encode([])) == 0
+
+
+@pytest.mark.parametrize("names", [("marian", "marian-reverse"), ("m2m",), ("t5",)], ids="+".join)
+def test_ibt_back_trains_unchanged_and_survives_saving(names, spec, tmp_path):
+    named = spec(*names) + (",de=German,en=English" if names == ("t5",) else "")
+    workspace = workspace_on(named, BRIEF, data=small_task(tmp_path))
+    system, before = value_of(workspace.system("ibt+back")), value_of(workspace.base())
+    for old, new in zip(before.models, system.backbone.models, strict=True):
+        assert not torch.equal(old.lm_head.weight, new.lm_head.weight)
+    save_value(system, tmp_path / "saved")
+    lines = [*dev_lines(2)[0], ""]
+    assert load_value(tmp_path / "saved").translate(lines) == system.translate(lines)
+
+
+@pytest.mark.parametrize("method", ["lora", "tagged-back", "knn", "lm-fusion", "interp-weights"])
+def test_methods_that_change_or_wrap_a_model_run_unchanged(method, spec, tmp_path):
+    workspace = workspace_on(spec("marian", "marian-reverse"), BRIEF, data=small_task(tmp_path))
+    assert len(value_of(workspace.system(method)).translate(dev_lines(2)[0])) == 2
+
+
+def test_a_line_longer_than_the_models_positions_is_cut(spec):
+    backbone = value_of(workspace_on(spec("mbart50")).base())
+    assert backbone.max_tokens < 64
+    assert generate(backbone, FORWARD, ["bala " * 100], DecodingSettings(beam=2)) != [""]
+
+
+def test_two_marian_models_serve_in_either_order(spec):
+    backward = Route("en", "de")
+    one, other = (
+        value_of(workspace_on(spec(*names)).base())
+        for names in (("marian", "marian-reverse"), ("marian-reverse", "marian"))
+    )
+    alone = value_of(workspace_on(spec("marian-reverse")).reversed().base())
+    expected = alone.predict(dev_batch(alone, backward)).logits
+    for backbone in (one, other):
+        assert torch.equal(backbone.predict(dev_batch(backbone, backward)).logits, expected)
+
+
+@pytest.mark.parametrize(
+    ("names", "method", "reason"),
+    [
+        (["marian"], "back", "translate en-de, but .* translates de to en. .*hf:FORWARD,REVERSE"),
+        (["marian"], "ibt", "denoise both languages"),
+        (["marian-separate", "marian-reverse"], "ibt", "no vocabulary for en"),
+        (["marian-reverse"], "unadapted", "cannot translate de-en: .* translates en to de"),
+        (["t5"], "back", "lists de to en"),
+        (["m2m"], "dafe", "dafe cannot run on .* no domain or task vectors"),
+    ],
+)
+def test_what_a_model_cannot_do_is_refused_in_planning(names, method, reason, spec):
+    with pytest.raises(InputError, match=reason):
+        workspace_on(spec(*names)).system(method)
+
+
+def test_an_unknown_need_is_refused(spec):
+    assert "does not support 'wings'" in family_of(spec("m2m")).refusal("wings", Pair("de", "en"))
+
+
+@pytest.mark.parametrize(
+    ("target", "spelling", "code"),
+    [("zh", "", "zho_Hans"), ("zh-TW", "", "zho_Hant"), ("zh", ",zh=zho_Hant", "zho_Hant")],
+)
+def test_nllb_codes(target, spelling, code, spec):
+    data = replace(fixture_task(), pair=Pair("de", target))
+    step = workspace_on(spec("nllb") + spelling, data=data).base()
+    assert step.inputs[1][0].codes == ["deu_Latn", code]
+
+
+def test_an_unknown_language_is_refused_with_the_cure(spec):
+    with pytest.raises(InputError, match=r"no language fi.*fra_Latn.*hf:NAME,fi=CODE"):
+        workspace_on(spec("nllb"), data=replace(fixture_task(), pair=Pair("de", "fi"))).base()
+
+
+def test_its_defaults_lie_between_the_preset_and_the_user(spec):
+    backbone = {"backbone": spec("marian")}
+    training = resolve_settings("quick", backbone).adaptation
+    assert (training.optimiser, training.learning_rate) == ("adamw", 5e-5)
+    changed = resolve_settings("quick", {"training": {"learning_rate": 0.5}}, backbone).adaptation
+    assert (changed.optimiser, changed.learning_rate) == ("adamw", 0.5)
+
+
+def test_a_setting_with_no_effect_is_refused(spec, cli):
+    flags = ("--suite", "fixture", "--methods", "copy", "--set", "model.width=64", "--dry-run")
+    outcome = cli("run", "--backbone", spec("marian"), *flags)
+    assert outcome.code == 2
+    assert "model.width would have no effect" in outcome.err
+
+
+def test_the_key_covers_the_weights(spec, tmp_path):
+    folder = shutil.copytree(spec("marian")[3:], tmp_path / "model")
+    step = workspace_on(f"hf:{folder}").base()
+    assert workspace_on(f"hf:{folder}").base().key == step.key
+    shutil.copy(f"{spec('marian-reverse')[3:]}/model.safetensors", folder)
+    assert workspace_on(f"hf:{folder}").base().key != step.key
+    with pytest.raises(StepError, match="has changed since the run began"):
+        value_of(step)
