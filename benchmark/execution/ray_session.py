@@ -10,7 +10,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -64,7 +64,8 @@ def _home() -> tempfile.TemporaryDirectory[str]:
 @contextmanager
 def ray_session(address: str | None, cpus: int, gpus: int) -> Iterator[bool]:
     """Yields whether it has started a Ray of its own, with these cores and GPUs."""
-    with ExitStack() as stack:
+    # Ray reports a lost node on standard output, which is for results.
+    with redirect_stdout(sys.stderr), ExitStack() as stack:
         if is_connected():
             yield False
         elif address:
