@@ -17,6 +17,9 @@ from damt_bench.methods.phrase_based.tuning_steps import (
 )
 from damt_bench.methods.registry import register
 from damt_bench.methods.step import Step
+from damt_bench.methods.system import System
+from damt_bench.methods.task import Task
+from damt_bench.methods.workspace import Workspace
 
 Value = TypeVar("Value")
 _TABLE_METHODS = ("pb-loglinear", "pb-fillup", "pb-linear2", "pb-linear-n", "pb-select")
@@ -43,6 +46,12 @@ class PbBest(PhraseMethod):
     departures = "The choice is made on the dev set."
     Options = BestOptions
     options: BestOptions
+
+    def build(self, task: Task, workspace: Workspace) -> Step[System]:
+        system = super().build(task, workspace)
+        tables, language, *_ = system.parents
+        system.trials = tables.trials + language.trials
+        return system
 
     def translation_model(self, pipeline: Pipeline) -> Step[TranslationModel]:
         return self._choose(best_translation_model, _TABLE_METHODS, pipeline)

@@ -127,7 +127,8 @@ def test_the_pool_is_read_by_selection_alone_and_only_on_request(system, task, c
     assert notes["pairs"]["pool"] == len(task.out_parallel) + 300
 
 
-def test_best_joins_the_two_winners_on_dev(system):
+def test_best_joins_the_two_winners_on_dev(system, task):
+    assert step(task, "pb-best").trials == 8
     tables, language = (
         max(map(system, names), key=lambda each: each.dev_bleu).model
         for names in (TABLE_METHODS, LANGUAGE_METHODS)

@@ -1,4 +1,8 @@
-"""How the engine's loops are compiled, and spread over threads."""
+"""How the engine's loops are compiled, and spread over threads.
+
+numba's cache notices changes only in a kernel's own file. After editing a function that kernels
+in other files call, the n-gram queries included, delete this folder's `__pycache__`.
+"""
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor

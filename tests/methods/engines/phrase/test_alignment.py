@@ -69,8 +69,9 @@ def test_empty_sides_have_no_links(pairs):
 def test_parts_and_stored_alignments_keep_their_links(tmp_path):
     sources, targets = word_for_word(20)
     whole = align(sentences(sources), sentences(targets))
-    whole.part(5, 9).save(tmp_path)
-    part = Alignment.load(tmp_path)
+    whole.save(tmp_path / "whole")
+    Alignment.load(tmp_path / "whole").part(5, 9).save(tmp_path / "part")
+    part = Alignment.load(tmp_path / "part")
     assert [part.links(n) for n in range(len(part))] == [whole.links(n) for n in range(5, 9)]
     words = [part.source.vocabulary[word] for word in part.source.words]
     assert words == [word for source in sources[5:9] for word in source]
