@@ -1,6 +1,6 @@
 """The `damt-bench` command."""
 
-import importlib.util
+import importlib
 import io
 import os
 import sys
@@ -36,8 +36,6 @@ def application() -> typer.Typer:
     )
     app.callback()(lambda: None)
     for name in COMMANDS:
-        if importlib.util.find_spec(f"damt_bench.commands.{name}") is None:
-            continue
         command = importlib.import_module(f"damt_bench.commands.{name}").command
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)

@@ -101,7 +101,8 @@ class Optimiser:
         )
 
     def _adamw(self, slopes: dict[int, Tensor], rate: float) -> None:
-        rate *= self._settings.embedding_rate
+        if self._settings.optimiser == "muon":
+            rate *= self._settings.embedding_rate
         weights = [self.parameters[number] for number in slopes]
         means = [self.state[f"mean.{number}"] for number in slopes]
         squares = [self.state[f"square.{number}"] for number in slopes]

@@ -37,6 +37,10 @@ class TrainingSettings(Options):
     max_sentence_tokens: PositiveInt = 128
     optimiser: Literal["muon", "adamw"] = "muon"
     learning_rate: PositiveFloat = 4e-3
+    momentum: Annotated[float, Field(ge=0, lt=1)] = 0.95
+    """Muon's."""
+    embedding_rate: PositiveFloat = 1.0
+    """Beside Muon, the share of the learning rate that AdamW's parameters get."""
     schedule: Literal["trapezoid", "inverse-sqrt"] = "trapezoid"
     warmup: Share = 0.08
     decay: Share = 0.7
@@ -46,8 +50,6 @@ class TrainingSettings(Options):
     patience: PositiveInt = 10
     generate_every: PositiveInt = 4
     precision: Precision = "auto"
-    momentum: float = 0.95
-    embedding_rate: float = 1.0
 
 
 class DecodingSettings(Options):
