@@ -1,5 +1,6 @@
 """A study as a graph of steps. Planning prepares the data, and trains nothing."""
 
+import sys
 import traceback
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -11,7 +12,7 @@ from damt_bench.datasets.corpus import Text
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.suites.opening import open_suite
-from damt_bench.datasets.suites.suite import Suite, parse_task
+from damt_bench.datasets.suites.suite import NoExtraTextError, Suite, parse_task
 from damt_bench.datasets.task import Resource, TaskData
 from damt_bench.methods.method import Method
 from damt_bench.methods.settings import Settings
@@ -72,11 +73,20 @@ def make_plan(study: Study, cache: Path) -> Plan:
 
     tasks, systems = [], []
     for name in names:
-        data = {x: suite.task(*name, extra_mono=x, selection_pool=pool) for x in extras}
+        data = {}
+        for extra in extras:
+            try:
+                data[extra] = suite.task(*name, extra_mono=extra, selection_pool=pool)
+            except NoExtraTextError as error:
+                # A variant's want of it must not keep a study from other suites.
+                if extra == study.extra_mono:
+                    raise
+                labels = ", ".join(row.label for row in rows if row.extra_mono == extra)
+                print(f"Leaving out {labels} for {name[0]}. {error}", file=sys.stderr)
         tasks.append(data[study.extra_mono])
         sized = {x: _sized(task, study, cache) for x, task in data.items()}
         for seed in dict.fromkeys(study.seeds):
-            for row in rows:
+            for row in (row for row in rows if row.extra_mono in data):
                 systems += _plan_row(study, row, data[row.extra_mono], sized[row.extra_mono], seed)
     if study.vary and all(planned.record.size is None for planned in systems):
         raise InputError(f"None of these methods reads {study.vary}, so there is no curve to draw.")

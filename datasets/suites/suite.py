@@ -18,6 +18,10 @@ NO_DOMAIN = "none"
 TASK_SEPARATOR = re.compile(r"(?<!^opus)(?<![+: ]opus):")
 
 
+class NoExtraTextError(InputError):
+    pass
+
+
 def parse_task(spelled: str) -> tuple[str, str]:
     """Read `OUT:IN`, where either may hold `opus:CORPUS`."""
     halves = TASK_SEPARATOR.split(spelled.strip())
@@ -100,7 +104,7 @@ class Suite(ABC):
         names = self._roles(pair, out_domain, in_domain, extra_mono, selection_pool)
         out, (inside,), extra, pool = ([self.domain(pair, n) for n in role] for role in names)
         if names[2] == [in_domain] and not inside.has("extra"):
-            raise InputError(
+            raise NoExtraTextError(
                 f"The in domain {in_domain!r} has no further text to use as extra_mono. Name "
                 f"another domain or 'out', or give a suite folder with extra.{pair.target} in it."
             )

@@ -22,8 +22,20 @@ def plan(study=None, assignments=None, **given):
 def test_every_row_of_a_shipped_study_is_a_different_system(name, preset):
     for method in read_study(shipped_studies()[name]).methods:
         skip_without_extra_for(method)
-    systems = plan(name, preset=preset).systems
-    assert len({planned.system.key for planned in systems}) == len(systems) > 3
+    task = {"pairs": "de-en", "domains": "market:clinic", "preset": preset}
+    systems = plan(name, {"selection_pool": "harbour"}, **task).systems
+    # With one out-of-domain corpus, a table for each is one table.
+    keys = [planned.system.key for planned in systems if planned.record.label != "pb-linear-n"]
+    assert len(set(keys)) == len(keys) > 3
+
+
+def test_only_variants_are_left_out_for_want_of_extra_text(capsys):
+    labels = {it.record.label for it in plan("jin-table5", domains="clinic:market").systems}
+    assert "ibt-extra-out" in labels
+    assert "ibt-extra-in" not in labels
+    assert "Leaving out ibt-extra-in, ibt+back-extra-in" in capsys.readouterr().err
+    with pytest.raises(InputError, match="no further text"):
+        plan("jin-table5", {"extra_mono": "in"}, domains="clinic:market")
 
 
 def test_the_presets_start_where_they_should():

@@ -1,0 +1,44 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from damt_bench.methods.settings import Settings
+from damt_bench.study import flattened, shipped_studies
+
+ROOT = Path(__file__).parent.parent
+PAGES = [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")]
+
+
+def read(page):
+    return (ROOT / page).read_text("utf-8")
+
+
+def test_the_table_of_methods_is_the_registrys(cli):
+    rows = [line[2:-2].split(" | ") for line in read("docs/methods.md").splitlines()]
+    listed = [row for row in rows if len(row) == 4 and row[0].startswith("`")]
+    registered = [
+        [f"`{it['name']}`", it["summary"], ", ".join(it["reads"]) or "nothing", it["citation"]]
+        for it in json.loads(cli("methods", "--format", "json").out)
+    ]
+    assert sorted(listed) == sorted(registered)
+
+
+def test_every_setting_and_study_is_described():
+    manual = read("docs/settings.md") + read("docs/phrase-based.md")
+    keys = [
+        re.sub("^(pretraining|base|adaptation)[.]", "", key)
+        for key in flattened(Settings().model_dump())
+    ]
+    assert not [key for key in [*keys, *shipped_studies()] if f"{key}`" not in manual]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", read(page)):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall("^#+ (.*)", read(target).lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", it).replace(" ", "-") for it in headings]
