@@ -1,6 +1,7 @@
 """Iterative back-translation."""
 
 import itertools
+from functools import partial
 
 from pydantic import NonNegativeFloat, NonNegativeInt
 
@@ -30,6 +31,9 @@ class IbtOptions(Options):
     back_translate_turns: NonNegativeInt = 1
     """Updates for each direction in one cycle. 0 leaves back-translation out."""
     sampling: NonNegativeFloat = 0.0
+    """The temperature of on-the-fly back-translation. 0 is greedy."""
+    noise: bool = False
+    """Whether all back-translated sources get the run's word noise."""
 
 
 def upsample_and_join(text: Text, extra: Text) -> Text:
@@ -64,10 +68,16 @@ class Ibt(Method):
             source = workspace.step(upsample_and_join, source, task.extra_mono_source, seeded=False)
         if len(task.extra_mono_target.value):
             target = workspace.step(upsample_and_join, target, task.extra_mono_target, seeded=False)
-        weight, turns = Anneal(1.0, options.denoise_weight), options.back_translate_turns
+        weight = Anneal(1.0, options.denoise_weight)
+        back_translate = partial(
+            BackTranslate,
+            turns=options.back_translate_turns,
+            temperature=options.sampling,
+            noise=noise if options.noise else None,
+        )
         return [
             Denoise(source, noise=noise, weight=weight, turns=int(options.denoise_source)),
             Denoise(target, noise=noise, weight=weight, turns=int(options.denoise_target)),
-            BackTranslate(source, task.pair.target, turns=turns, temperature=options.sampling),
-            BackTranslate(target, task.pair.source, turns=turns, temperature=options.sampling),
+            back_translate(source, task.pair.target),
+            back_translate(target, task.pair.source),
         ]

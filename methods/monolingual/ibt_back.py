@@ -1,24 +1,35 @@
 """IBT+BACK."""
 
+from pydantic import PositiveInt
+
 from damt_bench.datasets.task import Resource
 from damt_bench.methods.engines.neural.objectives import (
     Objective,
     Translate,
 )
-from damt_bench.methods.monolingual.ibt import Ibt
+from damt_bench.methods.monolingual.ibt import Ibt, IbtOptions
 from damt_bench.methods.registry import register
 from damt_bench.methods.task import Task
 from damt_bench.methods.workspace import Workspace
 
 
+class IbtBackOptions(IbtOptions):
+    synthetic_turns: PositiveInt = 1
+    """Updates on the base model's back-translations in one cycle."""
+
+
 @register
 class IbtBack(Ibt):
-    """IBT, with one batch of the base model's back-translations in each cycle."""
+    """IBT, with the base model's back-translations in each cycle."""
 
     name = "ibt+back"
     reads = {*Ibt.reads, Resource.OUT_PARALLEL}
     optional = {*Ibt.optional, Resource.OUT_PARALLEL}
+    Options = IbtBackOptions
+    options: IbtBackOptions
 
     def objectives(self, task: Task, workspace: Workspace) -> list[Objective]:
         synthetic = workspace.back_translate(task.in_mono_target)
-        return [*super().objectives(task, workspace), Translate(synthetic)]
+        noise = workspace.settings.noise if self.options.noise else None
+        fixed = Translate(synthetic, turns=self.options.synthetic_turns, noise=noise)
+        return [*super().objectives(task, workspace), fixed]

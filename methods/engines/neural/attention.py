@@ -84,7 +84,7 @@ def attend(
     if is_compiled(queries.device):
         areas = offsets_of(asking.sentences.lengths * asked.sentences.lengths)
         spans = kernels.Spans(asking.sentences.offsets, asked.sentences.offsets, areas, causal)
-        output: Tensor = _CompiledAttention.apply(queries, keys, values, spans)
+        output: Tensor = _CompiledAttention.apply(queries, keys, values, spans)  # type: ignore[no-untyped-call]
         return output
     padded = scaled_dot_product_attention(
         asking.listing.gather(queries),

@@ -10,11 +10,12 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from damt_bench.methods.engines.neural.simd import add_scaled, dot
+from damt_bench.methods.engines.neural.simd import add_scaled, dot, exp_of_negative
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.int64]
 Unit = tuple[int, ...]
+_LOWEST = np.finfo(np.float32).min
 
 
 class Heads(NamedTuple):
@@ -33,18 +34,24 @@ class Spans(NamedTuple):
 
 
 @njit(inline="always", fastmath=True)
-def _softmax(scores: Floats, first: int, count: int, scale: np.float32) -> None:
-    highest = scores[first]
+def _lower(scores: Floats, first: int, count: int, highest: np.float32) -> None:
     for j in range(first, first + count):
-        highest = max(highest, scores[np.uint64(j)])
+        scores[np.uint64(j)] -= highest
+
+
+@njit(inline="always", fastmath=True)
+def _exponentiate(scores: Floats, scale: np.float32) -> None:
+    """Many queries' scores at once, since one query's are too few to fill the vectors."""
+    for j in range(len(scores)):
+        scores[j] = exp_of_negative(scores[j] * scale)
+
+
+@njit(inline="always", fastmath=True)
+def _share_of_one(weights: Floats, first: int, count: int) -> np.float32:
     total = np.float32(0)
     for j in range(first, first + count):
-        # The floor keeps subnormal numbers, which are slow, out of all that follows.
-        weight = np.exp(max((scores[np.uint64(j)] - highest) * scale, np.float32(-30)))
-        scores[np.uint64(j)] = weight
-        total += weight
-    for j in range(first, first + count):
-        scores[np.uint64(j)] /= total
+        total += weights[np.uint64(j)]
+    return np.float32(1) / total
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
@@ -58,16 +65,24 @@ def attend_forward(heads: Heads, spans: Spans, unit: Unit) -> tuple[Floats, Floa
         place = spans.weights[sentence] * queries.shape[1]
         first, last = spans.keys[sentence], spans.keys[sentence + 1]
         for head in range(queries.shape[1]):
+            end = place
+            for i in range(spans.queries[sentence], spans.queries[sentence + 1]):
+                count, highest = (i + 1 if spans.causal else last) - first, _LOWEST
+                for j in range(count):
+                    weights[np.uint64(end + j)] = score = dot(
+                        queries, i, keys, first + j, head, unit
+                    )
+                    highest = max(highest, score)
+                _lower(weights, end, count, highest)
+                end += count
+            _exponentiate(weights[place:end], scale)
             for i in range(spans.queries[sentence], spans.queries[sentence + 1]):
                 count = (i + 1 if spans.causal else last) - first
-                for j in range(count):
-                    weights[np.uint64(place + j)] = dot(queries, i, keys, first + j, head, unit)
-                _softmax(weights, place, count, scale)
-                for j in range(count):
-                    add_scaled(
-                        output, i, values, first + j, head, weights[np.uint64(place + j)], unit
-                    )
-                place += count
+                share = _share_of_one(weights, place, count)
+                for j in range(first, first + count):
+                    weights[np.uint64(place)] = weight = weights[np.uint64(place)] * share
+                    add_scaled(output, i, values, j, head, weight, unit)
+                    place += 1
     return output, weights
 
 
@@ -104,12 +119,19 @@ def attend_listed(heads: Heads, slots: Indices, counts: Indices, unit: Unit) -> 
     queries, keys, values = heads
     scale = np.float32(len(unit) ** -0.5)
     output = np.zeros_like(queries)
-    weights = np.empty(slots.shape[1], np.float32)
+    weights = np.empty(slots.shape[1] * queries.shape[1], np.float32)
     for i in range(len(queries)):
+        count = counts[i]
         for head in range(queries.shape[1]):
-            for j in range(counts[i]):
-                weights[j] = dot(queries, i, keys, slots[i, j], head, unit)
-            _softmax(weights, 0, counts[i], scale)
-            for j in range(counts[i]):
-                add_scaled(output, i, values, slots[i, j], head, weights[j], unit)
+            highest = _LOWEST
+            for j in range(count):
+                score = dot(queries, i, keys, slots[i, j], head, unit)
+                weights[np.uint64(head * count + j)], highest = score, max(highest, score)
+            _lower(weights, head * count, count, highest)
+        _exponentiate(weights[: count * queries.shape[1]], scale)
+        for head in range(queries.shape[1]):
+            share = _share_of_one(weights, head * count, count)
+            for j in range(count):
+                weight = weights[np.uint64(head * count + j)] * share
+                add_scaled(output, i, values, slots[i, j], head, weight, unit)
     return output

@@ -5,6 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from damt_bench.methods.engines.neural.vocabulary_kernels import loss_and_slopes
+
 
 class _SmoothedCrossEntropy(torch.autograd.Function):
     """Works in one buffer: the logits are the largest tensor of a small model's update."""
@@ -25,7 +27,24 @@ class _SmoothedCrossEntropy(torch.autograd.Function):
         return slope.mul_(gradient), None, None
 
 
+class _CompiledCrossEntropy(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
+        rows = logits.detach().float().contiguous().numpy()
+        loss, ctx.slopes = loss_and_slopes(rows, labels.long().contiguous().numpy(), smoothing)
+        return torch.tensor(loss)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        slopes = torch.from_numpy(ctx.slopes)
+        del ctx.slopes  # The buffer is spent, so a second pass must fail.
+        return slopes.mul_(gradient), None, None
+
+
 def cross_entropy(logits: Tensor, labels: Tensor, smoothing: float = 0.0) -> Tensor:
     """The sum over rows, with `smoothing` of each label's mass spread over the vocabulary."""
-    loss: Tensor = _SmoothedCrossEntropy.apply(logits, labels, smoothing)
+    # The kernel has one thread.
+    compiled = logits.device.type == "cpu" and torch.get_num_threads() == 1
+    function = _CompiledCrossEntropy if compiled else _SmoothedCrossEntropy
+    loss: Tensor = function.apply(logits, labels, float(smoothing))  # type: ignore[no-untyped-call]
     return loss

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from damt_bench.methods.engines.neural.scorer import Scorer
 from damt_bench.methods.engines.neural.sentences import Integers, Sentences, offsets_of
+from damt_bench.methods.engines.neural.vocabulary_kernels import best_columns
 
 
 def _sweep_due(step: int, device: torch.device) -> bool:
@@ -60,10 +61,18 @@ def greedy_search(
     return _cut_at_end(outputs, scorer.end)
 
 
+def _top_tokens(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    if scores.device.type != "cpu":
+        best, tokens = scores.topk(count)
+        return best, tokens
+    tokens = torch.from_numpy(best_columns(scores.float().contiguous().numpy(), count))
+    return scores.gather(1, tokens), tokens
+
+
 def _best_extensions(scores: Tensor, totals: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
     """For each sentence, its best extensions' totals, parent rows and tokens."""
     sentences, width = totals.shape
-    best, tokens = scores.topk(min(count, scores.shape[1]))
+    best, tokens = _top_tokens(scores, min(count, scores.shape[1]))
     candidates = (best + totals.view(-1, 1)).view(sentences, -1)
     chosen_totals, chosen = candidates.topk(min(count, candidates.shape[1]))
     first_rows = torch.arange(sentences, device=scores.device)[:, None] * width

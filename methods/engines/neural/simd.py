@@ -1,18 +1,21 @@
-"""Two vector operations on attention heads, for compiled code.
+"""Vector operations for compiled code: two on attention heads, and an exponential.
 
 numba unrolls a short loop into scalar code, which is six times slower than these. Arrays are
 C-contiguous float32, tokens by heads by head width. `unit` is a tuple as long as a head is
 wide: its length is part of its type, and so is known when the code is generated.
 """
 
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 _FAST = ("fast",)
+# numba's annotation keeps the first parameter, which callers do not pass.
+intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
 
 def _head_at(context: Any, builder: Any, kind: Any, where: list[Any], width: int) -> Any:
@@ -65,3 +68,29 @@ def add_scaled(
 
     index = types.intp
     return types.void(into, index, rows, index, index, types.float32, unit), generate
+
+
+@intrinsic
+def _power_of_two(typing: Any, exponent: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = ir.IntType(32)
+        biased = builder.add(builder.fptosi(values[0], bits), bits(127))
+        return builder.bitcast(builder.shl(biased, bits(23)), ir.FloatType())
+
+    return types.float32(types.float32), generate
+
+
+@njit(inline="always", fastmath=True)
+def exp_of_negative(x: np.float32) -> np.float32:
+    """Unlike the C library's, it lets a loop be vectorised.
+
+    The floor keeps subnormal numbers, which are slow, out of all that follows.
+    """
+    one = np.float32
+    x = x if x > one(-30) else one(-30)
+    twos = np.floor(x * one(1.44269504) + one(0.5))
+    rest = x - twos * one(0.69314718)
+    series = one(1 / 24) + rest * (one(1 / 120) + rest * one(1 / 720))
+    series = one(1) + rest * (one(1) + rest * (one(1 / 2) + rest * (one(1 / 6) + rest * series)))
+    result: np.float32 = series * _power_of_two(twos)
+    return result

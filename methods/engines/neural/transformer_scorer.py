@@ -12,6 +12,7 @@ from damt_bench.methods.engines.neural.layers import Memory
 from damt_bench.methods.engines.neural.scorer import Scores
 from damt_bench.methods.engines.neural.sentences import Sentences
 from damt_bench.methods.engines.neural.transformer import Transformer
+from damt_bench.methods.engines.neural.vocabulary_kernels import log_softmax_in_place
 
 
 def _cached(heads: Tensor) -> Tensor:
@@ -70,7 +71,11 @@ class TransformerScorer:
             [partial(cache.attend, listing=self._outputs) for cache in self._caches],
             [Memory(keys, values, attend_to_source) for keys, values in self._memories],
         )
-        return Scores(self._model.logits(hidden).log_softmax(-1, dtype=torch.float32), hidden)
+        logits = self._model.logits(hidden).float()
+        if not is_compiled(logits.device):
+            return Scores(logits.log_softmax(-1), hidden)
+        log_softmax_in_place(logits.detach().numpy())
+        return Scores(logits, hidden)
 
     def reorder(self, rows: Tensor) -> None:
         self._sources, self._outputs = self._sources.take(rows), self._outputs.take(rows)
