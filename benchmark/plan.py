@@ -19,7 +19,7 @@ from damt_bench.methods.settings import Settings
 from damt_bench.methods.step import Given, Step, ancestry
 from damt_bench.methods.system import System
 from damt_bench.methods.workspace import Workspace
-from damt_bench.presets import resolve_settings
+from damt_bench.presets import resolve_settings, with_preset_options
 from damt_bench.results.record import Split, SystemRecord
 from damt_bench.rows import RowSpec, rows_of
 from damt_bench.study import Study, Tree
@@ -58,7 +58,8 @@ class Plan:
         return [step for planned in self.systems for step in planned.targets]
 
 
-def make_plan(study: Study, cache: Path) -> Plan:
+def make_plan(asked: Study, cache: Path) -> Plan:
+    study = with_preset_options(asked)
     settings, rows = resolve_settings(study.preset, study.settings), rows_of(study)
     if bool(study.vary) != bool(study.sizes):
         raise InputError("A curve needs both --vary and --sizes, as in --sizes 10%,50%,100%.")
@@ -90,7 +91,7 @@ def make_plan(study: Study, cache: Path) -> Plan:
                 systems += _plan_row(study, row, data[row.extra_mono], sized[row.extra_mono], seed)
     if study.vary and all(planned.record.size is None for planned in systems):
         raise InputError(f"None of these methods reads {study.vary}, so there is no curve to draw.")
-    return Plan(study, settings, rows, suite.name, tasks, systems)
+    return Plan(asked, settings, rows, suite.name, tasks, systems)
 
 
 def _task_names(study: Study, suite: Suite) -> Iterator[tuple[Pair, str, str]]:

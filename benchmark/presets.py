@@ -17,14 +17,32 @@ _PHASES = ("pretraining", "base", "adaptation")
 _STUDY_KEYS = ("extra_mono", "selection_pool")
 
 
-def resolve_settings(preset: str, *layers: Mapping[str, Any]) -> Settings:
+def _read_preset(name: str) -> tuple[Tree, dict[str, Tree]]:
+    """Its settings, and its options for each method."""
     presets = tomllib.loads((resources.files("damt_bench") / "presets.toml").read_text("utf-8"))
-    if preset not in presets:
-        raise unknown_name("preset", preset, presets)
+    if name not in presets:
+        raise unknown_name("preset", name, presets)
+    options = presets[name].pop("options", {})
+    return presets[name], options
+
+
+def with_preset_options(study: Study) -> Study:
+    """The options that were tuned for the preset's own model, where the study is silent."""
+    if resolve_settings(study.preset, study.settings).backbone != Settings().backbone:
+        return study
+    tuned = {
+        name: {key: value for key, value in options.items() if key not in study.grid.get(name, {})}
+        for name, options in _read_preset(study.preset)[1].items()
+    }
+    return study.model_copy(update={"options": merged(tuned, study.options)})
+
+
+def resolve_settings(preset: str, *layers: Mapping[str, Any]) -> Settings:
+    own, _ = _read_preset(preset)
     values: Tree = {}
     named = [str(layer["backbone"]) for layer in layers if "backbone" in layer]
     defaults = family_of(named[-1]).defaults(preset) if named else {}
-    for layer in (presets[preset], defaults, *layers):
+    for layer in (own, defaults, *layers):
         values = merged(values, _spread(layer))
     return checked(Settings, values)
 

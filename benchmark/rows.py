@@ -80,7 +80,9 @@ def _row(study: Study, variant: Variant) -> RowSpec:
     resolved = checked(method.Options, options, f"{method.name}.")
     shared = flattened(resolve_settings(study.preset, study.settings, own_backbone).model_dump())
     own: dict[str, Any] = flattened(settings.model_dump())
-    shown = resolved.model_dump(mode="json", exclude_defaults=True) | grid
+    shown = resolved.model_dump(mode="json", exclude_defaults=True)
+    # A variant's return to a default sets it apart from a plain row that has another value.
+    shown |= resolved.model_dump(mode="json", include=set(variant.options)) | grid
     shown |= {key: value for key, value in own.items() if value != shared[key]}
     if variant.extra_mono:
         shown["extra_mono"] = variant.extra_mono

@@ -76,20 +76,31 @@ def _seeds_note(summary: pd.DataFrame) -> str:
     return "Scores are means over seeds. ± is BLEU's standard deviation, absent for one seed."
 
 
+def _spelled(options: Mapping[str, Any]) -> str:
+    return ", ".join(
+        f"{key} = {value if isinstance(value, str) else json.dumps(value)}"
+        for key, value in options.items()
+    )
+
+
 def _variants(rows: Sequence[Any], terms: Mapping[str, str]) -> list[str]:
-    """How each labelled variant departs from its plain method, or from the run's terms."""
+    """Each method's options, and how a labelled variant departs from those or the run's terms."""
     plain = {row.method: json.loads(row.options) for row in rows if row.label == row.method}
     notes = {}
     for row in rows:
-        if row.label == row.method or row.tier == "external":
+        if row.tier == "external":
+            continue
+        if row.label == row.method:
+            if plain[row.method]:
+                notes[row.label] = f"{row.label} has {_spelled(plain[row.method])}."
             continue
         usual = {**terms, **plain.get(row.method, {})}
         given = {key: getattr(row, key) for key in ("start", "backbone") if getattr(row, key)}
-        changes = [
-            f"{key} = {value if isinstance(value, str) else json.dumps(value)}"
+        changes = {
+            key: value
             for key, value in {**given, **json.loads(row.options)}.items()
             if key not in usual or usual[key] != value
-        ]
-        how = f" with {', '.join(changes)}" if changes else ""
+        }
+        how = f" with {_spelled(changes)}" if changes else ""
         notes[row.label] = f"{row.label} is {row.method}{how}."
     return list(notes.values())

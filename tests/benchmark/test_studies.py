@@ -38,6 +38,18 @@ def test_only_variants_are_left_out_for_want_of_extra_text(capsys):
         plan("jin-table5", {"extra_mono": "in"}, domains="clinic:market")
 
 
+def test_a_presets_options_yield_to_the_study_and_suit_its_own_model_only(tmp_path):
+    def options_of_back(*study, **given):
+        return plan(*study, methods="back", preset="quick", **given).systems[-1].record.options
+
+    tuned = options_of_back()
+    assert tuned["synthetic_turns"] > 1
+    assert options_of_back(None, {"back.synthetic_turns": 9}) == tuned | {"synthetic_turns": 9}
+    (grid := tmp_path / "grid.toml").write_text("grid.back.synthetic_turns = [1, 2]")
+    assert options_of_back(grid) == tuned | {"synthetic_turns": [1, 2]}
+    assert options_of_back(backbone="rnn") == {}
+
+
 def test_the_presets_start_where_they_should():
     starts = [resolve_settings(name).start for name in ("smoke", "quick", "base", "paper")]
     assert starts == ["base", "base", "base", "pretrained"]

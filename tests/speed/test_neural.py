@@ -6,15 +6,18 @@ Set DAMT_BENCH_SPEED_SUITE=starter to measure on real text.
 import copy
 import os
 import time
+import timeit
 
 import pytest
 import torch
+from torch.utils.flop_counter import FlopCounterMode
 
 from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.suites.opening import open_suite
 from damt_bench.methods.engines.context import StepContext, running
 from damt_bench.methods.engines.neural.batches import Route
 from damt_bench.methods.engines.neural.generation import generate
+from damt_bench.methods.engines.neural.hardware import autocast
 from damt_bench.methods.engines.neural.objectives import BackTranslate, Denoise, Translate
 from damt_bench.methods.engines.neural.trainer import Trainer
 from damt_bench.methods.engines.neural.transformer_backbone import TransformerBackbone
@@ -80,6 +83,25 @@ def test_supervised_and_ibt_updates(benchmark, backbone, task, tmp_path_factory)
     benchmark.extra_info["ibt_over_supervised"] = seconds["ibt"] / seconds["supervised"]
     print(benchmark.extra_info)
     assert seconds["ibt"] < 1.5 * seconds["supervised"]
+
+
+def test_share_of_the_matrix_rate(benchmark, backbone, task, tmp_path_factory):
+    """Training's products a second, Muon's included, over those of one large product."""
+    both = [Translate(task.out_parallel, reverse=reverse) for reverse in (False, True)]
+
+    def train():
+        return seconds_to_train(copy.deepcopy(backbone), both, tmp_path_factory.mktemp("rate"))
+
+    with FlopCounterMode(display=False) as counter:
+        train()
+    rate = counter.get_total_flops() / benchmark.pedantic(train)
+    matrix = torch.randn(1024, 1024)
+    with autocast(matrix.device, "auto"):
+        seconds = timeit.repeat(lambda: matrix @ matrix, timer=time.process_time, number=5)
+    peak = 5 * 2 * 1024**3 / min(seconds)
+    benchmark.extra_info.update(training_gflops=rate / 1e9, peak_gflops=peak / 1e9)
+    print(benchmark.extra_info)
+    assert 0.1 < rate / peak < 1
 
 
 @pytest.mark.parametrize("beam", [1, 5])

@@ -34,8 +34,8 @@ from damt_bench.presets import resolve_settings
 PEERS = ["eole==0.6.4", "ctranslate2", "aiohttp"]
 QUICK, ROUTE = resolve_settings("quick"), Route("de", "en", "out")
 TARGET_BLEU, WARMUP, EVERY, MOST_UPDATES = 20, 200, 100, 5000
-OUR_RATES = {"muon": 0.015, "adamw": 0.006}
-EOLE_TRIALS = [("adamw", 0.003), ("adamw", 0.006), ("adamw", 0.012), ("adafactor", 0.05)]
+OUR_RATES = {"muon": 0.015, "adamw": 0.003}
+EOLE_TRIALS = [("adamw", 0.001), ("adamw", 0.002), ("adamw", 0.004), ("adafactor", 0.02)]
 PRECISIONS = ["fp32", "bf16"] if has_fast_bf16("cpu") else ["fp32"]
 
 
