@@ -177,8 +177,14 @@ class Workspace:
         """The shared model, trained both ways on out-of-domain pairs."""
         if self._family.arrives == "translating":
             return self.pretrained()
-        self._shared.require({Resource.OUT_PARALLEL})
         pairs = self._shared.out_parallel
+        if not len(pairs.value):
+            raise InputError(
+                f"Every table has `unadapted`, which needs out-of-domain pairs, and {self.pair} "
+                f"{self._data.out_domain}:{self._data.in_domain} has none. Import a second domain, "
+                "name a public one as in --domains opus:Europarl:DOMAIN, or start from a model "
+                "that translates, with --backbone hf:NAME."
+            )
         both = [Translate(pairs, domain="out", reverse=reverse) for reverse in (False, True)]
         return self._train(
             self.pretrained(), both, "base", Validation(self._shared.out_dev, "out", reported=False)

@@ -151,3 +151,8 @@ def test_masked_and_causal_pre_training_runs_under_the_papers_protocol(cli, tmp_
     assert outcome.code == 0
     assert "Start: pretrained. Pre-training: masked-causal." in outcome.out
     assert list(pd.read_csv(tmp_path / "results.csv")["updates"]) == [0, 10, 15]
+
+
+def test_a_task_without_an_out_domain_is_told_why_it_needs_one():
+    with pytest.raises(InputError, match=r"`unadapted`.*none:clinic.*--backbone hf:"):
+        plan(methods="pb-in", domains="none:clinic")

@@ -35,6 +35,11 @@ class Feeding:
         usable = (targets.lengths > 0) & (targets.lengths <= limit)
         if sources is not None:
             usable &= (sources.lengths > 0) & (sources.lengths <= limit)
+        if sources is not None and not sources.lengths.any():
+            raise StepError(
+                f"All {len(sources)} source sentences are empty. If they are back-translations, "
+                "the base model has learnt too little: raise base.updates."
+            )
         if not usable.any():
             raise StepError(
                 f"All {len(targets)} training sentences are empty or longer than {limit} subwords. "

@@ -5,6 +5,7 @@ import pytest
 import torch
 from random_backbones import random_backbone
 
+from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.methods.engines.context import StepContext, StepError, Stopped, running
 from damt_bench.methods.engines.neural import trainer
 from damt_bench.methods.engines.neural.hardware import Lanes
@@ -86,6 +87,13 @@ class Exploding(Translate):
 def test_a_loss_that_is_not_finite_fails_the_step(tmp_path):
     with pytest.raises(StepError, match="finite"):
         trained(tmp_path, objectives=[Exploding(fixture_task().out_parallel)])
+
+
+def test_empty_back_translations_are_named_as_such(tmp_path):
+    target = fixture_task().in_mono_target
+    pairs = Parallel(Text.write([""] * len(target), "de", tmp_path), target)
+    with pytest.raises(StepError, match=r"back-translations.*base\.updates"):
+        trained(tmp_path / "step", objectives=[Translate(pairs)])
 
 
 def test_turns_are_spread_through_the_cycle():
