@@ -127,7 +127,7 @@ class Submitter:
 
     def submit(self, mailbox: Mailbox) -> str:
         try:
-            return self._executor.submit(serve, mailbox, self._cpus).job_id
+            return str(self._executor.submit(serve, mailbox, self._cpus).job_id)
         except (FailedJobError, FailedSubmissionError) as error:
             raise InputError(
                 f"Slurm refused a job: {' '.join(str(error).split())}. Check --executor-option."
