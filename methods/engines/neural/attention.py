@@ -12,21 +12,21 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
 from damt_bench.methods.engines.neural import attention_kernels as kernels
-from damt_bench.methods.engines.neural.hardware import to_device
+from damt_bench.methods.engines.neural.hardware import filled, to_device
 from damt_bench.methods.engines.neural.sentences import Sentences, offsets_of
 
 
 class Layout:
-    """Where the sentences lie in a flat run of tokens."""
+    """Where the sentences lie in a flat run of tokens. Filler, in no sentence, may end it."""
 
     def __init__(self, sentences: Sentences, device: torch.device) -> None:
         self.sentences, self.device = sentences, device
-        self.tokens = to_device(sentences.tokens.astype(np.int64), device)
-        self.positions = to_device(sentences.positions, device)
+        self.tokens = filled(to_device(sentences.tokens.astype(np.int64), device))
+        self.positions = filled(to_device(sentences.positions, device))
 
     @cached_property
     def listing(self) -> "Listing":
-        numbered = Sentences(np.arange(len(self.tokens)), self.sentences.offsets)
+        numbered = Sentences(np.arange(len(self.sentences.tokens)), self.sentences.offsets)
         slots, counts = numbered.padded(0), self.sentences.lengths
         return Listing(to_device(slots, self.device), to_device(counts, self.device))
 

@@ -115,12 +115,12 @@ def attend_backward(
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def attend_listed(heads: Heads, slots: Indices, counts: Indices, unit: Unit) -> Floats:
-    """Query `i` attends to the keys numbered `slots[i, :counts[i]]`."""
+    """Query `i` attends to the keys numbered `slots[i, :counts[i]]`. Filler gets zeros."""
     queries, keys, values = heads
     scale = np.float32(len(unit) ** -0.5)
     output = np.zeros_like(queries)
     weights = np.empty(slots.shape[1] * queries.shape[1], np.float32)
-    for i in range(len(queries)):
+    for i in range(len(counts)):
         count = counts[i]
         for head in range(queries.shape[1]):
             highest = _LOWEST

@@ -33,6 +33,19 @@ def autocast(device: torch.device, precision: Precision) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, enabled)
 
 
+def new_shapes_are_slow(device: torch.device) -> bool:
+    """In bf16 on a CPU, oneDNN compiles each shape of product, at the cost of about twenty."""
+    return device.type == "cpu" and torch.is_autocast_enabled("cpu")
+
+
+def filled(rows: Tensor) -> Tensor:
+    """A vector with zeros added to reach one of a few lengths, where that pays."""
+    if not new_shapes_are_slow(rows.device):
+        return rows
+    step = max(16, 2 ** len(rows).bit_length() // 32)
+    return torch.nn.functional.pad(rows, (0, -len(rows) % step))
+
+
 def to_device(array: np.ndarray, device: torch.device) -> Tensor:
     """Copy an array over without making the host wait for the device."""
     tensor = torch.from_numpy(np.ascontiguousarray(array))

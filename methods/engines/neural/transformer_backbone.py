@@ -13,7 +13,7 @@ import torch
 from damt_bench.methods.engines.neural.attention import Layout, attend
 from damt_bench.methods.engines.neural.backbone import Backbone, Prediction
 from damt_bench.methods.engines.neural.batches import Batch, Route
-from damt_bench.methods.engines.neural.hardware import to_device
+from damt_bench.methods.engines.neural.hardware import filled, to_device
 from damt_bench.methods.engines.neural.layers import Memory
 from damt_bench.methods.engines.neural.scorer import Scorer
 from damt_bench.methods.engines.neural.sentences import Sentences
@@ -55,15 +55,21 @@ class TransformerBackbone(Backbone):
             memories = [Memory(keys, values, to_source) for keys, values in remembered]
         hidden = self.model.decode(target, route, memories)
         labels = to_device(batch.target.framed(after=end).tokens, self.device)
-        return Prediction(self.model.logits(hidden), hidden, labels)
+        return self._prediction(hidden, labels)
 
     def _predict_masked(self, batch: Batch) -> Prediction:
         """The encoder alone predicts each target token that is not negative, in its place."""
         labels = batch.target.framed([-1], [-1]).tokens
         asked = np.flatnonzero(labels >= 0)
         encoded = self.model.encode(self._lay_out_source(batch.source), batch.route)
-        hidden = encoded[to_device(asked, self.device)]
-        return Prediction(self.model.logits(hidden), hidden, to_device(labels[asked], self.device))
+        hidden = encoded[filled(to_device(asked, self.device))]
+        return self._prediction(hidden, to_device(labels[asked], self.device))
+
+    def _prediction(self, hidden: torch.Tensor, labels: torch.Tensor) -> Prediction:
+        logits = self.model.logits(hidden)
+        if len(hidden) > len(labels):
+            logits, hidden = logits[: len(labels)], hidden[: len(labels)]
+        return Prediction(logits, hidden, labels)
 
     def scorer(self, route: Route) -> Scorer:
         return TransformerScorer(self.model, route, self.vocabulary.end, self._lay_out_source)

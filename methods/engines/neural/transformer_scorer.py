@@ -8,6 +8,7 @@ from torch import Tensor
 
 from damt_bench.methods.engines.neural.attention import Layout, Listing, attend_listed, is_compiled
 from damt_bench.methods.engines.neural.batches import Route
+from damt_bench.methods.engines.neural.hardware import filled
 from damt_bench.methods.engines.neural.layers import Memory
 from damt_bench.methods.engines.neural.scorer import Scores
 from damt_bench.methods.engines.neural.sentences import Sentences
@@ -60,18 +61,19 @@ class TransformerScorer:
         slots, positions = self._outputs
         if previous is None:
             previous = torch.full_like(positions, self.end)
-        fresh = torch.arange(self._used, self._used + len(previous), device=previous.device)
+        rows, previous = len(previous), filled(previous)
+        fresh = torch.arange(self._used, self._used + rows, device=previous.device)
         self._used += len(previous)
         self._outputs = Listing(torch.cat([slots, fresh[:, None]], 1), positions + 1)
         attend_to_source = partial(attend_listed, listing=self._sources)
         hidden = self._model.decoder.forward(
             self._model.embedding(previous),
-            positions,
+            filled(positions),
             self._model.languages.index(self._route.target),
             [partial(cache.attend, listing=self._outputs) for cache in self._caches],
             [Memory(keys, values, attend_to_source) for keys, values in self._memories],
         )
-        logits = self._model.logits(hidden).float()
+        logits, hidden = self._model.logits(hidden)[:rows].float(), hidden[:rows]
         if not is_compiled(logits.device):
             return Scores(logits.log_softmax(-1), hidden)
         log_softmax_in_place(logits.detach().numpy())

@@ -3,7 +3,7 @@ import pytest
 import torch
 from random_backbones import ROUTE, fixture_batch, random_backbone
 
-from damt_bench.methods.engines.neural import attention
+from damt_bench.methods.engines.neural import attention, hardware
 from damt_bench.methods.engines.neural.batches import Batch, Route
 from damt_bench.methods.engines.neural.hardware import autocast
 from damt_bench.methods.engines.neural.loss import cross_entropy
@@ -13,10 +13,11 @@ from damt_bench.methods.engines.neural.transformer_backbone import TransformerBa
 STYLES = pytest.mark.parametrize("style", ["pre-norm", "xlm"])
 
 
-@pytest.fixture(params=["compiled", "fused"])
+@pytest.fixture(params=["compiled", "filled", "fused"])
 def kernels(request, monkeypatch):
-    """`fused` is the path that a GPU takes."""
-    monkeypatch.setattr(attention, "is_compiled", lambda device: request.param == "compiled")
+    """`fused` is the path that a GPU takes, and `filled` that of a CPU in bf16."""
+    monkeypatch.setattr(attention, "is_compiled", lambda device: request.param != "fused")
+    monkeypatch.setattr(hardware, "new_shapes_are_slow", lambda device: request.param == "filled")
 
 
 def loss_and_gradients(backbone, batch):
@@ -32,6 +33,23 @@ def test_our_attention_equals_torchs_forwards_and_backwards(style, heads, monkey
     ours = loss_and_gradients(backbone, batch)
     monkeypatch.setattr(attention, "is_compiled", lambda device: False)
     torch.testing.assert_close(ours, loss_and_gradients(backbone, batch), atol=2e-3, rtol=1e-3)
+
+
+@STYLES
+def test_filler_changes_neither_the_loss_nor_its_gradients(style, monkeypatch):
+    backbone, batch = random_backbone(style=style), fixture_batch()
+    plain = loss_and_gradients(backbone, batch)
+    monkeypatch.setattr(hardware, "new_shapes_are_slow", lambda device: True)
+    assert len(hardware.filled(torch.ones(batch.target_tokens))) > batch.target_tokens
+    torch.testing.assert_close(loss_and_gradients(backbone, batch), plain, atol=2e-3, rtol=1e-3)
+
+
+def test_in_bf16_runs_of_tokens_have_few_lengths_and_little_filler():
+    with autocast(torch.device("cpu"), "bf16"):
+        lengths = {count: len(hardware.filled(torch.ones(count))) for count in range(1, 4097)}
+    assert len(set(lengths.values())) <= 80
+    assert all(0 <= length - count < max(16, count / 16) for count, length in lengths.items())
+    assert len(hardware.filled(torch.ones(17))) == 17
 
 
 @STYLES
