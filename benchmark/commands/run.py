@@ -57,7 +57,10 @@ def command(
         int | None, typer.Option(min=0, help="Steps at once. 0 runs them in this process.")
     ] = None,
     out: Annotated[
-        Path | None, typer.Option(help="The run folder. Default: runs/SUITE-PRESET.")
+        Path | None,
+        typer.Option(
+            help="The run folder. Default: runs/SUITE-PRESET, with a hash of any changes."
+        ),
     ] = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace the results in the run folder.")
@@ -99,5 +102,6 @@ def command(
         print("Stopped. The same command carries on from here.", file=sys.stderr)
         raise typer.Exit(130) from None
     print_tables(folder)
+    print(f"The outputs, models and reports are in {folder.path}.", file=sys.stderr)
     if failed:
         raise typer.Exit(1)

@@ -56,8 +56,9 @@ def test_a_damaged_checkpoint_is_not_used(tmp_path):
 
 def test_micro_batches_add_up_to_the_whole_batch(tmp_path):
     pairs = [Translate(fixture_task().out_parallel)]
-    whole, _ = trained(tmp_path / "a", objectives=pairs, updates=2, micro_batch_tokens=96)
-    split, _ = trained(tmp_path / "b", objectives=pairs, updates=2, micro_batch_tokens=20)
+    exact = {"objectives": pairs, "updates": 2, "precision": "fp32"}  # bf16 rounds each part.
+    whole, _ = trained(tmp_path / "a", micro_batch_tokens=96, **exact)
+    split, _ = trained(tmp_path / "b", micro_batch_tokens=20, **exact)
     torch.testing.assert_close(whole, split, atol=1e-4, rtol=0)
 
 
