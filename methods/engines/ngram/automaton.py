@@ -6,7 +6,6 @@ with equal states may be recombined. An arc is an n-gram. All scores are natural
 The kernels share this file because numba's cache notices changes only in a function's own file.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -67,18 +66,6 @@ def score_word(model: Automaton, state: int, word: int) -> tuple[float, int]:
         state = context["shorter"]
     arc = model.unigrams[word]
     return backoff + arc["score"], arc["next"]
-
-
-@njit(cache=True, nogil=True)
-def score_mixture(
-    models: Sequence[Automaton], weights: NDArray[np.float64], states: NDArray[np.int32], word: int
-) -> float:
-    """The word's log probability under models of one vocabulary. Advances `states` in place."""
-    probability = 0.0
-    for index in range(len(models)):
-        score, states[index] = score_word(models[index], states[index], word)
-        probability += weights[index] * np.exp(score)
-    return float(np.log(probability))
 
 
 @njit(cache=True, nogil=True)

@@ -3,7 +3,6 @@ import pytest
 from ngram_twin import domain_lines
 
 from damt_bench.datasets.errors import InputError
-from damt_bench.methods.engines.ngram.automaton import score_mixture
 from damt_bench.methods.engines.ngram.estimation import estimate
 from damt_bench.methods.engines.ngram.mixture import Mixture
 from damt_bench.methods.engines.ngram.perplexity import perplexity
@@ -30,14 +29,9 @@ def test_a_weight_of_one_gives_that_model(mixture):
     assert (alone.word_scores(DEV) == mixture.models[1].word_scores(DEV)).all()
 
 
-def test_the_compiled_query_of_a_stored_and_a_new_model_agrees(mixture, tmp_path):
+def test_a_stored_mixture_scores_the_same(mixture, tmp_path):
     mixture.save(tmp_path)
-    loaded = Mixture.load(tmp_path)
-    automata = (loaded.models[0].automaton, mixture.models[1].automaton)
-    states = np.array([automaton.start for automaton in automata], np.int32)
-    words = loaded.models[0].vocabulary.encode(DEV[:1])[1:]
-    scores = [score_mixture(automata, loaded.weights, states, word) for word in words]
-    assert scores == pytest.approx(mixture.word_scores(DEV[:1]), abs=1e-5)
+    assert (Mixture.load(tmp_path).word_scores(DEV) == mixture.word_scores(DEV)).all()
 
 
 def test_what_would_not_be_a_distribution_is_refused(mixture):
