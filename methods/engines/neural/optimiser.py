@@ -14,6 +14,8 @@ _QUINTIC = (3.4445, -4.7750, 2.0315)  # Jordan et al. 2024.
 _ITERATIONS = 4
 _GROUP = 8
 _BETAS = (0.9, 0.98)
+_NEGLIGIBLE = 1e-14
+_CLEAR_EVERY = 16
 
 
 def learning_rate(settings: TrainingSettings, update: int) -> float:
@@ -84,6 +86,17 @@ class Optimiser:
                     (self._adamw if numbers is self._others else self._muon)(slopes, rate)
 
         list(lanes.map(step_group, [*self._groups, self._others]))
+        if update % _CLEAR_EVERY == 0:
+            self._clear_negligible()
+
+    def _clear_negligible(self) -> None:
+        """A dead unit's moments decay into subnormal numbers, at which Intel's CPUs crawl.
+
+        torch's switch for flushing them would reach the calling thread only.
+        """
+        for name, moment in self.state.items():
+            least = _NEGLIGIBLE**2 if name.startswith("square.") else _NEGLIGIBLE
+            moment.masked_fill_(moment.abs() < least, 0)
 
     def _muon(self, slopes: dict[int, Tensor], rate: float) -> None:
         momentum = self._settings.momentum

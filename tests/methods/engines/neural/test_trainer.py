@@ -135,3 +135,18 @@ def test_our_adamw_equals_torchs():
         optimiser.step([weight.grad for weight in theirs.parameters()], update, Lanes())
         reference.step()
     torch.testing.assert_close(list(ours.parameters()), list(theirs.parameters()))
+
+
+@pytest.mark.parametrize("kind", ["muon", "adamw"])
+def test_the_moments_of_dead_units_reach_zero_without_becoming_subnormal(kind):
+    optimiser = Optimiser(random_backbone(), TrainingSettings(optimiser=kind, momentum=0.5))
+    slopes = [torch.full_like(weight, 1e-10) for weight in optimiser.parameters]
+    optimiser.step(slopes, 1, Lanes())
+    for slope in slopes:
+        slope.view(-1)[1:] = 0
+    for update in range(2, 130):
+        optimiser.step(slopes, update, Lanes())
+        moments = torch.cat([moment.flatten() for moment in optimiser.state.values()])
+        assert moments[moments > 0].min() >= torch.finfo().tiny
+    means = [moment for name, moment in optimiser.state.items() if name.startswith("mean.")]
+    assert [int(mean.count_nonzero()) for mean in means] == [1] * len(slopes)
