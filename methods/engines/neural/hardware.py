@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 import torch
+from llvmlite.binding import get_host_cpu_features
 from torch import Tensor
 
 from damt_bench.methods.engines.context import step_context
@@ -25,7 +26,9 @@ def best_device() -> torch.device:
 def has_fast_bf16(device_type: str) -> bool:
     if device_type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return bool(torch.cpu._is_avx512_bf16_supported())
+    features = get_host_cpu_features()
+    # AVX-512 BF16 pays on AMD, which alone has SSE4a. Intel's has half the rate of its fp32.
+    return bool(features.get("amx-bf16") or (features.get("avx512bf16") and features.get("sse4a")))
 
 
 def autocast(device: torch.device, precision: Precision) -> torch.autocast:
