@@ -1,4 +1,6 @@
+import io
 import os
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -49,5 +51,16 @@ def cli(capsys):
         with pytest.raises(SystemExit) as stop:
             main([str(argument) for argument in arguments])
         return Outcome(stop.value.code or 0, *capsys.readouterr())
+
+    return call
+
+
+@pytest.fixture
+def translate(cli, monkeypatch):
+    """Call `damt-bench translate` with a text as its standard input."""
+
+    def call(text, *arguments):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
+        return cli("translate", *arguments)
 
     return call

@@ -1,7 +1,5 @@
-import io
 import json
 import shutil
-import sys
 
 import pytest
 from backbone_checks import dev_lines
@@ -37,15 +35,6 @@ def run(suite, out, methods, backbone, settings=BRIEF):
 def marian_run(suite, tmp_path_factory):
     both = ",".join(str(tiny(name, tmp_path_factory)) for name in ("marian", "marian-reverse"))
     return run(suite, tmp_path_factory.mktemp("run"), "back,knn", f"hf:{both}")
-
-
-@pytest.fixture
-def translate(cli, monkeypatch):
-    def call(text, *arguments):
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
-        return cli("translate", *arguments)
-
-    return call
 
 
 def scored(folder, name):
