@@ -1,7 +1,7 @@
 """Which method to use, in plain words: chosen on dev, and confirmed on test."""
 
-from damt_bench.results.summary import Records
-from damt_bench.results.systems import FLOOR, System, TaskResults
+from damt_bench.results.summary import Records, pairwise
+from damt_bench.results.systems import DEFAULT_BASELINE, FLOOR, System, TaskResults
 from damt_bench.statistics.significance import ALPHA, Difference, seed_interval
 
 MARGIN = 1.0
@@ -19,11 +19,14 @@ def verdicts(task: TaskResults) -> Records:
             if system.tier in TIERS[:reach] and system.first.method != FLOOR
         ]
         if any(it.tier == tier and it.first.method != "unadapted" for it in allowed):
-            answer, system, text = _decide(task, [it for it in allowed if it.status == "ok"])
+            finished = [system for system in allowed if system.status == "ok"]
+            answer, system, text = _decide(task, finished, (*TIERS[reach:], "ceiling"))
             yield {"tier": tier, "answer": answer, "system": system, "text": text}
 
 
-def _decide(task: TaskResults, systems: list[System]) -> tuple[str, str, str]:
+def _decide(
+    task: TaskResults, systems: list[System], richer_tiers: tuple[str, ...]
+) -> tuple[str, str, str]:
     dev, test = (task.folder.line_count(task.name, split) for split in ("dev", "test"))
     if min(dev, test) < LEAST_SENTENCES:
         text = (
@@ -47,14 +50,18 @@ def _decide(task: TaskResults, systems: list[System]) -> tuple[str, str, str]:
             f"On dev, {choice.name} is the cheapest whose interval rules out a loss of more than "
             f"1 BLEU to the best, {best.name}."
         )
-    answer, outcome = _confirm(task, choice, best, systems)
+    baseline = task.baselines.get(choice.name)
+    if baseline and baseline.tier in richer_tiers:
+        # Losing to a system that the user lacks the data to build says nothing of the gain.
+        baseline = next((it for it in systems if it.first.label == DEFAULT_BASELINE), None)
+    answer, outcome = _confirm(task, choice, best, baseline, systems)
     opening = f"Use {choice.name}" if answer == "use" else answer.capitalize()
     opening += " to tell" if answer == "too little data" else ""
     return answer, choice.name, f"{opening}. {why} {outcome}"
 
 
 def _confirm(
-    task: TaskResults, choice: System, best: System, systems: list[System]
+    task: TaskResults, choice: System, best: System, baseline: System | None, systems: list[System]
 ) -> tuple[str, str]:
     on_test = task.tests("bleu")
     to_best = on_test.difference(choice.name, best.name)
@@ -64,14 +71,13 @@ def _confirm(
         if (behind := on_test.difference(choice.name, rival.name)).high < -MARGIN:
             return "not confirmed", f"But on test it is {_gap(behind, rival)}."
 
-    baseline = task.baselines.get(choice.name)
+    if baseline is choice or (baseline is None and choice in task.baselines.values()):
+        return "no clear gain", "It is the baseline itself, and test agrees."
     if baseline is None:
-        if any(other is choice for other in task.baselines.values()):
-            return "no clear gain", "It is the baseline itself, and test agrees."
         return "use", "Test agrees. There is no baseline to measure its gain against."
     gain = on_test.difference(choice.name, baseline.name)
     outcome = f"On test it is {_gap(gain, baseline)}"
-    if gain.gain <= 0 or task.differences[choice.name]["p_holm_bleu"] >= ALPHA:
+    if gain.gain <= 0 or _corrected_p(task, choice, baseline) >= ALPHA:
         unknown = gain.low < -MARGIN and gain.high > MARGIN
         return "too little data" if unknown else "no clear gain", f"{outcome}: no significant gain."
     if len(choice.rows) == 1:
@@ -81,6 +87,13 @@ def _confirm(
     if low <= 0:
         return "no clear gain", f"{seeds}, so another training may not repeat it."
     return "use", f"{seeds}."
+
+
+def _corrected_p(task: TaskResults, choice: System, baseline: System) -> float:
+    if task.baselines[choice.name] is baseline:
+        return task.differences[choice.name]["p_holm_bleu"]
+    names = {choice.name, baseline.name}
+    return next(it["p_holm"] for it in pairwise(task) if {it["system"], it["other"]} == names)
 
 
 def _gap(difference: Difference, other: System) -> str:

@@ -97,6 +97,26 @@ def test_the_verdict_is_chosen_on_dev_and_confirmed_on_test(
     assert (verdict.answer, verdict.system) == (answer, choice)
 
 
+@pytest.mark.parametrize(
+    ("spoilage", "answer", "words"),
+    [(0.3, "use", "above unadapted"), (0.7, "no clear gain", "the baseline itself")],
+)
+@pytest.mark.parametrize("chosen", [None, "pb-concat", "supervised"])
+def test_a_gain_is_not_measured_against_a_system_with_more_data(
+    load, task, chosen, spoilage, answer, words
+):
+    records = [
+        system(task, "unadapted", 0.5, 0.5, 1),
+        system(task, "pb-out", spoilage, spoilage, 2, baseline="pb-concat"),
+        system(task, "pb-concat", 0.1, 0.1, 3, reads=PAIRS),
+        system(task, "supervised", 0.0, 0.0, 4, reads=["in-parallel-all"]),
+    ]
+    without_pairs, with_pairs = load("verdicts", records, baseline=chosen).itertuples()
+    assert without_pairs.answer == answer
+    assert words in without_pairs.text
+    assert with_pairs.answer == ("no clear gain" if chosen == "pb-concat" else "use")
+
+
 def test_a_wide_interval_or_a_tiny_test_set_is_too_little_data(load, task, tmp_path_factory):
     noisy = spoiled(task.in_test.pairs.target, 0.5, seed=5)
     records = [system(task, "unadapted", 0.5, 0.5, 1), system(task, "back", 0.1, noisy, 2)]
