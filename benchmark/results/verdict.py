@@ -43,11 +43,13 @@ def _decide(
     best = max(systems, key=lambda system: task.score(system, "bleu", "dev"))
     close = [it for it in systems if on_dev.difference(it.name, best.name).low >= -MARGIN]
     choice = min(close, key=lambda it: (it.mean("seconds"), -task.score(it, "bleu", "dev")))
+    is_curve = len(task.full_size) < len(task.systems)
+    where = "On dev, at the largest size" if is_curve else "On dev"
     if choice is best:
-        why = f"On dev, {choice.name} is the best, and anything cheaper may lose more than 1 BLEU."
+        why = f"{where}, {choice.name} is the best, and anything cheaper may lose more than 1 BLEU."
     else:
         why = (
-            f"On dev, {choice.name} is the cheapest whose interval rules out a loss of more than "
+            f"{where}, {choice.name} is the cheapest whose interval rules out a loss of more than "
             f"1 BLEU to the best, {best.name}."
         )
     baseline = task.baselines.get(choice.name)

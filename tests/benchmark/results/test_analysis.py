@@ -135,6 +135,12 @@ def test_a_gain_that_seeds_do_not_repeat_is_not_clear(load, task):
     assert "another training may not repeat it" in verdict.text
 
 
+def test_a_falling_curve_does_not_call_its_last_point_the_best_of_all(load, task):
+    records = [system(task, "unadapted", 0.5, 0.5, 1)]
+    records += [system(task, "back", it, it, 2, size=n) for n, it in ((10, 0.1), (100, 0.3))]
+    assert "On dev, at the largest size, back @ 100 is" in load("verdicts", records)["text"][0]
+
+
 def test_examples_bands_and_notes(load, task):
     references = list(task.in_test.pairs.target)
     before, after = ["x", *references[1:]], [*references[:-1], "y"]
