@@ -1,13 +1,10 @@
 """Back-translation."""
 
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
+from pydantic import NonNegativeFloat
 
 from damt_bench.datasets.task import Resource
-from damt_bench.methods.engines.neural.objectives import (
-    Translate,
-)
-from damt_bench.methods.engines.settings import Options
 from damt_bench.methods.method import Method
+from damt_bench.methods.monolingual.mixing import MixingOptions, mix_with_out_domain
 from damt_bench.methods.registry import register
 from damt_bench.methods.step import Step
 from damt_bench.methods.system import System
@@ -15,14 +12,9 @@ from damt_bench.methods.task import Task
 from damt_bench.methods.workspace import Workspace
 
 
-class BackOptions(Options):
+class BackOptions(MixingOptions):
     sampling: NonNegativeFloat = 0.0
     """The temperature of back-translation. 0 is greedy."""
-    noise: bool = False
-    """Whether the synthetic sources get the run's word noise."""
-    out_turns: NonNegativeInt = 1
-    synthetic_turns: PositiveInt = 1
-    """Updates on each kind of pair in one cycle."""
 
 
 @register
@@ -40,10 +32,4 @@ class Back(Method):
     def build(self, task: Task, workspace: Workspace) -> Step[System]:
         options = self.options
         synthetic = workspace.back_translate(task.in_mono_target, options.sampling)
-        noise = workspace.settings.noise if options.noise else None
-        return workspace.adapt(
-            [
-                Translate(task.out_parallel, domain="out", turns=options.out_turns),
-                Translate(synthetic, turns=options.synthetic_turns, noise=noise, tag=self.tag),
-            ]
-        )
+        return workspace.adapt(mix_with_out_domain(synthetic, options, task, workspace, self.tag))

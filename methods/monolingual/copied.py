@@ -4,10 +4,8 @@ from dataclasses import replace
 
 from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.datasets.task import Resource
-from damt_bench.methods.engines.neural.objectives import (
-    Translate,
-)
 from damt_bench.methods.method import Method
+from damt_bench.methods.monolingual.mixing import MixingOptions, mix_with_out_domain
 from damt_bench.methods.registry import register
 from damt_bench.methods.step import Step
 from damt_bench.methods.system import System
@@ -27,9 +25,11 @@ class Copy(Method):
     citation = "Currey, Miceli Barone and Heafield 2017"
     reads = {Resource.OUT_PARALLEL, Resource.IN_MONO_TARGET}
     optional = {Resource.OUT_PARALLEL}
+    Options = MixingOptions
+    options: MixingOptions
 
     def build(self, task: Task, workspace: Workspace) -> Step[System]:
         copied = workspace.step(
             pair_with_itself, task.in_mono_target, task.pair.source, seeded=False
         )
-        return workspace.adapt([Translate(task.out_parallel, domain="out"), Translate(copied)])
+        return workspace.adapt(mix_with_out_domain(copied, self.options, task, workspace))

@@ -6,8 +6,7 @@ from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.batches import Domain
 from damt_bench.methods.engines.neural.modifier import Modifier
 from damt_bench.methods.engines.neural.transformer_backbone import TransformerBackbone
-from damt_bench.methods.engines.settings import Options
-from damt_bench.methods.monolingual.multitask import Multitask
+from damt_bench.methods.monolingual.multitask import Multitask, MultitaskOptions
 from damt_bench.methods.registry import register
 from damt_bench.methods.step import Step
 from damt_bench.methods.system import System
@@ -25,7 +24,7 @@ class RouteVectors(Modifier):
         backbone.model.add_route_vectors()
 
 
-class DafeOptions(Options):
+class DafeOptions(MultitaskOptions):
     decode_domain: Domain = "in"
     """The paper decodes with the in-domain vectors, its released code with the others."""
 

@@ -9,10 +9,9 @@ from damt_bench.datasets.task import Resource
 from damt_bench.methods.engines.lexicon.lexicon import Lexicon, back_translate_words, induce_lexicon
 from damt_bench.methods.engines.lexicon.seeds import seed_lexicon
 from damt_bench.methods.engines.lexicon.vectors import train_vectors
-from damt_bench.methods.engines.neural.objectives import Translate
-from damt_bench.methods.engines.settings import Options
 from damt_bench.methods.lexicon_system import keep_lexicon
 from damt_bench.methods.method import Method
+from damt_bench.methods.monolingual.mixing import MixingOptions, mix_with_out_domain
 from damt_bench.methods.registry import register
 from damt_bench.methods.step import Step
 from damt_bench.methods.system import System
@@ -20,7 +19,7 @@ from damt_bench.methods.task import Task
 from damt_bench.methods.workspace import Workspace
 
 
-class DaliOptions(Options):
+class DaliOptions(MixingOptions):
     dimensions: PositiveInt = 100
     """Of the word vectors. The paper has 512, for far more text."""
     min_count: PositiveInt = 3
@@ -55,7 +54,7 @@ class Dali(Method):
         lexicon = self.lexicon(task, workspace)
         inputs = (lexicon, task.in_mono_target, task.pair.source)
         synthetic = workspace.step(back_translate_words, *inputs, seeded=False)
-        system = workspace.adapt([Translate(task.out_parallel, domain="out"), Translate(synthetic)])
+        system = workspace.adapt(mix_with_out_domain(synthetic, self.options, task, workspace))
         return workspace.step(keep_lexicon, system, lexicon, seeded=False, gpu=system.gpu)
 
     def lexicon(self, task: Task, workspace: Workspace) -> Step[Lexicon]:

@@ -1,17 +1,27 @@
 """DAFE's control."""
 
+from pydantic import PositiveInt
+
 from damt_bench.datasets.task import Resource
 from damt_bench.methods.engines.neural.objectives import (
     Denoise,
     Objective,
     Translate,
 )
+from damt_bench.methods.engines.settings import Options
 from damt_bench.methods.method import Method
 from damt_bench.methods.registry import register
 from damt_bench.methods.step import Step
 from damt_bench.methods.system import System
 from damt_bench.methods.task import Task
 from damt_bench.methods.workspace import Workspace
+
+
+class MultitaskOptions(Options):
+    out_turns: PositiveInt = 1
+    """Updates on out-of-domain pairs in one cycle."""
+    denoise_turns: PositiveInt = 1
+    """Updates on denoising in-domain text in one cycle."""
 
 
 @register
@@ -21,15 +31,17 @@ class Multitask(Method):
     name = "multitask"
     citation = "Dou, Hu, Anastasopoulos and Neubig 2019"
     reads = {Resource.OUT_PARALLEL, Resource.OUT_MONO, Resource.IN_MONO_TARGET}
+    Options = MultitaskOptions
+    options: MultitaskOptions
 
     def build(self, task: Task, workspace: Workspace) -> Step[System]:
         return workspace.adapt(self.objectives(task, workspace))
 
     def objectives(self, task: Task, workspace: Workspace) -> list[Objective]:
-        noise = workspace.settings.noise
+        options, noise = self.options, workspace.settings.noise
         return [
-            Translate(task.out_parallel, domain="out"),
-            Denoise(task.in_mono_target, noise=noise),
+            Translate(task.out_parallel, domain="out", turns=options.out_turns),
+            Denoise(task.in_mono_target, noise=noise, turns=options.denoise_turns),
             # Without this, "in domain" and "denoising" could not be told apart.
             Denoise(task.out_mono_target, noise=noise, domain="out"),
         ]

@@ -1,0 +1,33 @@
+"""How synthetic in-domain pairs are mixed with out-of-domain ones, whoever made them."""
+
+from pydantic import NonNegativeInt, PositiveInt
+
+from damt_bench.datasets.corpus import Parallel
+from damt_bench.methods.engines.neural.objectives import Objective, Translate
+from damt_bench.methods.engines.settings import Options
+from damt_bench.methods.step import Step
+from damt_bench.methods.task import Task
+from damt_bench.methods.workspace import Workspace
+
+
+class MixingOptions(Options):
+    noise: bool = False
+    """Whether the synthetic sources get the run's word noise."""
+    out_turns: NonNegativeInt = 1
+    """Updates on out-of-domain pairs in one cycle."""
+    synthetic_turns: PositiveInt = 1
+    """Updates on synthetic pairs in one cycle."""
+
+
+def mix_with_out_domain(
+    synthetic: Step[Parallel],
+    options: MixingOptions,
+    task: Task,
+    workspace: Workspace,
+    tag: int | None = None,
+) -> list[Objective]:
+    noise = workspace.settings.noise if options.noise else None
+    return [
+        Translate(task.out_parallel, domain="out", turns=options.out_turns),
+        Translate(synthetic, turns=options.synthetic_turns, noise=noise, tag=tag),
+    ]
