@@ -95,7 +95,8 @@ def _corrected_p(task: TaskResults, choice: System, baseline: System) -> float:
     if task.baselines[choice.name] is baseline:
         return task.differences[choice.name]["p_holm_bleu"]
     names = {choice.name, baseline.name}
-    return next(it["p_holm"] for it in pairwise(task) if {it["system"], it["other"]} == names)
+    found = next(it for it in pairwise(task) if {it["system"], it["other"]} == names)
+    return float(found["p_holm"])
 
 
 def _gap(difference: Difference, other: System) -> str:
