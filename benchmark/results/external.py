@@ -6,7 +6,7 @@ from pathlib import Path
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.normalisation import normalise
-from damt_bench.datasets.readers.lines import read_lines
+from damt_bench.datasets.readers.lines import read_lines, without_surplus_blanks
 from damt_bench.results.files import TaskName, joined
 from damt_bench.results.folder import RunFolder
 from damt_bench.results.record import SystemRecord
@@ -40,6 +40,7 @@ def add_external(
     language = Pair.parse(task.pair).target
     lines = [normalise(line, language) for line in read_lines(output, encoding)]
     sources, references = (folder.lines(task, "test", side) for side in ("source", "reference"))
+    lines = without_surplus_blanks(lines, len(sources))
     if len(lines) != len(sources):
         raise InputError(
             f"{output} has {len(lines)} lines, but {folder.text_path(task, 'test', 'source')} "

@@ -11,7 +11,7 @@ from typing import get_args
 import pandas as pd
 
 from damt_bench.datasets.errors import InputError, unknown_name
-from damt_bench.datasets.readers.lines import read_lines
+from damt_bench.datasets.readers.lines import read_lines, without_surplus_blanks
 from damt_bench.locations import cache_folder
 from damt_bench.statistics.metrics import METRICS, corpus_score, signature
 from damt_bench.statistics.significance import (
@@ -60,12 +60,16 @@ def compare(
     if not named or not references:
         raise InputError("Give at least one system and one reference.")
 
-    reader = _Reader(encoding)
-    wanted = [reader.read(f"reference {n}", lines) for n, lines in enumerate(references, 1)]
-    outputs = [reader.read(name, lines) for name, lines in named]
-    documents = (
-        None if groups is None else pd.factorize(pd.Series(reader.read("groups", groups)))[0]
+    texts = _read_aligned(
+        [
+            *((f"reference {number}", lines) for number, lines in enumerate(references, 1)),
+            *named,
+            *([] if groups is None else [("groups", groups)]),
+        ],
+        encoding,
     )
+    documents = None if groups is None else pd.factorize(pd.Series(texts.pop()))[0]
+    wanted, outputs = texts[: len(references)], texts[len(references) :]
     resampling = Resampling(
         len(wanted[0]),
         None if documents is None else documents.tolist(),
@@ -95,19 +99,20 @@ def compare(
     return frame
 
 
-class _Reader:
-    """Reads texts that must all be as long as the first."""
-
-    def __init__(self, encoding: str) -> None:
-        self._encoding = encoding
-        self._first: tuple[str, int] | None = None
-
-    def read(self, name: str, given: Lines) -> list[str]:
-        if isinstance(given, str | os.PathLike):
-            name, lines = str(given), list(read_lines(Path(given), self._encoding))
-        else:
-            lines = [str(line) for line in given]
-        first, count = self._first = self._first or (name, len(lines))
+def _read_aligned(texts: Sequence[tuple[str, Lines]], encoding: str) -> list[list[str]]:
+    """Each text's lines. They must be equally many, but for blank ones at the end."""
+    read = [
+        (str(given), list(read_lines(Path(given), encoding)))
+        if isinstance(given, str | os.PathLike)
+        else (name, [str(line) for line in given])
+        for name, given in texts
+    ]
+    shortest = min(len(lines) for _, lines in read)
+    trimmed = [without_surplus_blanks(lines, shortest) for _, lines in read]
+    if all(len(lines) == shortest for lines in trimmed):
+        read = [(name, lines) for (name, _), lines in zip(read, trimmed, strict=True)]
+    first, count = read[0][0], len(read[0][1])
+    for name, lines in read:
         if len(lines) != count:
             raise InputError(
                 f"{name} has {len(lines)} lines, but {first} has {count}. "
@@ -121,4 +126,4 @@ class _Reader:
                 "they are, as by sacreBLEU, so their accented words may not match other files'.",
                 file=sys.stderr,
             )
-        return lines
+    return [lines for _, lines in read]

@@ -42,6 +42,11 @@ def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
         yield from decode_lines(stream, str(path), encoding)
 
 
+def without_surplus_blanks(lines: list[str], count: int) -> list[str]:
+    """The first `count` lines, if only blank ones follow, as editors leave them. Else all."""
+    return lines if any(line.strip() for line in lines[count:]) else lines[:count]
+
+
 @contextmanager
 def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     """A file's bytes, unpacked if its name ends in .gz or .xz."""

@@ -110,6 +110,13 @@ def test_an_outside_system_is_scored_in_our_normal_form_and_shown_apart(add, fol
     assert (vendor["bleu"], vendor["baseline"]) == (pytest.approx(100), "unadapted")
 
 
+def test_only_blank_lines_after_the_last_sentence_are_dropped(add, folder):
+    lines = ["a"] * 11 + [""]
+    assert add([*lines, "", " "]).code == 0
+    assert add([*lines, ""]).code == 0, "other translations would need --overwrite"
+    assert "has 13 lines, but" in add(["", *["a"] * 12]).err
+
+
 def test_adding_replaces_nothing_unasked(add, folder, task, tmp_path):
     assert "has 1 lines, but" in add(["a"]).err
     assert "is a system of this run" in add(["a"] * 12, "--overwrite", name="back").err

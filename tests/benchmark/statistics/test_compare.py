@@ -54,6 +54,13 @@ def test_a_file_saved_on_windows_scores_the_same(cli, tmp_path):
     assert (windows["bleu"], windows["p_ter"]) == (clean["bleu"], 1)
 
 
+@pytest.mark.parametrize("padded", ["ref", "base", "good"])
+def test_blank_lines_after_the_last_sentence_change_nothing(cli, tmp_path, padded):
+    clean = as_json(cli, "--ref", "ref", "base", "good")
+    (tmp_path / padded).write_text("\n".join([*TEXTS[padded], "", "  ", ""]))
+    assert as_json(cli, "--ref", "ref", "base", "good") == clean
+
+
 def test_decomposed_accents_get_a_warning(cli, tmp_path):
     (tmp_path / "mac").write_text("cafe\u0301\n" * 60, "utf-8")
     assert "60 lines of mac are not in" in cli("compare", "--ref", "ref", "mac").err
@@ -71,6 +78,7 @@ def test_options_reach_the_test(cli, tmp_path):
     ("content", "options", "message"),
     [
         (b"a\nb\n", [], "bad has 2 lines, but ref has 60"),
+        (b"\n" + b"a\n" * 60, [], "bad has 61 lines, but ref has 60"),
         (b"", [], "bad has 0 lines"),
         (b"caf\xe9\n" * 60, [], "bad, line 1"),
         (b"a\n" * 60, ["absent"], "absent"),
