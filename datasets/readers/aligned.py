@@ -1,7 +1,7 @@
 """Line-aligned files."""
 
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path
 
 from damt_bench.datasets.errors import InputError
@@ -20,14 +20,19 @@ def read_aligned(
 
 
 def align(names: Sequence[str], files: Sequence[Iterator[str]]) -> Iterator[Row]:
-    for paired, lines in enumerate(zip_longest(*files)):
-        if None in lines:
-            counts = (
-                f"{name} has {paired + (line is not None) + sum(1 for _ in rest)} lines"
-                for name, line, rest in zip(names, lines, files, strict=True)
-            )
+    rows = zip_longest(*files)
+    for paired, lines in enumerate(rows):
+        if None not in lines:
+            yield Row(*lines)
+            continue
+        # Blank lines that an editor left at the end shift nothing.
+        counts, blank = [paired] * len(files), True
+        for surplus in chain([lines], rows):
+            counts = [count + (it is not None) for count, it in zip(counts, surplus, strict=True)]
+            blank = blank and not any(line and line.strip() for line in surplus)
+        if not blank:
+            lengths = (f"{name} has {n} lines" for name, n in zip(names, counts, strict=True))
             raise InputError(
-                f"{' and '.join(counts)}. Aligned files need the same number of lines: "
+                f"{' and '.join(lengths)}. Aligned files need the same number of lines: "
                 "restore the missing ones, or export the files again."
             )
-        yield Row(*lines)

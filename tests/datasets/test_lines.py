@@ -77,6 +77,16 @@ def test_sides_of_unequal_length_name_both_files_and_both_counts(tmp_path, de, e
         list(read_aligned(*files))
 
 
+def test_only_blank_lines_may_follow_the_last_pair(tmp_path):
+    source = write(tmp_path / "a.de", "eins\nzwei\n")
+    clean = list(read_aligned(source, write(tmp_path / "a.en", "one\ntwo\n")))
+    padded = write(tmp_path / "a.en", "one\ntwo\n\n  \n")
+    assert list(read_aligned(source, padded)) == clean
+    assert len(list(read_aligned(padded, source))) == 2
+    with pytest.raises(InputError, match="has 4 lines"):
+        list(read_aligned(source, write(tmp_path / "a.en", "one\ntwo\n\nthree\n")))
+
+
 @pytest.mark.parametrize(
     ("language", "written", "normal"),
     [
