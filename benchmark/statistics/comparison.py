@@ -107,17 +107,18 @@ def _read_aligned(texts: Sequence[tuple[str, Lines]], encoding: str) -> list[lis
         else (name, [str(line) for line in given])
         for name, given in texts
     ]
-    shortest = min(len(lines) for _, lines in read)
-    trimmed = [without_surplus_blanks(lines, shortest) for _, lines in read]
-    if all(len(lines) == shortest for lines in trimmed):
-        read = [(name, lines) for (name, _), lines in zip(read, trimmed, strict=True)]
-    first, count = read[0][0], len(read[0][1])
-    for name, lines in read:
-        if len(lines) != count:
+    counts = [len(lines) for _, lines in read]
+    shortest = counts.index(min(counts))
+    read = [(name, without_surplus_blanks(lines, counts[shortest])) for name, lines in read]
+    for place, (name, lines) in enumerate(read):
+        if len(lines) != counts[shortest]:
+            earlier, later = sorted((place, shortest))
             raise InputError(
-                f"{name} has {len(lines)} lines, but {first} has {count}. "
+                f"{read[later][0]} has {counts[later]} lines, "
+                f"but {read[earlier][0]} has {counts[earlier]}. "
                 "Each needs one line for each sentence, blank lines included."
             )
+    for name, lines in read:
         if not lines:
             raise InputError(f"{name} is empty. It needs one line for each sentence.")
         if odd := sum(not unicodedata.is_normalized("NFC", line) for line in lines):

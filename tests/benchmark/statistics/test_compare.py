@@ -61,6 +61,14 @@ def test_blank_lines_after_the_last_sentence_change_nothing(cli, tmp_path, padde
     assert as_json(cli, "--ref", "ref", "base", "good") == clean
 
 
+@pytest.mark.parametrize("count", [2, 61])
+def test_the_misaligned_file_is_named_and_not_a_padded_one(cli, tmp_path, count):
+    (tmp_path / "base").write_text("\n".join([*TEXTS["base"], "", "", ""]))
+    (tmp_path / "bad").write_text("a\n" * count)
+    with pytest.raises(InputError, match=f"bad has {count} lines, but ref has 60"):
+        compare(["base", "bad"], "ref")
+
+
 def test_decomposed_accents_get_a_warning(cli, tmp_path):
     (tmp_path / "mac").write_text("cafe\u0301\n" * 60, "utf-8")
     assert "60 lines of mac are not in" in cli("compare", "--ref", "ref", "mac").err
