@@ -110,7 +110,7 @@ def _read_aligned(texts: Sequence[tuple[str, Lines]], encoding: str) -> list[lis
     counts = [len(lines) for _, lines in read]
     shortest = counts.index(min(counts))
     read = [(name, without_surplus_blanks(lines, counts[shortest])) for name, lines in read]
-    for place, (name, lines) in enumerate(read):
+    for place, (_, lines) in enumerate(read):
         if len(lines) != counts[shortest]:
             earlier, later = sorted((place, shortest))
             raise InputError(
