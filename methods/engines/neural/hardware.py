@@ -33,7 +33,10 @@ def has_fast_bf16(device_type: str) -> bool:
 
 def autocast(device: torch.device, precision: Precision) -> torch.autocast:
     enabled = has_fast_bf16(device.type) if precision == "auto" else precision == "bf16"
-    return torch.autocast(device.type, torch.bfloat16, enabled)
+    # Threads share and clear the cache of cast weights, so their timing would decide whether
+    # a weight's gradients are summed before rounding or after.
+    cached = not torch.is_grad_enabled()
+    return torch.autocast(device.type, torch.bfloat16, enabled, cache_enabled=cached)
 
 
 def new_shapes_are_slow(device: torch.device) -> bool:

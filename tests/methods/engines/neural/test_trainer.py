@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from types import SimpleNamespace
 
@@ -8,7 +9,7 @@ from random_backbones import random_backbone
 from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.methods.engines.context import StepContext, StepError, Stopped, running
 from damt_bench.methods.engines.neural import trainer
-from damt_bench.methods.engines.neural.hardware import Lanes
+from damt_bench.methods.engines.neural.hardware import Lanes, autocast
 from damt_bench.methods.engines.neural.objectives import BackTranslate, Denoise, Translate
 from damt_bench.methods.engines.neural.optimiser import Optimiser, learning_rate, orthogonalised
 from damt_bench.methods.engines.neural.settings import TrainingSettings
@@ -35,6 +36,24 @@ def test_the_seed_alone_decides_the_weights_whatever_the_cores(tmp_path):
     one, _ = trained(tmp_path / "a")
     assert torch.equal(one, trained(tmp_path / "b", threads=3)[0])
     assert not torch.equal(one, trained(tmp_path / "c", seed=2)[0])
+
+
+def test_another_thread_leaving_bf16_changes_no_gradient():
+    generator = torch.Generator().manual_seed(1)
+    weight = torch.randn(16, 16, generator=generator, requires_grad=True)
+    rows = torch.randn(8, 16, generator=generator)
+
+    def enter_and_leave():
+        with autocast(weight.device, "bf16"):
+            pass
+
+    def gradient(between_uses):
+        with autocast(weight.device, "bf16"), ThreadPoolExecutor(1) as pool:
+            once = rows @ weight
+            pool.submit(between_uses).result()
+            return torch.autograd.grad((once @ weight).float().sum(), weight)[0]
+
+    assert torch.equal(gradient(lambda: None), gradient(enter_and_leave))
 
 
 @pytest.mark.parametrize("dropout", [0.0, 0.1])
