@@ -33,6 +33,8 @@ class Options:
     group_by: str | None = None
     """A column, key or property, or "" for no groups."""
     quotes: Quotes | None = None
+    keep_tags: bool = False
+    """Whether paired formatting tags stay in the sentences of a memory."""
 
 
 @dataclass
