@@ -14,7 +14,7 @@ from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.leaks import FOLDED, Audit, pairs_across
 from damt_bench.datasets.splitting import Part
 from damt_bench.datasets.storage import Record, Store
-from damt_bench.datasets.task import HeldOut, Resource, TaskData
+from damt_bench.datasets.task import HeldOut, InPairs, Resource, TaskData
 
 MIN_RESAMPLED_GROUPS = 10
 
@@ -32,9 +32,10 @@ class Roles:
         return [self.out, [self.inside], self.extra, self.pool]
 
 
-def assemble(pair: Pair, out_name: str, roles: Roles, store: Store) -> TaskData:
-    key = [str(pair), [[[domain.name, domain.key] for domain in role] for role in roles.all()]]
-    record = store.once("task", key, lambda: _Assembly(pair, roles, store).record())
+def assemble(pair: Pair, out_name: str, roles: Roles, in_pairs: InPairs, store: Store) -> TaskData:
+    domains = [[[domain.name, domain.key] for domain in role] for role in roles.all()]
+    key = [str(pair), domains, in_pairs]
+    record = store.once("task", key, lambda: _Assembly(pair, roles, in_pairs, store).record())
 
     def parallel(entry: Record) -> Parallel:
         parts = tuple((name, count) for name, count in entry["parts"])
@@ -55,6 +56,7 @@ def assemble(pair: Pair, out_name: str, roles: Roles, store: Store) -> TaskData:
 class _Assembly:
     pair: Pair
     roles: Roles
+    in_pairs: InPairs
     store: Store
     written: dict[object, Record] = field(default_factory=dict)
 
@@ -76,7 +78,7 @@ class _Assembly:
             pieces = [domain.training(halves or (Part.A, Part.B)) for domain in domains]
             return self._parallel(domains, audit.clean(resource, pieces))
 
-        own_halves = () if inside.has("mono") else (Part.A,)
+        own_halves = (Part.A,) if self.in_pairs == "half" else ()
         parallel = {
             "out_parallel": pairs(Resource.OUT_PARALLEL, out),
             "in_parallel": pairs(Resource.IN_PARALLEL, [inside], *own_halves),
@@ -100,7 +102,7 @@ class _Assembly:
                 name: self._parallel(domains, pieces) | {"groups": _group_numbers(pieces)}
                 for name, (domains, pieces) in held_out.items()
             },
-            "split": f"In {inside.name}, {inside.record['split']}.",
+            "split": f"In {inside.name}, {inside.describe_use(self.in_pairs)}.",
             "audit": {
                 "dropped": {d.name: d.record["dropped"] for d in chain(*self.roles.all())},
                 "leaks": {

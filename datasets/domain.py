@@ -18,6 +18,7 @@ from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.readers.rows import Row
 from damt_bench.datasets.splitting import SEED, Candidates, Part, cut
 from damt_bench.datasets.storage import Record, Store, replacing
+from damt_bench.datasets.task import InPairs
 
 HELD_OUT = {"test": Part.TEST, "dev": Part.DEV}
 MONOLINGUAL = ("mono", "extra")
@@ -89,6 +90,16 @@ class Domain:
     def has(self, kind: str) -> bool:
         """Whether the domain brings `mono` or `extra` text in either language."""
         return any(name.startswith(f"{kind}.") for name in self.record["tables"])
+
+    def describe_use(self, in_pairs: InPairs) -> str:
+        """How it is split, and what becomes of its training pairs when it is the in domain."""
+        split = str(self.record["split"])
+        if not len(self.training()):
+            return split
+        split += f"; in-parallel holds {in_pairs} of the training pairs"
+        if self.has("mono"):
+            return split
+        return f"{split}, and each monolingual text is one side of a different half"
 
     def _lines(self, table: str, parts: Sequence[Part]) -> Lines:
         entry = self.record["tables"][table]

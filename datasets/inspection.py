@@ -12,7 +12,7 @@ from damt_bench.datasets.readers.inputs import Input, by_target
 from damt_bench.datasets.readers.rows import Row
 from damt_bench.datasets.splitting import Part
 from damt_bench.datasets.storage import Store
-from damt_bench.datasets.task import Resource
+from damt_bench.datasets.task import InPairs, Resource
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def domain_of(inputs: Sequence[Input], pair: Pair, store: Store) -> Domain:
     return Domain("the given files", pair.alphabetical(), raw, store)
 
 
-def survey(domain: Domain, pair: Pair) -> Survey:
+def survey(domain: Domain, pair: Pair, in_pairs: InPairs = "all") -> Survey:
     held_out = {split: domain.held_out(split) for split in reversed(HELD_OUT)}
     audit = Audit(list(held_out.values()))
     (training,) = audit.clean("train", [domain.training()])
@@ -76,6 +76,6 @@ def survey(domain: Domain, pair: Pair) -> Survey:
         sizes,
         domain.record["dropped"],
         {name: counts for name, counts in audit.counts.items() if any(counts.values())},
-        domain.record["split"],
+        domain.describe_use(in_pairs),
         {resource for resource, size in offered.items() if size},
     )

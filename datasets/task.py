@@ -3,10 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Any, Literal
 
 from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.datasets.languages import Pair
+
+InPairs = Literal["all", "half"]
+"""How many of the in domain's training pairs `in-parallel` holds."""
 
 
 class Resource(StrEnum):
@@ -53,7 +56,7 @@ class TaskData:
     out_dev: HeldOut
     out_test: HeldOut
     split: str
-    """One sentence that says how the held-out sets were cut."""
+    """Says how the held-out sets were cut, and how the training pairs are used."""
     audit: Mapping[str, Any] = field(default_factory=dict)
     """JSON: `dropped` {domain: {reason: pairs}}, `leaks` {resource: {"exact": n, "folded": n}},
     and `mono_overlap`, the pairs with one side in each monolingual half."""

@@ -16,6 +16,7 @@ class CatalogueSuite(Suite):
     def __init__(self, name: str, cache: Path) -> None:
         super().__init__(name, cache)
         self.listing = read_listing(name)
+        self.in_pairs = self.listing.get("in_pairs", self.in_pairs)
 
     def summary(self) -> str:
         return str(self.listing["summary"])

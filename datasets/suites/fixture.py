@@ -142,6 +142,8 @@ def _corpora() -> dict[str, dict[str, list[Row]]]:
 
 
 class FixtureSuite(Suite):
+    in_pairs = "half"
+
     def summary(self) -> str:
         return "Two generated languages for quick trials: not German, and not English"
 

@@ -17,6 +17,8 @@ from damt_bench.datasets.suites.suite import Suite
 
 
 class StarterSuite(Suite):
+    in_pairs = "half"
+
     def __init__(self, name: str, cache: Path) -> None:
         super().__init__(name, cache)
         self.listing = read_listing("starter")

@@ -12,7 +12,7 @@ from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.storage import Store
 from damt_bench.datasets.suites import opus
 from damt_bench.datasets.suites.archived import archived_domain
-from damt_bench.datasets.task import TaskData
+from damt_bench.datasets.task import InPairs, TaskData
 
 NO_DOMAIN = "none"
 TASK_SEPARATOR = re.compile(r"(?<!^opus)(?<![+: ]opus):")
@@ -32,6 +32,9 @@ def parse_task(spelled: str) -> tuple[str, str]:
 
 class Suite(ABC):
     """Language pairs, each with domains from which tasks are made."""
+
+    in_pairs: InPairs = "all"
+    """What `in-parallel` holds unless a study says otherwise."""
 
     def __init__(self, name: str, cache: Path) -> None:
         self.name = name
@@ -99,6 +102,7 @@ class Suite(ABC):
         *,
         extra_mono: str | None = None,
         selection_pool: str | None = None,
+        in_pairs: InPairs | None = None,
     ) -> TaskData:
         """A task's data, prepared on first use."""
         names = self._roles(pair, out_domain, in_domain, extra_mono, selection_pool)
@@ -108,7 +112,8 @@ class Suite(ABC):
                 f"The in domain {in_domain!r} has no further text to use as extra_mono. Name "
                 f"another domain or 'out', or give a suite folder with extra.{pair.target} in it."
             )
-        return assemble(pair, out_domain, Roles(out, inside, extra, pool), self.store)
+        roles = Roles(out, inside, extra, pool)
+        return assemble(pair, out_domain, roles, in_pairs or self.in_pairs, self.store)
 
     def downloads(self, pair: Pair, name: str) -> list[Download]:
         """What one domain is read from."""

@@ -11,7 +11,7 @@ from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.normalisation import fold
-from damt_bench.datasets.suites.opening import open_suite
+from damt_bench.datasets.suites.opening import BUILT_IN, open_suite
 from damt_bench.datasets.suites.suite import parse_task
 
 
@@ -42,7 +42,7 @@ def assert_no_leak(task):
 
 
 def test_the_resources_are_those_of_the_halves(suite):
-    task = suite().task(DE_EN, "news", "med")
+    task = suite().task(DE_EN, "news", "med", in_pairs="half")
     everything, half = set(task.in_parallel_all), set(task.in_parallel)
     assert (len(task.in_test.pairs), len(task.in_dev.pairs), len(half)) == (10, 5, 43)
     assert everything | {*task.in_test.pairs, *task.in_dev.pairs} == set(pairs(100, "med"))
@@ -55,11 +55,36 @@ def test_the_resources_are_those_of_the_halves(suite):
     assert (
         len(task.selection_pool) == len(task.extra_mono_target) == task.audit["mono_overlap"] == 0
     )
-    assert task.split == "In med, dev and test were cut by sentence (seed 1)."
+    assert task.split == (
+        "In med, dev and test were cut by sentence (seed 1); in-parallel holds half of the "
+        "training pairs, and each monolingual text is one side of a different half."
+    )
+
+
+def test_a_folder_gives_all_its_pairs_and_the_same_monolingual_halves(suite):
+    task, halved = (suite().task(DE_EN, "news", "med", in_pairs=way) for way in (None, "half"))
+    assert task.in_parallel == task.in_parallel_all == halved.in_parallel_all
+    assert task.in_mono_source == halved.in_mono_source
+    assert task.in_mono_target == halved.in_mono_target
+    assert "in-parallel holds all" in task.split
+
+
+def test_pairs_are_halved_on_request_even_beside_monolingual_files(suite, folder):
+    write(folder / "med" / "mono.en", "One\nTwo\n")
+    task = suite().task(DE_EN, "news", "med", in_pairs="half")
+    assert (len(task.in_parallel), list(task.in_mono_target)) == (43, ["One", "Two"])
+    assert task.split.endswith("in-parallel holds half of the training pairs.")
+
+
+def test_only_the_suites_with_a_protocol_halve_by_default(tmp_path):
+    halving = {name for name in BUILT_IN if open_suite(name, tmp_path).in_pairs == "half"}
+    assert halving == {"starter", "fixture", "jin2020"}
 
 
 def test_a_pair_and_its_reverse_share_their_splits(suite):
-    forward, backward = (suite().task(pair, "news", "med") for pair in (DE_EN, DE_EN.reversed()))
+    forward, backward = (
+        suite().task(pair, "news", "med", in_pairs="half") for pair in (DE_EN, DE_EN.reversed())
+    )
     assert backward.in_test.pairs == forward.in_test.pairs.reversed()
     assert backward.out_parallel == forward.out_parallel.reversed()
     assert backward.in_parallel == forward.in_parallel.reversed()
