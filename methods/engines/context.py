@@ -22,6 +22,10 @@ class StepError(Exception):
     """A step cannot give a result, for a reason that the message states."""
 
 
+class DivergedError(StepError):
+    """The step's numbers stopped being finite, as they would at every further attempt."""
+
+
 class Stopped(BaseException):
     """Raised by a step that was asked to stop and has saved its work."""
 
