@@ -13,10 +13,11 @@ from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.readers.limits import MAX_LINE_CHARACTERS, check_unpacked_size
 
 COMPRESSIONS = (".gz", ".xz")
+_MAX_STRAY_CRS = 20
 
 
 class EncodingError(InputError):
-    """Bytes that are not text in the stated encoding."""
+    """Bytes that are not text in the encoding that `--encoding` gives."""
 
 
 class _Unpacked(io.RawIOBase):
@@ -36,8 +37,12 @@ class _Unpacked(io.RawIOBase):
         return count
 
 
-def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
-    """Each line without its LF or CRLF. Nothing but LF ends a line."""
+def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
+    """Each line without its LF or CRLF. Nothing but LF ends a line.
+
+    Without an encoding the file must be UTF-8. A command that has `--encoding` passes its value,
+    and only then does a message name that option.
+    """
     with open_bytes(path) as stream:
         yield from decode_lines(stream, str(path), encoding)
 
@@ -63,13 +68,14 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
         raise InputError(f"{path}: {error.strerror}.") from None
 
 
-def decode_lines(stream: IO[bytes], name: str, encoding: str = "utf-8") -> Iterator[str]:
+def decode_lines(stream: IO[bytes], name: str, encoding: str | None = None) -> Iterator[str]:
     """The lines of an open binary stream, which messages call `name`."""
     try:
-        text = io.TextIOWrapper(stream, encoding, newline="\n")
+        text = io.TextIOWrapper(stream, encoding or "utf-8", newline="\n")
     except LookupError:
-        raise unknown_encoding(encoding) from None
-    number = 0
+        raise unknown_encoding(str(encoding)) from None
+    # A stray CR is part of its line, unless that line is all that the file holds.
+    number, cr_alone = 0, False
     try:
         while line := text.readline(MAX_LINE_CHARACTERS + 3):
             number += 1
@@ -79,10 +85,12 @@ def decode_lines(stream: IO[bytes], name: str, encoding: str = "utf-8") -> Itera
                     raise undecodable(name, 1, encoding)
                 if not line:
                     return
-                if line.count("\r") > 1 and not line.endswith("\n"):
-                    raise InputError(
-                        f"{name} ends its lines with CR alone. Save it with LF or CRLF."
-                    )
+            if "\r" in line.strip():
+                cr_alone = number == 1
+                if line.count("\r") > _MAX_STRAY_CRS:
+                    raise _ends_with_cr(name)
+            elif cr_alone and line.strip():
+                cr_alone = False
             line = line.removesuffix("\n").removesuffix("\r")
             if len(line) > MAX_LINE_CHARACTERS:
                 raise InputError(
@@ -90,6 +98,8 @@ def decode_lines(stream: IO[bytes], name: str, encoding: str = "utf-8") -> Itera
                     "Give one sentence a line, each ended by a line feed."
                 )
             yield line
+        if cr_alone:
+            raise _ends_with_cr(name)
     except UnicodeDecodeError as error:
         number += error.object[: error.start].decode(error.encoding, "replace").count("\n")
         raise undecodable(name, number + 1, encoding) from None
@@ -100,11 +110,17 @@ def decode_lines(stream: IO[bytes], name: str, encoding: str = "utf-8") -> Itera
             text.detach()
 
 
+def _ends_with_cr(name: str) -> InputError:
+    return InputError(f"{name} ends its lines with CR alone. Save it with LF or CRLF.")
+
+
 def unknown_encoding(encoding: str) -> InputError:
     return InputError(f"Unknown --encoding {encoding!r}. Use a name such as utf-16 or cp1252.")
 
 
-def undecodable(name: str, line: int, encoding: str) -> EncodingError:
+def undecodable(name: str, line: int, encoding: str | None) -> InputError:
+    if encoding is None:
+        return InputError(f"{name}, line {line}: this is not UTF-8 text. Save the file as UTF-8.")
     return EncodingError(
         f"{name}, line {line}: this is not {encoding.upper()} text. Save the file as UTF-8, or "
         "name its encoding with --encoding (such as cp1252 or utf-16)."

@@ -1,22 +1,16 @@
 """Translation memories in TMX. No DTD is loaded, nothing is fetched and no entity is expanded."""
 
 import functools
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from lxml import etree
 from lxml.etree import _Element as Element
 
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.readers import labels
-from damt_bench.datasets.readers.lines import open_bytes, undecodable, unknown_encoding
+from damt_bench.datasets.readers.inline_tags import InlineTags
 from damt_bench.datasets.readers.rows import Findings, Options, Row
-
-_XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
-_NATIVE_MARKUP = ("bpt", "ept", "it", "ph", "ut")
-_NATIVE_BREAK = re.compile(r"<br\b|\\(line|tab|par)\b", re.IGNORECASE)
-_XML_SPACE = re.compile(r"[ \t\r\n]+")
+from damt_bench.datasets.readers.xml_stream import XML_LANG, child, elements, intact
 
 
 def read_tmx(path: Path, options: Options, findings: Findings) -> Iterator[Row]:
@@ -32,22 +26,23 @@ def read_tmx(path: Path, options: Options, findings: Findings) -> Iterator[Row]:
         return found and [codes.index(distinct[position]) for position in found]
 
     paired = grouped = False
-    for unit in _units(path, options.encoding):
+    tags = InlineTags(options.keep_tags)
+    # The same order for a pair and its reverse, so that both get the same groups and tag numbers.
+    order = 1 if options.pair == options.pair.alphabetical() else -1
+    for unit in elements(path, ["tu"], options.encoding, findings):
         variants = list(unit.iterchildren("{*}tuv"))
-        sides = positions(tuple(tuv.get(_XML_LANG) or tuv.get("lang") or "" for tuv in variants))
+        sides = positions(tuple(tuv.get(XML_LANG) or tuv.get("lang") or "" for tuv in variants))
         if sides is None:
             findings.skipped["lacks a language"] += 1
             continue
-        source, target = (variants[side] for side in sides)
-        # The same order for a pair and its reverse, so that both get the same groups.
-        ordered = (
-            [source, target] if options.pair == options.pair.alphabetical() else [target, source]
-        )
+        ordered = [variants[side] for side in sides][::order]
         properties = [p for holder in (unit, *ordered) for p in holder.iterchildren("{*}prop")]
         properties_seen.update(p.get("type", "") for p in properties)
         group = _group(properties, options, findings) if properties else ""
         paired, grouped = True, grouped or bool(group)
-        yield Row(_segment(source), _segment(target), group)
+        source, target = tags.sentences(child(ordered[0], "seg"), child(ordered[1], "seg"))[::order]
+        yield from intact(Row(source, target, group), findings)
+    tags.report(findings)
     if not paired:
         raise InputError(
             f"{path}: no translation unit has both {options.pair.source} and {options.pair.target}"
@@ -55,36 +50,6 @@ def read_tmx(path: Path, options: Options, findings: Findings) -> Iterator[Row]:
         )
     if options.group_by and not grouped:
         raise labels.missing_group(path, options, sorted(properties_seen))
-
-
-def _units(path: Path, encoding: str | None) -> Iterator[Element]:
-    with open_bytes(path) as stream:
-        try:
-            units = etree.iterparse(
-                stream,
-                tag="{*}tu",
-                encoding=encoding,
-                resolve_entities=False,
-                load_dtd=False,
-                no_network=True,
-            )
-            for _, unit in units:
-                yield unit
-                unit.clear()
-                while (earlier := unit.getprevious()) is not None:
-                    if (parent := unit.getparent()) is not None:
-                        parent.remove(earlier)
-        except LookupError:
-            raise unknown_encoding(encoding or "") from None
-        except etree.XMLSyntaxError as error:
-            logged = units.error_log.filter_from_fatals()
-            line, reason = (logged[0].line, logged[0].message) if logged else (1, error.msg)
-            if "encoding" in reason.lower():
-                raise undecodable(str(path), line, encoding or "utf-8") from None
-            raise InputError(
-                f"{path}, line {line}: not well-formed XML ({reason.strip()}). If the file was "
-                "cut short, export or copy it again."
-            ) from None
 
 
 def _group(properties: Sequence[Element], options: Options, findings: Findings) -> str:
@@ -100,29 +65,3 @@ def _group(properties: Sequence[Element], options: Options, findings: Findings) 
         return ""
     findings.note(f"grouped by property {names[position]!r}")
     return labels.group_of(values[position])
-
-
-def _segment(variant: Element) -> str:
-    segment = next(variant.iterchildren("{*}seg"), None)
-    return "" if segment is None else _XML_SPACE.sub(" ", "".join(_pieces(segment)))
-
-
-def _pieces(element: Element) -> Iterator[str]:
-    """The text of an element, without the original document's own markup."""
-    name = etree.QName(element).localname
-    native = name in _NATIVE_MARKUP
-    if name == "sub" or element.get("type") == "lb":
-        yield " "
-    if not native:
-        yield element.text or ""
-    elif _NATIVE_BREAK.search(element.text or ""):
-        yield " "
-    for child in element:
-        if isinstance(child.tag, str):
-            yield from _pieces(child)
-        elif isinstance(child, etree._Entity) and not native:
-            yield child.text or ""
-        if not native:
-            yield child.tail or ""
-    if name == "sub":
-        yield " "

@@ -25,7 +25,17 @@ CLEAN = "größer\n\nzwei\n".encode()
         ("a.gz", gzip.compress(CLEAN, mtime=0)),
         ("a.XZ", lzma.compress(CLEAN, preset=0)),
     ],
-    ids=["clean", "crlf", "bom", "no final newline", "gz", "xz"],
+    ids=[
+        "clean",
+        "crlf",
+        "bom",
+        "CR and CRLF",
+        "CR and blanks",
+        "CR later",
+        "no final newline",
+        "gz",
+        "xz",
+    ],
 )
 def test_a_file_as_people_save_it_reads_like_the_clean_one(tmp_path, name, content):
     assert list(read_lines(write(tmp_path / name, content))) == ["größer", "", "zwei"]
@@ -50,6 +60,8 @@ def test_another_encoding_is_read_when_named_and_never_guessed(tmp_path, encodin
     path = write(tmp_path / "a", "eins\r\ngrößer\r\n".encode(encoding))
     assert list(read_lines(path, encoding)) == ["eins", "größer"]
     with pytest.raises(InputError, match="--encoding"):
+        list(read_lines(path, "utf-8"))
+    with pytest.raises(InputError, match=r"Save the file as UTF-8\.$"):
         list(read_lines(path))
 
 
@@ -59,11 +71,24 @@ def test_another_encoding_is_read_when_named_and_never_guessed(tmp_path, encodin
         ("a", b"x", "klingon", "Unknown --encoding 'klingon'"),
         ("a.gz", gzip.compress(CLEAN * 99)[:-9], "utf-8", "cannot be unpacked"),
         ("a", CLEAN.replace(b"\n", b"\r"), "utf-8", "CR alone"),
+        ("a", b"one\rtwo\r\n", "utf-8", "CR alone"),
+        ("a", b"one\rtwo\rthree\n\r\n", "utf-8", "CR alone"),
+        ("a", b"title\n" + b"line\r" * 30, "utf-8", "CR alone"),
         ("a.xz", CLEAN, "utf-8", "cannot be unpacked"),
         ("a", b"x\n" + b"y" * 1_000_001, "utf-8", "line 2: more than 1,000,000 characters"),
         ("a.gz", gzip.compress((b"y" * 999 + b"\n") * 10_000), "utf-8", "250 times its size"),
     ],
-    ids=["unknown encoding", "cut gz", "cr", "not xz", "long line", "bomb"],
+    ids=[
+        "unknown encoding",
+        "cut gz",
+        "cr",
+        "CR and CRLF",
+        "CR and blanks",
+        "CR later",
+        "not xz",
+        "long line",
+        "bomb",
+    ],
 )
 def test_unreadable_files_are_refused(tmp_path, name, content, encoding, message):
     with pytest.raises(InputError, match=message):

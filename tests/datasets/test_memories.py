@@ -1,6 +1,7 @@
 """TMX and gettext."""
 
 import gzip
+import random
 
 import polib
 import pytest
@@ -98,7 +99,20 @@ def test_no_dtd_is_loaded_and_no_entity_expanded(tmp_path, memory):
     [
         ('A <bpt i="1">&lt;b&gt;</bpt>bold<ept i="1">&lt;/b&gt;</ept> word', "A bold word"),
         ("A <ph>{\\field}</ph> gap<it>&lt;i&gt;</it>.", "A gap."),
-        ('<hi>One <g id="1">two<x id="2"/></g> three</hi> four', "One two three four"),
+        ('<hi>One <g id="1">two<x id="2"/></g> three</hi> four', "One two{1} three four"),
+        ("Open port <ph>%1</ph>.", "Open port %1."),
+        ('Press <ph x="7"/> or <ph x="3"/>, then <ph x="7"/>', "Press {1} or {2}, then {1}"),
+        ('See <ph>&lt;xref id="a"/&gt;</ph>.', 'See <xref id="a"/>.'),
+        ('valve<ph>&lt;mq:ch val="&#10;" /&gt;</ph>Check', "valve Check"),
+        ('<ph>&lt;mq:rxt displaytext="n" val="{n}" /&gt;</ph> days', "{n} days"),
+        ("Note:<ph>{\\cs1  }</ph>T<ph>&amp;uuml;</ph>r", "Note: Tür"),
+        ("T<ph>\\'fc</ph>r<ph>\\emdash </ph><ph>\\u916?</ph><ph>\\~</ph>x", "Tür—Δ\xa0x"),
+        ("One<ph>\\n</ph>two<ph>&amp;nbsp;</ph>kg", "One two\xa0kg"),
+        (
+            "A <ph>&lt;k&gt;</ph>key<ph>&lt;/k&gt;</ph> for <ph>&lt;name&gt;</ph>",
+            "A key for <name>",
+        ),
+        ("One<ept>&lt;/p&gt;</ept><bpt>&lt;p&gt;</bpt>two", "One two"),
         ("One<ph>&lt;br/&gt;</ph>two", "One two"),
         ('See<ph>&lt;img alt="<sub>the map</sub>"&gt;</ph>here', "See the map here"),
         ("One<!-- note -->\n    two <![CDATA[<s>]]>", "One two <s>"),
@@ -112,11 +126,12 @@ def test_text_in_and_after_inline_tags_is_kept_and_native_markup_is_not(memory, 
     ("content", "message"),
     [
         (tmx([unit("a", "b")] * 3)[:-40], "line 5: not well-formed XML"),
-        (tmx([unit("a", "b"), unit("@", "b")]).replace("@", "&nbsp;"), "line 4: .*nbsp"),
+        (tmx([unit("a", "b"), unit("@", "b")]).replace("@", "<br>"), "line 4: .*mismatch"),
+        (tmx([unit("a", "b")]).replace("UTF-8", "UTF-16"), "line 1: .*--encoding utf-8"),
         (tmx([unit("a", "b"), unit("groß", "b")]).encode("cp1252"), "line 4: .*--encoding"),
         ("", "line 1: not well-formed XML"),
     ],
-    ids=["truncated", "entity", "encoding", "empty"],
+    ids=["truncated", "open tag", "declaration", "encoding", "empty"],
 )
 def test_broken_xml_names_its_line(memory, content, message):
     with pytest.raises(InputError, match=f"m.tmx, {message}"):
@@ -183,3 +198,126 @@ def test_a_catalogue_for_other_languages_needs_its_sides_named(tmp_path):
 def test_a_broken_catalogue_is_refused(tmp_path, reader, content, message):
     with pytest.raises(InputError, match=message):
         read(reader, tmp_path / "a", content)
+
+
+def test_formatting_is_counted_or_kept(tmp_path, memory):
+    segment = '<bpt i="1">&lt;b&gt;</bpt>A<ept i="1">&lt;/b&gt;</ept> <bpt i="2"/>b<ept i="2"/>'
+    content = tmx([unit("@", "x")]).replace("@", segment)
+    findings = Findings()
+    rows = list(read_tmx(write(tmp_path / "m.tmx", content), Options(DE_EN), findings))
+    assert rows == [Row("A b", "x")]
+    assert findings.notes == ["formatting tags dropped: 4 (--keep-tags keeps them)"]
+    assert memory(content, keep_tags=True) == [Row('<b>A</b> <g id="1">b</g>', "x")]
+
+
+def test_a_placeholder_has_one_number_on_both_sides_and_in_both_directions(memory):
+    one, two = '<ph x="1"/>', '<ph x="2"/>'
+    content = tmx([unit("@", "$")]).replace("@", f"{two} a {one}").replace("$", f"{one} b {two}")
+    assert memory(content) == [Row("{1} a {2}", "{2} b {1}")]
+    assert memory(content, DE_EN.reversed()) == [Row("{2} b {1}", "{1} a {2}")]
+
+
+BAD_CHARACTERS = {
+    b"&nbsp;": "\xa0",
+    b"&#xB;": " ",
+    b"\x0b": " ",
+    b"&#xD83D;&#xDE00;": "😀",
+    b"&#55357;&#56832;": "😀",
+    b" & ": " & ",
+    b"&D ": "&D ",
+    b" < ": " < ",
+    b"<": "<",
+    b"]]>": "]]>",
+    b"&product;": "&product;",
+    b"<![CDATA[&nbsp;<\x0b]]>": "&nbsp;< ",
+    b"<!-- <![CDATA[ & -->": "",
+    b"\x00": None,
+    b"\x02": None,
+    b"&#1;": None,
+    b"&#xD83D;": None,
+    b"&#x110000;": None,
+    b"\xef\xbf\xbf": None,
+    b"\xe2\x82": None,
+}
+
+
+@pytest.mark.parametrize("chunk", [61, 1 << 16])
+def test_a_bad_character_costs_at_most_its_unit(tmp_path, monkeypatch, chunk):
+    monkeypatch.setattr("damt_bench.datasets.readers.xml_stream._CHUNK_CHARACTERS", chunk)
+    faults = random.Random(0).choices(list(BAD_CHARACTERS), k=400)
+    assert set(faults) == set(BAD_CHARACTERS)
+    content = tmx([unit("ä@b", "R&D <ü>")] * len(faults)).encode()
+    for fault in faults:
+        content = content.replace(b"@", fault, 1)
+    rows, skipped = read(read_tmx, tmp_path / "m.tmx", content)
+    meant = [BAD_CHARACTERS[fault] for fault in faults]
+    assert rows == [Row(f"ä{text}b", "R&D <ü>") for text in meant if text is not None]
+    assert skipped == {"unreadable character": meant.count(None)}
+
+
+def test_a_memory_is_refused_wherever_it_is_cut(memory):
+    content = tmx([unit("@", "b")] * 2).replace("@", "a&#xB;<![CDATA[b]]>").rstrip()
+    for length in range(len(content)):
+        with pytest.raises(InputError):
+            memory(content[:length])
+
+
+def catalogue(header, forms=0):
+    plural = "".join(f'msgstr[{index}] "form {index}"\n' for index in range(forms))
+    entry = f'msgid_plural "many"\n{plural}' if forms else 'msgstr "translated"\n'
+    return f'msgid ""\nmsgstr "{header}\\n"\n\nmsgid "one"\n{entry}'
+
+
+@pytest.mark.parametrize(
+    ("count", "rule", "forms"),
+    [
+        (6, "n==0 ? 0 : n==1 ? 1 : n==2 ? 2 : n%100>=3 && n%100<=10 ? 3 : n%100>=11 ? 4 : 5", "13"),
+        (4, "(n%100==1 ? 1 : n%100==2 ? 2 : n%100==3 || n%100==4 ? 3 : 0)", "13"),
+        (3, "n%10==0 || n%100>=11 && n%100<=19 ? 0 : n%10==1 ? 1 : 2", "12"),
+        (2, "n > 1", "01"),
+        (2, "n == 1", "10"),
+        (2, "EXPRESSION", "01"),
+        (1, "0", "0"),
+        (2, "0", "0"),
+        (6, "n / 0", ""),
+    ],
+)
+def test_plurals_follow_the_rule(tmp_path, count, rule, forms):
+    content = catalogue(f"Plural-Forms: nplurals={count}; plural={rule};", count)
+    rows, skipped = read(read_po, tmp_path / "de.po", content)
+    messages = ["one", "many"][2 - len(forms) :]
+    assert rows == [Row(f"form {f}", message) for f, message in zip(forms, messages, strict=True)]
+    assert skipped.total() == (not forms)
+
+
+@pytest.mark.parametrize(
+    ("name", "is_german"),
+    [
+        *((name, True) for name in ["de.po", "de_AT.po", "app.po", "en-de.po", "de/how_to.po"]),
+        *((name, False) for name in ["af.po", "app.fr.po", "app-pt_BR.po", "sv/app.po", "en.po"]),
+        ("de/fr.po", False),
+        ("de/LC_MESSAGES/it.po", True),
+        ("fr/LC_MESSAGES/app.po", False),
+    ],
+)
+def test_a_catalogue_with_no_language_is_judged_by_its_name(tmp_path, name, is_german):
+    (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+    if is_german:
+        assert read(read_po, tmp_path / name, catalogue("A: b"))[0] == [Row("translated", "one")]
+    else:
+        with pytest.raises(InputError, match="which is not de-en"):
+            read(read_po, tmp_path / name, catalogue("A: b"))
+
+
+def test_a_name_that_contradicts_the_header_is_refused(tmp_path):
+    with pytest.raises(InputError, match="named as fr, but its header says Language: de"):
+        read(read_po, tmp_path / "fr.po", catalogue("Language: de"))
+    assert read(read_po, tmp_path / "no.po", catalogue("Language: nb"), Pair("nb", "en"))[0]
+
+
+def test_comments_and_keywords_need_no_space(tmp_path):
+    content = "#note\n##\n#.x\n#|junk\n" + CATALOGUE
+    for mark in ("#:", "#,", "#~", "msgid", "msgstr[0]"):
+        content = content.replace(f"{mark} ", mark)
+    tight = read(read_po, tmp_path / "de.po", content)
+    assert tight == read(read_po, tmp_path / "de.po", CATALOGUE)
