@@ -19,7 +19,7 @@ from damt_bench.datasets.readers.rows import Findings, Options, Row
 
 _PLURAL_RULE = re.compile(r"\bplural\s*=([^;]*)")
 _IGNORED_COMMENT = re.compile(r"\s*#(?![:,~])|\s*#~\s*\|")
-_KEYWORD = re.compile(r'^\s*(#[:,]|(?:#~\s*)?msg\w+(?:\[\d+])?(?=")|#~)(?=\S)')
+_KEYWORD = re.compile(r'^\s*(#[:,~])?\s*(msg\w+(?:\[\d+])?(?="))?')
 _SAME_LANGUAGE_DISTANCE = 10
 _SCRIPT_MODIFIERS = {"latin": "-Latn", "latn": "-Latn", "cyrillic": "-Cyrl"}
 _CODE = re.compile(r"([a-z]{2})(?:[-_][a-z]{4})?(?:[-_](?:[a-z]{2}|\d{3}))?", re.IGNORECASE)
@@ -121,7 +121,9 @@ def _is_code(name: str) -> bool:
 
 def _for_polib(line: str) -> str:
     """polib wants a space after each keyword and each comment's mark, and gettext does not."""
-    return "#" if _IGNORED_COMMENT.match(line) else _KEYWORD.sub(r"\1 ", line)
+    if _IGNORED_COMMENT.match(line):
+        return "#"
+    return _KEYWORD.sub(lambda found: "".join(f"{word} " for word in found.groups() if word), line)
 
 
 def _plural_forms(header: dict[str, str]) -> tuple[int, int] | None:

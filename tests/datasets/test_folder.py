@@ -246,7 +246,7 @@ def test_a_folder_with_one_domain_has_no_out_domain(tmp_path):
         ("med/dev.de", "x\n", "dev.de has no other side"),
         ("med/train.de", "x\n", "play the same part"),
         ("med/all.de", "x\n", "all.de has 1 lines and .*all.en has 100"),
-        ("med/mono.de", b"\n\xfc\n", "line 2: .*--encoding.*data import"),
+        ("med/mono.de", b"\n\xfc\n", "line 2: .*Save the file as UTF-8"),
         ("../suite.toml", "format_version = 2", "format_version 2"),
         ("../en-de/med/mono.de", "x\n", "are one domain"),
     ],

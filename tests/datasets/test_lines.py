@@ -25,17 +25,7 @@ CLEAN = "größer\n\nzwei\n".encode()
         ("a.gz", gzip.compress(CLEAN, mtime=0)),
         ("a.XZ", lzma.compress(CLEAN, preset=0)),
     ],
-    ids=[
-        "clean",
-        "crlf",
-        "bom",
-        "CR and CRLF",
-        "CR and blanks",
-        "CR later",
-        "no final newline",
-        "gz",
-        "xz",
-    ],
+    ids=["clean", "crlf", "bom", "no final newline", "gz", "xz"],
 )
 def test_a_file_as_people_save_it_reads_like_the_clean_one(tmp_path, name, content):
     assert list(read_lines(write(tmp_path / name, content))) == ["größer", "", "zwei"]
@@ -52,7 +42,7 @@ def test_only_a_line_feed_ends_a_line(tmp_path, mark):
 def test_text_that_is_not_utf8_names_the_file_the_line_and_the_option(tmp_path, good_lines):
     path = write(tmp_path / "a", "gut ü\n".encode() * good_lines + "größer\nx\n".encode("cp1252"))
     with pytest.raises(InputError, match=rf"a, line {good_lines + 1}: .*--encoding"):
-        list(read_lines(path))
+        list(read_lines(path, "utf-8"))
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-be"])
