@@ -1,63 +1,34 @@
 """`damt-bench data`: list, fetch, inspect and import."""
 
-import sys
 import tempfile
 from collections.abc import Mapping
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from damt_bench.commands.reading_flags import (
+    Columns,
+    Encoding,
+    FormatOption,
+    GroupBy,
+    KeepTags,
+    Language,
+    PairOption,
+    Paths,
+    QuotesOption,
+    ReadingFlags,
+    SplitOption,
+    reading,
+)
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.readers.rows import Options, Quotes
 from damt_bench.locations import cache_folder
 
 if TYPE_CHECKING:
     from damt_bench.datasets.inspection import Survey
-    from damt_bench.datasets.readers.inputs import Input
 
 command = typer.Typer(help="List, fetch, inspect and import data.", no_args_is_help=True)
-
-_SHOWN_INPUTS = 12
-
-
-class Split(StrEnum):
-    TRAIN = "train"
-    DEV = "dev"
-    TEST = "test"
-    MONO = "mono"
-    EXTRA = "extra"
-
-
-class Format(StrEnum):
-    TEXT = "text"
-    TSV = "tsv"
-    CSV = "csv"
-    JSONL = "jsonl"
-    TMX = "tmx"
-    PO = "po"
-    MO = "mo"
-
-
-Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files or folders.")]
-PairOption = Annotated[str, typer.Option(help="The two languages, such as de-en.")]
-SplitOption = Annotated[
-    Split | None, typer.Option(help="What the files are. Default: by their names, or else train.")
-]
-Language = Annotated[str | None, typer.Option(help="Take the files as monolingual text in this.")]
-FormatOption = Annotated[Format | None, typer.Option(help="Default: by the file's ending.")]
-Encoding = Annotated[str | None, typer.Option(help="Default: UTF-8, or what the file declares.")]
-Columns = Annotated[
-    str | None, typer.Option(help="The source's and the target's column or key: A,B or 1,2.")
-]
-GroupBy = Annotated[
-    str | None, typer.Option(help="A column, key or TMX property, or 'file', or 'none'.")
-]
-QuotesOption = Annotated[
-    Quotes | None, typer.Option(help="Whether a table's quotes are text, or quote cells.")
-]
 
 
 @command.command("list")
@@ -130,6 +101,7 @@ def inspect(
     columns: Columns = None,
     group_by: GroupBy = None,
     quotes: QuotesOption = None,
+    keep_tags: KeepTags = False,
 ) -> None:
     """Say what files or a suite folder hold, what would be dropped, and which methods fit."""
     from damt_bench.datasets.inspection import domain_of, survey
@@ -138,12 +110,14 @@ def inspect(
     from damt_bench.datasets.suites.layout import is_suite_folder
 
     languages = Pair.parse(pair)
-    settings = (split, language, input_format, encoding, columns, group_by, quotes)
+    flags = ReadingFlags(
+        split, language, input_format, encoding, columns, group_by, quotes, keep_tags
+    )
     cache_folder().mkdir(parents=True, exist_ok=True)
     # The cache is on a disk that has room for corpora, which the system's scratch may not be.
     with tempfile.TemporaryDirectory(prefix=".inspect-", dir=cache_folder()) as scratch:
         if len(paths) == 1 and is_suite_folder(paths[0]):
-            if any(settings):
+            if any(flags):
                 raise InputError(f"{paths[0]} is a suite folder, which takes only --pair.")
             suite = FolderSuite(str(paths[0]), Path(scratch))
             for name in suite.domains(languages):
@@ -151,9 +125,8 @@ def inspect(
                 print(f"{name}")
                 _show_survey(found, "  ")
         else:
-            inputs = _inputs(paths, languages, *settings)
-            found = survey(domain_of(inputs, languages, Store(Path(scratch))), languages)
-            _show_inputs(inputs)
+            with reading(paths, languages, flags) as inputs:
+                found = survey(domain_of(inputs, languages, Store(Path(scratch))), languages)
             _show_survey(found, "")
 
 
@@ -170,6 +143,7 @@ def import_files(
     columns: Columns = None,
     group_by: GroupBy = None,
     quotes: QuotesOption = None,
+    keep_tags: KeepTags = False,
     append: Annotated[bool, typer.Option("--append", help="Add to a split.")] = False,
     replace: Annotated[bool, typer.Option("--replace", help="Write over a split.")] = False,
 ) -> None:
@@ -180,52 +154,14 @@ def import_files(
         raise InputError("Give either --append or --replace.")
     if_present: IfPresent = "append" if append else "replace" if replace else "refuse"
     languages = Pair.parse(pair)
-    inputs = _inputs(
-        paths, languages, split, language, input_format, encoding, columns, group_by, quotes
+    flags = ReadingFlags(
+        split, language, input_format, encoding, columns, group_by, quotes, keep_tags
     )
-    folder, written = import_domain(inputs, languages, to.expanduser(), domain, if_present)
-    _show_inputs(inputs)
+    with reading(paths, languages, flags) as inputs:
+        folder, written = import_domain(inputs, languages, to.expanduser(), domain, if_present)
     print(f"Wrote to {folder}")
     for each in written:
         print(f"  {each.target}: {each.count:,}; dropped: {_counts(each.dropped)}")
-
-
-def _inputs(
-    paths: list[Path],
-    pair: Pair,
-    split: Split | None,
-    language: str | None,
-    input_format: Format | None,
-    encoding: str | None,
-    columns: str | None,
-    group_by: str | None,
-    quotes: Quotes | None,
-) -> "list[Input]":
-    from damt_bench.datasets.readers.inputs import Choices, find_inputs
-
-    first, _, second = (part.strip() for part in (columns or "").partition(","))
-    if columns is not None and (not first or not second or "," in second or first == second):
-        raise InputError("--columns takes two different names or numbers, such as de,en or 2,3.")
-    label = "" if group_by in ("file", "none") else group_by
-    options = Options(pair, encoding, (first, second) if columns else None, label, quotes)
-    choices = Choices(split, language, input_format, group_by == "file")
-    inputs, passed_over = find_inputs(paths, options, choices)
-    if passed_over:
-        names = ", ".join(map(str, passed_over[:_SHOWN_INPUTS]))
-        print(f"Passed over ({len(passed_over):,}): {names}", file=sys.stderr)
-    return inputs
-
-
-def _show_inputs(inputs: "list[Input]") -> None:
-    for each in inputs[:_SHOWN_INPUTS]:
-        print(f"{', '.join(map(str, each.paths))}: {each.format}, {each.count:,} for {each.target}")
-        for note in each.findings.notes:
-            print(f"  {note}")
-        if each.first:
-            sides = each.first[: 1 if each.language else 2]
-            print(f"  first: {' -> '.join(repr(side[:60]) for side in sides)}")
-    if rest := inputs[_SHOWN_INPUTS:]:
-        print(f"{len(rest):,} more inputs: {sum(each.count for each in rest):,} lines")
 
 
 def _show_survey(found: "Survey", indent: str) -> None:

@@ -1,6 +1,7 @@
-"""Members of zip and tgz archives. They are read in place, and nothing is ever extracted."""
+"""Members of zip and tgz archives. Downloads are read in place; a user's zip is unpacked."""
 
 import gzip
+import lzma
 import re
 import tarfile
 import zipfile
@@ -11,10 +12,10 @@ from pathlib import Path
 from typing import IO
 
 from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.readers.limits import check_unpacked_size
+from damt_bench.datasets.readers.limits import MAX_ZIP_MEMBERS, check_unpacked_size
 from damt_bench.datasets.readers.lines import decode_lines
 
-_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError)
+DAMAGE = (zipfile.BadZipFile, tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError)
 _SGML_SEGMENT = re.compile(r"<seg [^>]*>(.*)</seg>")
 
 
@@ -33,7 +34,7 @@ def verify_archive(path: Path, name: str) -> None:
         with gzip.open(path) as stream:
             while stream.read(1 << 20):
                 check_unpacked_size(name, path.stat().st_size, stream.tell())
-    except _DAMAGE as error:
+    except DAMAGE as error:
         raise DamagedFileError(f"it is not an intact archive ({error})") from None
 
 
@@ -46,8 +47,30 @@ def member_lines(path: Path, ending: str) -> Iterator[str]:
                 segments = filter(None, map(_SGML_SEGMENT.match, lines))
                 lines = (" ".join(segment[1].split()) for segment in segments)
             yield from lines
-    except _DAMAGE as error:
+    except DAMAGE as error:
         raise InputError(f"{path} is damaged ({error}). Delete it and fetch it again.") from None
+
+
+def unpack_zip(path: Path, folder: Path) -> None:
+    """Into a new folder. `zipfile` keeps every member inside it, and makes no links."""
+    try:
+        with _open_zip(path, str(path)) as archive:
+            members = [each for each in archive.infolist() if not each.is_dir()]
+            if len(members) > MAX_ZIP_MEMBERS:
+                raise InputError(f"{path} has over {MAX_ZIP_MEMBERS:,} files. Unpack it yourself.")
+            folder.mkdir(parents=True)
+            unpacked = set()
+            for member in members:
+                # Some tools of Windows write its own separator.
+                member.filename = member.filename.replace("\\", "/")
+                if (file := archive.extract(member, folder)) in unpacked:
+                    raise InputError(f"{path} holds {member.filename} twice. Pack it again.")
+                unpacked.add(file)
+    except (*DAMAGE, lzma.LZMAError, RuntimeError, OSError, UnicodeError) as error:
+        problem = "it has a password" if "encrypted" in str(error) else error
+        raise InputError(
+            f"{path} cannot be unpacked ({problem}). Unpack it yourself, or use an intact copy."
+        ) from None
 
 
 @contextmanager

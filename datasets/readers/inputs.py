@@ -1,44 +1,28 @@
-"""Work out, from the names of a user's files, what each one is and how to read it."""
+"""Turn a user's files into inputs: what each feeds, and how it is read."""
 
-import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.readers import labels
 from damt_bench.datasets.readers.aligned import read_aligned
-from damt_bench.datasets.readers.gettext import OtherLanguageError, read_mo, read_po
-from damt_bench.datasets.readers.json_lines import read_json_lines
-from damt_bench.datasets.readers.lines import COMPRESSIONS, read_lines
-from damt_bench.datasets.readers.rows import Findings, Options, Row
-from damt_bench.datasets.readers.tables import read_csv, read_tsv
-from damt_bench.datasets.readers.tmx import read_tmx
+from damt_bench.datasets.readers.couples import find_couples, is_for_others, language_of
+from damt_bench.datasets.readers.file_names import side_of
+from damt_bench.datasets.readers.formats import ONE_SIDED, READERS, TABLES
+from damt_bench.datasets.readers.gettext import OtherLanguageError
+from damt_bench.datasets.readers.lines import read_lines
+from damt_bench.datasets.readers.plain_text import check_sentences
+from damt_bench.datasets.readers.rows import Findings, MarkedRow, Options, Row
+from damt_bench.datasets.readers.sides import NoSidesError, OtherPairError
+from damt_bench.datasets.readers.user_files import Choices, UserFile, user_files
+from damt_bench.datasets.readers.wmt import pair_sgm, read_sgm, read_test_set
 
 FILES_THAT_MAKE_GROUPS = 5
-
-_READERS: dict[str, Callable[[Path, Options, Findings], Iterator[Row]]] = {
-    "tsv": read_tsv,
-    "csv": read_csv,
-    "jsonl": read_json_lines,
-    "tmx": read_tmx,
-    "po": read_po,
-    "mo": read_mo,
-}
-_ENDINGS = {name: name for name in _READERS} | {"tab": "tsv", "ndjson": "jsonl", "json": "jsonl"}
-_NOT_READ = "xlsx xls ods docx doc pdf zip tgz tar bz2 zst 7z parquet xlf xliff sdlxliff sdltm xml"
-_SPLIT_WORDS = {word: word for word in ("train", "dev", "test", "mono", "extra")}
-_SPLIT_WORDS |= {"all": "train", "valid": "dev", "validation": "dev"}
-
-
-@dataclass(frozen=True)
-class Choices:
-    """What the user says of all the files in one call. None leaves it to their names."""
-
-    split: str | None = None
-    language: str | None = None
-    format: str | None = None
-    group_by_file: bool = False
+_PARALLEL_SPLITS = ("train", "dev", "test")
+_ROWS_THAT_SHOW_SPLITS = 1000
 
 
 @dataclass
@@ -67,38 +51,32 @@ class Input:
             yield row._replace(group=self.group) if self.group and not row.group else row
 
 
-@dataclass(frozen=True)
-class _File:
-    path: Path
-    in_folder: bool
-    format: str
-    language: str | None
-    """From the file's own name."""
-    stem: str
-    """Its name without language and endings: the same for aligned files."""
-
-
 def find_inputs(
     paths: Sequence[Path], options: Options, choices: Choices
 ) -> tuple[list[Input], list[Path]]:
     """The inputs among files and folders, and the files in those folders that are passed over."""
     if choices.language not in (None, *options.pair.languages):
         raise InputError(f"--language must be {' or '.join(options.pair.languages)}.")
-    if choices.language and choices.split in ("train", "dev", "test"):
+    if choices.language and choices.split in _PARALLEL_SPLITS:
         raise InputError(f"--language marks monolingual text, which cannot be {choices.split}.")
-    inputs: list[Input] = []
-    texts: list[_File] = []
-    files = _files(paths, options, choices)
-    for file in files:
-        if file.format in _READERS:
-            inputs.append(_structured(file, options, choices))
-        elif file.format == "text":
-            texts.append(file)
-    inputs += _text_inputs(texts, options, choices)
+    files = user_files(paths, options.pair, choices)
+    inputs = [
+        each
+        for file in files
+        if file.format in READERS
+        for each in _two_sided(file, options, choices)
+    ]
+    sides = [_with_declared(file, options) for file in files if file.format in ONE_SIDED]
+    couples = find_couples(sides, options, choices)
+    coupled = {file for couple in couples for file in couple}
+    inputs += [_aligned(*couple, options, choices) for couple in couples]
+    alone = (_monolingual(file, options, choices) for file in sides if file not in coupled)
+    inputs += filter(None, alone)
     if not inputs:
         raise InputError(
             f"Nothing to read for {options.pair} in {', '.join(map(str, paths))}. Text files need "
-            "their language in their name (corpus.de), or --language if they are monolingual."
+            "their language in their name (corpus.de), or --language if they are monolingual. "
+            "Give a file on its own to learn why it is not read."
         )
     training = [each for each in inputs if each.split == "train"]
     if choices.group_by_file or (
@@ -118,144 +96,137 @@ def by_target(inputs: Sequence[Input]) -> dict[str, list[Input]]:
     return targets
 
 
-def _files(paths: Sequence[Path], options: Options, choices: Choices) -> list[_File]:
-    files = {}
-    for path in paths:
-        if path.is_dir():
-            for inner in sorted(path.rglob("*")):
-                hidden = any(p.startswith((".", "~$")) for p in inner.relative_to(path).parts)
-                if inner.is_file() and not hidden:
-                    files[inner] = _named(inner, True, options, choices)
-        elif path.is_file():
-            files[path] = _named(path, False, options, choices)
-        else:
-            problem = "is not a regular file" if path.exists() else "does not exist"
-            raise InputError(f"{path} {problem}. Give files or folders.")
-    return list(files.values())
-
-
-def _named(path: Path, in_folder: bool, options: Options, choices: Choices) -> _File:
-    name = path.stem if path.suffix.lower() in COMPRESSIONS else path.name
-    ending = Path(name).suffix.lower()[1:]
-    stem = name[: -len(ending) - 1] if ending in (*_ENDINGS, "txt", "text", "groups") else name
-    language, stem = _take_language(stem, options)
-    format = choices.format or _ENDINGS.get(ending, "text")
-    if ending == "groups":
-        format = ""
-    elif in_folder and not choices.format:
-        is_text = language or ending in ("txt", "text", "")
-        if ending in ("json", *_NOT_READ.split()) or (format == "text" and not is_text):
-            format = ""
-    elif ending in _NOT_READ.split() and not choices.format:
-        raise InputError(
-            f"{path}: .{ending} files are not read. Unpack it, or export it as TMX, CSV, TSV, "
-            "JSON Lines or plain text. If it is one of those, say so with --input-format."
-        )
-    return _File(path, in_folder, format, language, stem)
-
-
-def _take_language(stem: str, options: Options) -> tuple[str | None, str]:
-    """The language at the end of a name, or else at its start, and the rest of the name."""
-    cuts = [(stem[: mark.start()], stem[mark.end() :]) for mark in re.finditer(r"[._-]", stem)]
-    both = {code.lower() for code in options.pair.languages}
-    for word, rest in [(stem, ""), *((tail, head) for head, tail in cuts), *reversed(cuts)]:
-        if set(labels.plain(word).split("-")) == both:
-            break
-        codes = [code for code in options.pair.languages if labels.matching(code, [word])]
-        if len(codes) == 1:
-            return codes[0], rest
-    return None, stem
-
-
-def _split_of(file: _File, choices: Choices) -> str | None:
-    words = [_SPLIT_WORDS.get(word) for word in re.split(r"[._ -]", file.stem.lower())]
-    return choices.split or next(filter(None, words), None)
-
-
-def _structured(file: _File, options: Options, choices: Choices) -> Input:
+def _two_sided(file: UserFile, options: Options, choices: Choices) -> list[Input]:
+    """One input, or one for each split that the file's rows or sheets name."""
     if choices.language or choices.split in ("mono", "extra"):
+        if file.in_folder:
+            return []
         raise InputError(f"{file.path} holds pairs. Give monolingual text as one sentence a line.")
 
     def read(findings: Findings) -> Iterator[Row]:
-        try:
-            yield from _READERS[file.format](file.path, options, findings)
-        except OtherLanguageError:
-            if not file.in_folder:
-                raise
-            findings.note("passed over, as it is for other languages")
+        return READERS[file.format](file.path, options, findings)
 
-    split = _split_of(file, choices)
-    return Input(
-        [file.path], file.format, split if split in ("dev", "test") else "train", None, read
-    )
+    try:
+        marks = _marks(file, read) if file.format in TABLES or file.in_folder else set()
+    except (OtherLanguageError, NoSidesError) as error:
+        # A folder's spreadsheets are often about something else.
+        is_unrelated = isinstance(error, OtherLanguageError | OtherPairError)
+        if file.in_folder and (is_unrelated or file.format in ("xlsx", "parquet")):
+            return []
+        raise
+    named = file.split(choices)
+    default = named or "train"
+    splits = [split for split in _PARALLEL_SPLITS if split in {m or default for m in marks}]
+    if choices.split:
+        # It chooses among several splits, and overrules a single one.
+        if len(splits) < 2:
+            return [Input([file.path], file.format, choices.split, None, read)]
+        splits = [choices.split]
+    elif named in ("dev", "test") and splits not in ([], [named]):
+        raise InputError(
+            f"{file.path} is named as {named}, but has rows marked as {' and '.join(splits)}. "
+            "Rename it, or choose one with --split."
+        )
+    splits = splits or [default]
 
+    def part(split: str) -> Input:
+        def read_part(findings: Findings) -> Iterator[Row]:
+            # What the file loses is counted once.
+            own = findings if split == splits[0] else Findings(Counter(), findings.notes)
+            for row in read(own):
+                marked = row.split if isinstance(row, MarkedRow) else default
+                if marked == split:
+                    yield row
+                elif marked not in splits:
+                    own.skipped[f"marked as {marked}"] += 1
 
-def _text_inputs(files: list[_File], options: Options, choices: Choices) -> list[Input]:
-    source, target = options.pair.languages
-    pairable = [
-        file
-        for file in files
-        if not choices.language and _split_of(file, choices) not in ("mono", "extra")
-    ]
-    targets = {(f.path.parent, f.stem): f for f in pairable if f.language == target}
-    couples = [
-        (file, targets.pop((file.path.parent, file.stem)))
-        for file in pairable
-        if file.language == source and (file.path.parent, file.stem) in targets
-    ]
-    if not couples and len(files) == len(pairable) == 2 and not any(f.in_folder for f in files):
-        couples = _as_couple(files, options)
-    coupled = {file for couple in couples for file in couple}
-    alone = (_monolingual(file, options, choices) for file in files if file not in coupled)
-    return [_aligned(*couple, options, choices) for couple in couples] + list(filter(None, alone))
+        return Input([file.path], file.format, split, None, read_part if marks - {""} else read)
 
-
-def _as_couple(files: list[_File], options: Options) -> list[tuple[_File, _File]]:
-    """Two files named alone are aligned: by their languages if known, or else in order."""
-    first, second = (_language(file, options) for file in files)
-    if first and first == second:
-        return []
-    swapped = first == options.pair.target or second == options.pair.source
-    return [(files[1], files[0]) if swapped else (files[0], files[1])]
-
-
-def _language(file: _File, options: Options) -> str | None:
-    language, rest = _take_language(file.path.absolute().parent.name, options)
-    return file.language or (None if rest else language)
+    return list(map(part, splits))
 
 
-def _aligned(source: _File, target: _File, options: Options, choices: Choices) -> Input:
-    if options.group_by:
+def _marks(file: UserFile, read: Callable[[Findings], Iterator[Row]]) -> set[str]:
+    """The splits that rows name, and "" if some name none. It also shows the file's languages."""
+    rows = (row.split if isinstance(row, MarkedRow) else "" for row in read(Findings()))
+    marks = set(islice(rows, _ROWS_THAT_SHOW_SPLITS if file.format in TABLES else 1))
+    return marks | set(rows) if marks - {""} or file.format == "xlsx" else marks
+
+
+def _with_declared(file: UserFile, options: Options) -> UserFile:
+    """An SGM file says itself whether it is the source, and may say its language."""
+    if file.format != "sgm" or (file.in_folder and is_for_others(file, options.pair)):
+        return file
+    language = file.name.language or read_sgm(file.path, options.encoding).language
+    role = file.name.role
+    if role is None and not language and file.path.suffix.lower() == ".sgm":
+        role = 0 if read_test_set(file.path, options.encoding).source else 1
+    return replace(file, name=replace(file.name, language=language, role=role))
+
+
+def _aligned(source: UserFile, target: UserFile, options: Options, choices: Choices) -> Input:
+    is_sgm, encoding = source.format == "sgm", options.encoding or "utf-8"
+    if options.group_by and not is_sgm:
         raise labels.missing_group(source.path, options, [])
-    beside = source.path.with_name(f"{source.stem}.groups")
-    groups = beside if options.group_by is None and beside.is_file() else None
+    beside = source.path.with_name(f"{source.name.stem}.groups")
+    groups = beside if options.group_by is None and not is_sgm and beside.is_file() else None
 
     def read(findings: Findings) -> Iterator[Row]:
         pair = options.pair
         findings.note(f"{source.path.name} is {pair.source}, {target.path.name} is {pair.target}")
-        return read_aligned(source.path, target.path, groups, options.encoding or "utf-8")
+        if is_sgm:
+            sources, targets = (read_sgm(file.path, encoding) for file in (source, target))
+            return pair_sgm(sources, targets, options, findings)
+        for file in (source, target):
+            check_sentences(file.path, encoding, tabs_are_text=bool(choices.format))
+        return read_aligned(source.path, target.path, groups, encoding)
 
     paths = [path for path in (source.path, target.path, groups) if path]
-    return Input(paths, "aligned text", _split_of(source, choices) or "train", None, read)
+    split = source.split(choices) or target.split(choices) or "train"
+    return Input(paths, "sgm" if is_sgm else "aligned text", split, None, read)
 
 
-def _monolingual(file: _File, options: Options, choices: Choices) -> Input | None:
-    named, split = _language(file, options), _split_of(file, choices)
+def _monolingual(file: UserFile, options: Options, choices: Choices) -> Input | None:
+    pair, encoding, spelled = options.pair, options.encoding or "utf-8", language_of(file)
+    side = side_of(spelled, pair)
+    # With --language, why-learn-french.txt is not French.
+    is_sure = side is not None or file.name.stands_alone or not file.name.language
+    named = spelled if side is None else pair.languages[side]
+    named = named if is_sure or not choices.language else None
     language = choices.language or named
-    if file.in_folder and (not language or (file.language or language) != language):
+    is_wanted = language in pair.languages and named in (None, language)
+    if file.in_folder and not (is_wanted and (choices.language or not is_for_others(file, pair))):
         return None
+    if file.format == "text":
+        check_sentences(file.path, encoding, tabs_are_text=bool(choices.format))
     if not language:
         raise InputError(
             f"{file.path}: its name gives no language. Add --language if it is monolingual, the "
             "other side's file if it is aligned, or --input-format tsv if it is a table."
         )
-    if split in ("train", "dev", "test") and not choices.language:
+    if not is_wanted:
         raise InputError(
-            f"{file.path} has no other side. Give that file too, or add --language {language} to "
-            "take this one as monolingual text."
+            f"{file.path}: its name or folder says {spelled}, not "
+            f"{choices.language or ' or '.join(pair.languages)}. Leave it out, or rename it."
         )
+    if choices.language:
+        is_extra = choices.split == "extra" or (
+            not choices.split and "extra" in file.named_splits()
+        )
+    else:
+        split = file.split(choices)
+        is_extra = split == "extra"
+        is_side = file.name.role is not None or file.format == "sgm"
+        if split in _PARALLEL_SPLITS or (is_side and not split):
+            raise InputError(
+                f"{file.path} has no other side. Give that file too, or add --language {language} "
+                "to take this one as monolingual text. Further references are not imported."
+            )
+    if side is not None:
+        labels.hold_to_one_script(language, spelled or "", options, str(file.path))
 
     def read(_: Findings) -> Iterator[Row]:
-        return (Row(line, "") for line in read_lines(file.path, options.encoding or "utf-8"))
+        if file.format == "sgm":
+            return (Row(line, "") for line in read_sgm(file.path, encoding).segments.values())
+        return (Row(line, "") for line in read_lines(file.path, encoding))
 
-    return Input([file.path], "text", "extra" if split == "extra" else "mono", language, read)
+    return Input([file.path], file.format, "extra" if is_extra else "mono", language, read)

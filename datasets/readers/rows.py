@@ -16,6 +16,18 @@ class Row(NamedTuple):
     group: str = ""
 
 
+class MarkedRow(Row):
+    """A row that says itself which split it belongs to."""
+
+    split: str
+
+    @classmethod
+    def of(cls, row: Row, split: str) -> "MarkedRow":
+        marked = cls(*row)
+        marked.split = split
+        return marked
+
+
 class Quotes(StrEnum):
     """What a quotation mark means in a table."""
 
@@ -35,6 +47,8 @@ class Options:
     quotes: Quotes | None = None
     keep_tags: bool = False
     """Whether paired formatting tags stay in the sentences of a memory."""
+    scripts_met: dict[str, tuple[str, str]] = field(default_factory=dict, compare=False)
+    """For each language, the script of the first label taken for it, and where that stands."""
 
 
 @dataclass

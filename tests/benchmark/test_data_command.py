@@ -149,7 +149,7 @@ def test_a_folder_of_catalogues_gives_only_the_pairs_language(here, add):
         ("a.txt", "x\n", [], "--language"),
         ("corpus.de-en.txt", "x\ty\n", [], "--input-format tsv"),
         ("train.de", "x\n", [], "has no other side"),
-        ("a.xlsx", "x", [], "export it as"),
+        ("a.docx", "x", [], "export it as"),
         ("a.tsv", "de\ten\n\tx\n", [], "nothing usable for train (1 empty)"),
         ("a.tsv", "größer\tx\n".encode("cp1252"), [], "a.tsv, line 1"),
         ("a.tsv", "x\ty\n", ["--columns", "de"], "two different names"),

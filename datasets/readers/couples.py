@@ -1,0 +1,124 @@
+"""Which files of one side each belong together, and which of two is the source."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.languages import Pair
+from damt_bench.datasets.readers.file_names import side_of
+from damt_bench.datasets.readers.labels import hold_to_one_script
+from damt_bench.datasets.readers.language_names import matching
+from damt_bench.datasets.readers.rows import Options
+from damt_bench.datasets.readers.user_files import Choices, UserFile
+
+Couple = tuple[UserFile, UserFile]
+"""The pair's source, and its target."""
+
+
+def find_couples(files: Sequence[UserFile], options: Options, choices: Choices) -> list[Couple]:
+    if choices.language:
+        return []
+    pairable = [file for file in files if _may_be_a_side(file, options.pair, choices)]
+    families: dict[tuple[Path, str, str], list[UserFile]] = {}
+    for file in pairable:
+        # Documents in en/ and de/ need not be aligned, but en/train.txt and de/train.txt are.
+        is_apart = file.in_side_folder and (not file.folder_language or file.split(choices))
+        folder = file.path.absolute().parents[1 if is_apart else 0]
+        families.setdefault((folder, file.name.stem, file.format), []).append(file)
+    couples = [
+        each for family in families.values() for each in _in_family(family, options, choices)
+    ]
+    if not couples and len(files) == len(pairable) == 2 and not any(f.in_folder for f in files):
+        couples = _given_alone(files[0], files[1], options.pair, choices)
+    for couple in couples:
+        for language, file in zip(options.pair.languages, couple, strict=True):
+            hold_to_one_script(language, language_of(file) or "", options, str(file.path))
+    return couples
+
+
+def language_of(file: UserFile) -> str | None:
+    """Its own, or else that of its role: train.en-de.src is English."""
+    direction = direction_of(file)
+    by_role = direction[file.name.role] if direction and file.name.role is not None else None
+    return file.language or by_role
+
+
+def direction_of(file: UserFile) -> tuple[str, str] | None:
+    return file.name.direction or file.folder.direction
+
+
+def is_for_others(file: UserFile, pair: Pair) -> bool:
+    """Whether its name or folder gives a third language, as its own or as its other side's."""
+    named = [language_of(file), *(direction_of(file) or ())]
+    return any(language and side_of(language, pair) is None for language in named)
+
+
+def _may_be_a_side(file: UserFile, pair: Pair, choices: Choices) -> bool:
+    if file.in_folder and _side(file, pair) is None:
+        return False
+    return file.split(choices) not in ("mono", "extra")
+
+
+def _side(file: UserFile, pair: Pair) -> int | None:
+    language = language_of(file)
+    return side_of(language, pair) if language else file.name.role
+
+
+def _in_family(family: list[UserFile], options: Options, choices: Choices) -> Iterator[Couple]:
+    sides = []
+    for side, code in enumerate(options.pair.languages):
+        found = [file for file in family if _side(file, options.pair) == side]
+        closest = matching(code, [language_of(file) or code for file in found])
+        sides.append([found[index] for index in closest])
+    if not all(sides):
+        return
+    # source.de goes with source.en, and target.de with target.en.
+    by_role = [{file.name.role: file for file in found} for found in sides]
+    are_two = len(sides[0]) == len(sides[1]) == 2 and set(by_role[0]) == set(by_role[1]) == {0, 1}
+    if are_two and family[0].split(choices) not in ("dev", "test"):
+        yield from ((by_role[0][role], by_role[1][role]) for role in (0, 1))
+        return
+    for code, found in zip(options.pair.languages, sides, strict=True):
+        for file in found:
+            hold_to_one_script(code, language_of(file) or "", options, str(file.path))
+        if len(found) > 1:
+            raise InputError(
+                f"{' and '.join(str(file.path) for file in found)} could each be the {code} side. "
+                "Give one file for each side: further references are not imported."
+            )
+    yield sides[0][0], sides[1][0]
+
+
+def _given_alone(first: UserFile, second: UserFile, pair: Pair, choices: Choices) -> list[Couple]:
+    """Two files named alone are aligned: as their names say, or else in order."""
+    languages = [language_of(file) for file in (first, second)]
+    # A folder that holds both says nothing of one, if the other is named for another language.
+    if first.path.parent == second.path.parent and first.folder_language:
+        own = [first.name.language, second.name.language]
+        languages = own if any(own) or side_of(first.folder_language, pair) is None else languages
+    for file, language in zip((first, second), languages, strict=True):
+        stated = [language] if language else (not any(languages) and direction_of(file)) or ()
+        if others := [each for each in stated if side_of(each, pair) is None]:
+            raise InputError(
+                f"{file.path}: its name or folder says {others[0]}, which is neither {pair.source} "
+                f"nor {pair.target}. Change --pair, or rename the file."
+            )
+    sides = [side_of(language, pair) for language in languages]
+    if sides[0] == sides[1] is not None:
+        return []
+    if sides == [None, None]:
+        sides = [first.name.role, second.name.role]
+        if sides[0] == sides[1] is not None:
+            raise InputError(
+                f"{first.path} and {second.path} are named as the same side. Give a source and "
+                "one reference, or put the languages in their names."
+            )
+        if sides == [None, None] and (direction := direction_of(first) or direction_of(second)):
+            sides = [side_of(language, pair) for language in direction]
+    splits = {file.split(choices) for file in (first, second)} - {None}
+    if len(splits) > 1 or first.format != second.format:
+        raise InputError(
+            f"{first.path} and {second.path} are named for different "
+            f"{'splits' if len(splits) > 1 else 'formats'}. Give the two sides of one text."
+        )
+    return [(second, first) if sides[0] == 1 or sides[1] == 0 else (first, second)]
