@@ -1,11 +1,8 @@
 """`damt-bench select`: the lines of a user's corpus that are most like their in-domain text."""
 
-import json
 import math
 import re
 import sys
-import tempfile
-from dataclasses import dataclass
 from enum import StrEnum
 from fractions import Fraction
 from pathlib import Path
@@ -15,13 +12,11 @@ import typer
 
 from damt_bench.datasets.corpus import Text
 from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.readers.lines import COMPRESSIONS, read_lines
+from damt_bench.datasets.readers.lines import COMPRESSIONS
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
-
-FORMAT = 1
 
 
 class Ranker(StrEnum):
@@ -81,9 +76,9 @@ def command(
     sides = _sides(in_domain, pool) or [0]
 
     from damt_bench.methods.engines.ngram import ranking, selection
+    from damt_bench.selection_files import corpus_reader, write_selection
 
-    with tempfile.TemporaryDirectory() as scratch:
-        reader = _Reader(Path(scratch), encoding, tokenised or models is not None)
+    with corpus_reader(encoding, tokenised or models is not None) as reader:
         inside = [reader.read(path).words for path in in_domain]
         dev_words = reader.read(dev).words if dev else None
         files = reader.read_aligned(pool)
@@ -102,13 +97,9 @@ def command(
         chosen = best[:kept]
         if saturate:
             chosen = selection.saturate([file.words for file in files], chosen)
-        to.mkdir(parents=True, exist_ok=True)
-        for name, file in zip(_output_names(pool), files, strict=True):
-            _write_lines(to / name, file.lines, chosen.tolist())
-    _write_scores(to / "scores.tsv", scores, best, chosen)
-    summary = {"method": method, "seed": seed, "lines": total, "chosen": len(chosen)}
-    summary_text = json.dumps({"format": FORMAT, **summary, "curve": curve}, indent=2)
-    (to / "selection.json").write_text(f"{summary_text}\n", encoding="utf-8")
+        texts = dict(zip(_output_names(pool), (file.lines for file in files), strict=True))
+        summary = {"method": method, "seed": seed, "lines": total, "chosen": len(chosen)}
+        write_selection(to, texts, scores, best, chosen, {**summary, "curve": curve})
     for fraction, perplexity in curve or []:
         print(f"Best {fraction:6.1%}: dev perplexity {perplexity:.1f}")
     print(f"Chose {len(chosen):,} of {total:,} lines, and wrote them to {to}")
@@ -166,40 +157,6 @@ def _output_names(pool: list[Path]) -> list[str]:
     return [f"selected.{number}{ending}" for number, ending in enumerate(endings, 1)]
 
 
-@dataclass(frozen=True)
-class _File:
-    lines: Text
-    words: Text
-
-
-@dataclass(frozen=True)
-class _Reader:
-    """Reads each file once, into scratch files, so that it may be a pipe or exceed memory."""
-
-    scratch: Path
-    encoding: str
-    tokenised: bool
-
-    def read(self, path: Path) -> _File:
-        from damt_bench.methods.engines.ngram.words import Words
-
-        lines = Text.write(read_lines(path, self.encoding), "", self.scratch)
-        words = lines if self.tokenised else Text.write(Words(lines), "", self.scratch)
-        if not any(map(str.split, words)):
-            raise InputError(f"{path} has no words. Give a text with one sentence a line.")
-        return _File(lines, words)
-
-    def read_aligned(self, paths: list[Path]) -> list[_File]:
-        files = [self.read(path) for path in paths]
-        for path, file in zip(paths, files, strict=True):
-            if len(file.lines) != len(files[0].lines):
-                raise InputError(
-                    f"{paths[0]} has {len(files[0].lines):,} lines, and {path} has "
-                    f"{len(file.lines):,}. The corpus files must be aligned line by line."
-                )
-        return files
-
-
 def _scores(
     method: Ranker,
     inside: list[Text],
@@ -221,19 +178,3 @@ def _scores(
         return ranking.tfidf(inside[0], pool[0])
     # Moore-Lewis is Axelrod's sum over one language.
     return ranking.axelrod(inside, pool, order=order, seed=seed, kenlm=kenlm)
-
-
-def _write_lines(path: Path, lines: Text, chosen: list[int]) -> None:
-    best_first = dict.fromkeys(chosen, "")
-    best_first.update((number, line) for number, line in enumerate(lines) if number in best_first)
-    with path.open("w", encoding="utf-8", newline="\n") as file:
-        file.writelines(f"{line}\n" for line in best_first.values())
-
-
-def _write_scores(
-    path: Path, scores: "NDArray[np.float64]", best: "NDArray[np.intp]", chosen: "NDArray[np.intp]"
-) -> None:
-    wanted = set(chosen.tolist())
-    with path.open("w", encoding="utf-8", newline="\n") as file:
-        file.write("line\tscore\tchosen\n")
-        file.writelines(f"{n + 1}\t{scores[n]:.6g}\t{int(n in wanted)}\n" for n in map(int, best))

@@ -1,6 +1,9 @@
 import csv
+import errno
 import gzip
 import json
+import os
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -153,6 +156,35 @@ def test_bad_input_is_explained_and_nothing_is_written(select, arguments, messag
     assert outcome.code == 2
     assert message in outcome.err
     assert not Path("out").exists()
+
+
+@pytest.mark.parametrize("pool", ["pool.de longer.en", "longer.en pool.de"])
+def test_blank_lines_after_the_last_pair_are_ignored(select, pool):
+    write("longer.en", [*read("pool.en"), "", " "])
+    assert select(f"{pool} --in-domain in.en --keep 100%").code == 0
+    select("pool.de pool.en --in-domain in.en --keep 100%", to="expected")
+    assert (rows(), read("out/selected.en")) == (rows("expected"), read("expected/selected.en"))
+
+
+@pytest.mark.parametrize("to", ["new/out", "empty"])
+@pytest.mark.parametrize("full_at", ["selected.en", "scores.tsv", "selection.json", ".partial"])
+def test_a_full_disk_is_named_and_nothing_is_left(select, monkeypatch, to, full_at):
+    def open_until_full(path, mode="r", *arguments, opener=Path.open, **options):
+        file = opener(path, mode, *arguments, **options)
+        if "w" in mode and path.name.endswith(full_at):
+            file.close()
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        return file
+
+    Path("empty").mkdir()
+    before, arguments = set(Path().rglob("*")), "pool.de pool.en --method random --keep 5"
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "open", open_until_full)
+        outcome = select(arguments, to)
+    place = tempfile.gettempdir() if full_at == ".partial" else to
+    assert (outcome.code, f"{place}: No space left" in outcome.err) == (2, True)
+    assert set(Path().rglob("*")) == before
+    assert select(arguments, to).code == 0
 
 
 def test_a_folder_in_use_is_left_alone(select):
