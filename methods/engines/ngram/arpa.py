@@ -15,12 +15,12 @@ from numpy.typing import NDArray
 from damt_bench.datasets.errors import InputError
 from damt_bench.methods.engines.ngram.automaton import NO_CONTEXT, Ngrams, build, sorted_arcs
 from damt_bench.methods.engines.ngram.model import NgramModel
-from damt_bench.methods.engines.ngram.vocabulary import FIRST_WORD, Vocabulary
+from damt_bench.methods.engines.ngram.vocabulary import FIRST_WORD, UNKNOWN, Vocabulary
 
 LN_10 = math.log(10)
 SYMBOLS = ("<unk>", "<s>", "</s>")  # In the order of their ids.
 MISSING_UNKNOWN = -100.0  # KenLM's score for the unknown word, where a file has none.
-_LIKE_A_SYMBOL = re.compile(r"\\*(<unk>|</?s>)")
+_LIKE_A_SYMBOL = re.compile(r"\\*(<unk>|<UNK>|</?s>)")
 
 
 def escape(word: str) -> str:
@@ -29,7 +29,7 @@ def escape(word: str) -> str:
 
 
 def _unescape(word: str) -> str:
-    return word[1:] if _LIKE_A_SYMBOL.fullmatch(word) else word
+    return word.removeprefix("\\") if _LIKE_A_SYMBOL.fullmatch(word) else word
 
 
 class _Section(NamedTuple):
@@ -43,6 +43,7 @@ def read_arpa(path: Path) -> NgramModel:
         with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
             rows = ((number, line.split()) for number, line in enumerate(file, 1))
             sections = _read_sections((row for row in rows if row[1]), ids)
+        _adopt_capital_unknown(sections, ids)
         vocabulary = Vocabulary(_unescape(word.decode()) for word in list(ids)[FIRST_WORD:])
         orders = _link(sections, len(vocabulary))
     except (ValueError, EOFError, gzip.BadGzipFile, zlib.error) as error:
@@ -104,6 +105,15 @@ def _read_section(
         values.append(score)
         values.append(backoff)
     raise ValueError(f"the file ends before {closing.decode()}")
+
+
+def _adopt_capital_unknown(sections: list[_Section], ids: dict[bytes, int]) -> None:
+    """Some toolkits write `<UNK>`. Beside an `<unk>`, it is an ordinary word."""
+    if b"<UNK>" in ids and UNKNOWN not in sections[0].words:
+        capital = ids.pop(b"<UNK>")
+        for words, _ in sections:
+            words[words == capital] = UNKNOWN
+            words[words > capital] -= 1
 
 
 def _link(sections: list[_Section], size: int) -> list[Ngrams]:

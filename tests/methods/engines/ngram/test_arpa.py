@@ -67,10 +67,27 @@ def test_a_pruned_model_backs_off_as_worked_by_hand(tmp_path, text):
     assert scores == pytest.approx([-0.25, -0.01, -0.7 - 0.1 - 0.3, -0.02, -0.2 - 100, -1])
 
 
+@pytest.mark.parametrize(
+    ("unigrams", "unseen", "capital"),
+    [(["-2 <UNK>"], -2, -2), (["-2 <UNK>", "-3 <unk>"], -3, -2)],
+    ids=["alone", "beside the usual one"],
+)
+def test_a_capital_unk_is_the_unknown_word_if_there_is_no_other(
+    tmp_path, unigrams, unseen, capital
+):
+    text = PRUNED.replace("1=4", f"1={4 + len(unigrams)}").replace("2=2", "2=3")
+    text = text.replace("-0.3\ta", "\n".join([*unigrams, "-0.3\ta"]))
+    (tmp_path / "model.arpa").write_text(text.replace("-0.4\ta b", "-0.9 <UNK> b\n-0.4\ta b"))
+    scores = read_arpa(tmp_path / "model.arpa").word_scores(["a b", "unseen", "<UNK> b"]) / LN_10
+    assert scores[[0, 1, 3, 5, 6]] == pytest.approx(
+        [-0.25, -0.01, unseen - 0.5, capital - 0.5, -0.9]
+    )
+
+
 @pytest.mark.parametrize("name", ["model.arpa", "model.arpa.gz"])
 @pytest.mark.parametrize("order", [1, 3, 5])
 @pytest.mark.parametrize(
-    "train", [[""], [*domain_lines("law", 40), r"<s> \<s> </s> <unk> \\<unk> \end\ δ"]]
+    "train", [[""], [*domain_lines("law", 40), r"<s> \<s> </s> <unk> <UNK> \\<unk> \end\ δ"]]
 )
 def test_writing_and_reading_keeps_words_and_scores(tmp_path, name, order, train):
     model = estimate(train, order)

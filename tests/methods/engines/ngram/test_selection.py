@@ -158,7 +158,13 @@ def test_saturation_equals_a_plain_walk(pairs, times, draw):
         ("Cafe\u0301\u00a0Ta\u00adblette", "café tablette"),
         ("हिन्दी में।", "हिन्दी में ।"),
         ("日本語のtext", "日 本 語 の text"),
+        ("หนึ่งเม็ด ๑๐", "ห นึ่ ง เ ม็ ด ๑๐"),
+        ("يُرجى تناول", "يُرجى تناول"),
     ],
 )
 def test_raw_text_is_split_into_words(line, words):
     assert [text.split() for text in Words([line])] == [words.split()]
+
+
+def test_the_words_that_stored_systems_hold_can_still_be_made():
+    assert [text.split() for text in Words(["เม็ด, 人々"], version=1)] == [[*"เม็ด,人々"]]
