@@ -58,6 +58,7 @@ class PhraseMethod(Method):
             self.translation_model(pipeline),
             self.language_models(pipeline),
             pipeline.source_truecaser,
+            pipeline.spacing,
             task.in_dev,
             pipeline.references,
             pipeline.settings,

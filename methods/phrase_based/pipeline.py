@@ -6,10 +6,10 @@ from typing import Any, Literal, TypeVar
 from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.task import Resource
+from damt_bench.datasets.writing import writing_of
 from damt_bench.methods.engines.phrase.combination import Mode, TranslationModel
 from damt_bench.methods.engines.phrase.model import LanguageModel
 from damt_bench.methods.engines.phrase.table import Table
-from damt_bench.methods.engines.phrase.truecasing import Truecaser
 from damt_bench.methods.phrase_based import training_steps as steps
 from damt_bench.methods.step import Given, Step
 from damt_bench.methods.task import Task
@@ -28,8 +28,14 @@ class Pipeline:
             name: task.in_parallel if name == "in" else task.out_parallel for name in domains
         }
         texts = {name: self._target_texts(name) for name in domains}
-        self.source_truecaser = self._truecaser([sides(each)[0] for each in corpora.values()])
-        self._target_truecaser = self._truecaser([text for each in texts.values() for text in each])
+        sources = [self._tokenise_source(sides(each)[0]) for each in corpora.values()]
+        targets = [text for each in texts.values() for text in each]
+        # Only unspaced scripts have a habit to learn. Elsewhere all methods share their tokens.
+        examples = [] if writing_of(task.pair.target).spaced else targets[:1]
+        self.spacing = self.step(steps.learn_spacing, examples, task.pair.target)
+        self.source_truecaser = self.step(steps.train_truecaser, sources)
+        tokenised = list(map(self._tokenise_target, targets))
+        self._target_truecaser = self.step(steps.train_truecaser, tokenised)
         self.pairs = {name: self.prepare_pairs(each) for name, each in corpora.items()}
         self.texts = {name: list(map(self.prepare_target, each)) for name, each in texts.items()}
         """Each domain's text in the target language."""
@@ -41,14 +47,14 @@ class Pipeline:
         return self.workspace.step(function, *inputs, label=label or None, seeded=False)
 
     def prepare_target(self, text: Given[Text]) -> Step[Text]:
-        return self._prepare(text, self._target_truecaser)
+        return self.step(steps.truecase_text, self._tokenise_target(text), self._target_truecaser)
 
     def prepare_pairs(self, pairs: Given[Parallel]) -> Step[Parallel]:
         """Only the out domain stays in parts. Any other corpus is one part."""
         source, target = sides(pairs)
-        prepared = self._prepare(source, self.source_truecaser), self.prepare_target(target)
+        cased = self.step(steps.truecase_text, self._tokenise_source(source), self.source_truecaser)
         parts = pairs.value.parts if Resource.OUT_PARALLEL in pairs.reads else ()
-        return self.step(steps.pair_up, *prepared, parts)
+        return self.step(steps.pair_up, cased, self.prepare_target(target), parts)
 
     def align(
         self, corpora: Sequence[Step[Parallel]] | Step[list[Parallel]]
@@ -98,11 +104,11 @@ class Pipeline:
             texts = [self.task.out_mono_target, self.task.extra_mono_target]
         return [text for text in texts if len(text.value)]
 
-    def _truecaser(self, texts: Sequence[Given[Text]]) -> Step[Truecaser]:
-        return self.step(steps.train_truecaser, [self.step(steps.tokenise_text, t) for t in texts])
+    def _tokenise_source(self, text: Given[Text]) -> Step[Text]:
+        return self.step(steps.tokenise_source, text)
 
-    def _prepare(self, text: Given[Text], truecaser: Step[Truecaser]) -> Step[Text]:
-        return self.step(steps.truecase_text, self.step(steps.tokenise_text, text), truecaser)
+    def _tokenise_target(self, text: Given[Text]) -> Step[Text]:
+        return self.step(steps.tokenise_target, text, self.spacing)
 
 
 def sides(pairs: Given[Parallel]) -> tuple[Given[Text], Given[Text]]:

@@ -8,17 +8,21 @@ from typing import Self
 
 import numpy as np
 
+from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.languages import Pair
 from damt_bench.methods.engines.context import step_context
 from damt_bench.methods.engines.phrase.candidates import Candidates
 from damt_bench.methods.engines.phrase.decoder import decode, spell
+from damt_bench.methods.engines.phrase.marked_text import MarkedText
 from damt_bench.methods.engines.phrase.model import Model
+from damt_bench.methods.engines.phrase.moses_text import MosesText
 from damt_bench.methods.engines.phrase.settings import PhraseSettings
-from damt_bench.methods.engines.phrase.tokenising import detokenise, tokenise
-from damt_bench.methods.engines.phrase.truecasing import Truecaser, recase
+from damt_bench.methods.engines.phrase.tokenising import Spacing
+from damt_bench.methods.engines.phrase.truecasing import Truecaser
 from damt_bench.methods.engines.storage import load_value, save_value
 from damt_bench.methods.system import System
 
+TEXT_VERSION = 2
 _BATCH = 1000
 _LONGEST = 1000  # Tokens. The search's memory grows with them, so a longer line goes in pieces.
 
@@ -32,27 +36,34 @@ class PhraseSystem(System):
     weights: dict[str, float]
     settings: PhraseSettings
     dev_bleu: float = 0.0
+    spacing: Spacing = ()
+    """Of the target language."""
+    text_version: int = TEXT_VERSION
+    """The text processing that it was trained with, and that its tables are spelled in."""
+
+    @property
+    def text(self) -> MosesText | MarkedText:
+        if self.text_version == 1:
+            return MosesText(self.pair, self.truecaser)
+        return MarkedText(self.pair, self.truecaser, self.spacing)
+
+    def look_up(self, lines: Sequence[str]) -> Candidates:
+        verbatim = self.text.verbatim if isinstance(self.text, MarkedText) else None
+        return Candidates.look_up(self.model, lines, verbatim)
 
     def translate(self, sentences: Sequence[str]) -> list[str]:
         context, outputs = step_context(), list[str]()
         weights = np.array([self.weights[name] for name in self.model.features])
         for start in range(0, len(sentences), _BATCH):
             batch = sentences[start : start + _BATCH]
-            pieces = [list(_cut(self.prepare(sentence))) for sentence in batch]
-            candidates = Candidates.look_up(self.model, [each for line in pieces for each in line])
+            pieces = [list(_cut(self.text.prepare(sentence))) for sentence in batch]
+            candidates = self.look_up([each for line in pieces for each in line])
             found = decode(candidates, weights, self.settings, threads=context.threads)
             translated = (spell(candidates, each) for each in found)
             for sentence, line in zip(batch, pieces, strict=True):
-                outputs.append(self.finish(" ".join(islice(translated, len(line))), sentence))
+                outputs.append(self.text.finish(" ".join(islice(translated, len(line))), sentence))
             context.progress(len(outputs), len(sentences))
         return outputs
-
-    def prepare(self, sentence: str) -> str:
-        return self.truecaser.apply(tokenise(sentence, self.pair.source))
-
-    def finish(self, tokens: str, sentence: str) -> str:
-        """Turn the decoder's translation of `sentence` into ordinary text."""
-        return detokenise(recase(tokens, sentence), self.pair.target, sentence)
 
     def save(self, folder: Path) -> None:
         plain = {"pair": str(self.pair), "settings": self.settings.model_dump()}
@@ -60,7 +71,9 @@ class PhraseSystem(System):
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        fields = load_value(folder)
+        fields = {"text_version": 1} | load_value(folder)
+        if fields["text_version"] > TEXT_VERSION:
+            raise InputError(f"{folder} was written by a newer damt-bench. Upgrade to open it.")
         typed = {
             "pair": Pair.parse(fields["pair"]),
             "settings": PhraseSettings(**fields["settings"]),

@@ -1,6 +1,6 @@
 """The steps that turn text into tables and language models."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -10,13 +10,13 @@ from damt_bench.methods.engines.ngram.estimation import estimate
 from damt_bench.methods.engines.ngram.mixture import Mixture
 from damt_bench.methods.engines.ngram.model import NgramModel
 from damt_bench.methods.engines.ngram.vocabulary import Vocabulary
+from damt_bench.methods.engines.phrase import tokenising
 from damt_bench.methods.engines.phrase.alignment import Alignment, align
 from damt_bench.methods.engines.phrase.combination import Mode, TranslationModel
 from damt_bench.methods.engines.phrase.counting import train_table
 from damt_bench.methods.engines.phrase.scoring import SCORES
 from damt_bench.methods.engines.phrase.sentences import Sentences
 from damt_bench.methods.engines.phrase.table import Table
-from damt_bench.methods.engines.phrase.tokenising import tokenise
 from damt_bench.methods.engines.phrase.truecasing import Truecaser
 
 Item = TypeVar("Item")
@@ -24,9 +24,16 @@ AlignedParts = tuple[Alignment, list[int]]
 """Corpora aligned as one, and where each of their parts starts and the last one stops."""
 
 
-def tokenise_text(text: Text) -> Text:
-    lines = (tokenise(line, text.language) for line in _with_progress(text, len(text)))
-    return Text.write(lines, text.language, step_context().folder)
+def learn_spacing(texts: Sequence[Text], language: str) -> list[str]:
+    return tokenising.learn_spacing(chain(*texts), language)
+
+
+def tokenise_source(text: Text) -> Text:
+    return _rewritten(text, lambda line: tokenising.tokenise_source(line, text.language))
+
+
+def tokenise_target(text: Text, spacing: tokenising.Spacing) -> Text:
+    return _rewritten(text, lambda line: tokenising.tokenise(line, text.language, spacing))
 
 
 def train_truecaser(texts: Sequence[Text]) -> Truecaser:
@@ -34,7 +41,7 @@ def train_truecaser(texts: Sequence[Text]) -> Truecaser:
 
 
 def truecase_text(text: Text, truecaser: Truecaser) -> Text:
-    return Text.write(map(truecaser.apply, text), text.language, step_context().folder)
+    return _rewritten(text, truecaser.apply)
 
 
 def pair_up(source: Text, target: Text, parts: tuple[tuple[str, int], ...]) -> Parallel:
@@ -42,6 +49,12 @@ def pair_up(source: Text, target: Text, parts: tuple[tuple[str, int], ...]) -> P
 
 
 def align_words(corpora: Sequence[Parallel], max_sentence: int) -> AlignedParts:
+    alignment, bounds = _align_what_fits(corpora, max_sentence)
+    _warn_of_unaligned("training", len(alignment), sum(map(len, corpora)), max_sentence)
+    return alignment, bounds
+
+
+def _align_what_fits(corpora: Sequence[Parallel], max_sentence: int) -> AlignedParts:
     def fits(pair: tuple[str, str]) -> bool:
         return all(0 < len(line.split()) <= max_sentence for line in pair)
 
@@ -62,6 +75,14 @@ def align_words(corpora: Sequence[Parallel], max_sentence: int) -> AlignedParts:
     return align(source, target, step_context().threads), bounds
 
 
+def _warn_of_unaligned(kind: str, aligned: int, total: int, max_sentence: int) -> None:
+    if aligned < total:
+        step_context().warn(
+            f"{total - aligned:,} of {total:,} {kind} pairs give no phrases: a side is empty, or "
+            f"has more tokens than phrase.max_sentence ({max_sentence:,})."
+        )
+
+
 def count_phrases(aligned: AlignedParts, first: int, stop: int, max_phrase: int) -> Table:
     """The table of the parts from `first` to before `stop`. -1 is the end."""
     alignment, bounds = aligned
@@ -73,7 +94,9 @@ def count_dev_phrases(
     corpora: Sequence[Parallel], dev: Parallel, max_sentence: int, max_phrase: int
 ) -> Table:
     """The dev set is too small to align alone. No other table comes from this alignment."""
-    return count_phrases(align_words([*corpora, dev], max_sentence), -2, -1, max_phrase)
+    alignment, bounds = _align_what_fits([*corpora, dev], max_sentence)
+    _warn_of_unaligned("dev", bounds[-1] - bounds[-2], len(dev), max_sentence)
+    return count_phrases((alignment, bounds), -2, -1, max_phrase)
 
 
 def combine_tables(
@@ -104,6 +127,11 @@ def mix_languages(domains: Mapping[str, Sequence[Text]], dev: Text, order: int) 
     weights = dict(zip(domains, mixture.weights.tolist(), strict=True))
     step_context().notes["language model weights"] = weights
     return mixture
+
+
+def _rewritten(text: Text, rewrite: Callable[[str], str]) -> Text:
+    lines = map(rewrite, _with_progress(text, len(text)))
+    return Text.write(lines, text.language, step_context().folder)
 
 
 def _with_progress(items: Iterable[Item], total: int) -> Iterator[Item]:

@@ -1,3 +1,6 @@
+import itertools
+import json
+import random
 from dataclasses import replace
 
 import pytest
@@ -5,11 +8,14 @@ import sacrebleu
 
 from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.task import HeldOut, Resource
 from damt_bench.execution.evaluation import evaluate
 from damt_bench.execution.store import StepStore
 from damt_bench.methods.engines.context import StepContext, StepError, running
+from damt_bench.methods.engines.criterion import dev_bleu
 from damt_bench.methods.phrase_based import selection_steps, training_steps, tuning_steps
+from damt_bench.methods.phrase_based.system import PhraseSystem
 from damt_bench.methods.step import Given, ancestry, replace_steps
 from damt_bench.methods.workspace import Workspace
 from damt_bench.presets import resolve_settings
@@ -41,9 +47,9 @@ def bleu(system, held_out):
     return sacrebleu.corpus_bleu(outputs, [list(held_out.pairs.target)], force=True).score
 
 
-def parallel(pairs, folder):
+def parallel(pairs, folder, language="en"):
     source, target = zip(*pairs, strict=True)
-    return Parallel(Text.write(source, "de", folder), Text.write(target, "en", folder))
+    return Parallel(Text.write(source, "de", folder), Text.write(target, language, folder))
 
 
 def notes_of(target, function, cache):
@@ -153,16 +159,16 @@ def test_awkward_lines_are_translated(system, task):
     lines = ["", "\x01", "Zzyzx | <b> & co", " ".join(words[:500]), " ".join(words * 2)]
     blank, control, unknown, *long = system("pb-concat").translate(lines)
     assert (blank, control) == ("", "")
-    assert sorted(unknown.replace(" ", "")) == sorted("Zzyzx|<b>&co")
+    assert sorted(unknown.lower().replace(" ", "")) == sorted("zzyzx|<b>&co")
     for source, output in zip(lines[3:], long, strict=True):
         assert len(output.split()) == pytest.approx(len(source.split()), rel=0.2)
 
 
-def with_only(task, pairs, folder):
-    text = parallel(pairs, folder)
+def with_only(task, pairs, folder, language="en"):
+    text = parallel(pairs, folder, language)
     everywhere = dict.fromkeys(["in_parallel", "out_parallel"], text)
     everywhere |= dict.fromkeys(["in_mono_target", "out_mono_target"], text.target)
-    return replace(task, **everywhere, in_dev=HeldOut(text))
+    return replace(task, **everywhere, pair=Pair("de", language), in_dev=HeldOut(text))
 
 
 @pytest.mark.parametrize(
@@ -180,4 +186,112 @@ def test_four_lines_or_one_line_repeated_train_every_method(system, task, pairs,
 
 def test_text_that_is_all_too_long_is_refused_with_the_cure(system, task, tmp_path):
     with pytest.raises(StepError, match=r"phrase\.max_sentence"):
-        system("pb-in", with_only(task, [("Wort " * 500, "word " * 500)], tmp_path))
+        system("pb-in", with_only(task, [("Wort " * 1001, "word " * 1001)], tmp_path))
+
+
+def test_long_pairs_are_aligned_and_the_rest_is_counted(tmp_path):
+    pairs = [("Wort " * 150, "字 " * 300), ("Haus", ""), ("Wort " * 1001, "字"), ("Haus", "房")]
+    limit = resolve_settings("quick").phrase.max_sentence
+    with running(StepContext(tmp_path, threads=1)) as context:
+        alignment, _ = training_steps.align_words([parallel(pairs, tmp_path)], limit)
+    assert alignment.target.lengths.tolist() == [300, 1]
+    assert [warning[:37] for warning in context.warnings] == [
+        "2 of 4 training pairs give no phrases"
+    ]
+
+
+GERMAN = [
+    ["Der Arzt", "Der Koch", "Der Gast", "Der Bauer"],
+    [" sucht", " liest", " ignoriert"],
+    [" „Speichern“", " „Öffnen“", " Annas Brief", " Seite 3–5", " 5 %", " Git", " Vim", " %s"],
+    [" heute.", " oft?", " dort …"],
+]
+TRANSLATED = {
+    "en": [
+        ["The doctor", "The cook", "The guest", "The farmer"],
+        [" seeks", " reads", " doesn’t see"],
+        [" “Save”", " “Open”", " Anna’s letter", " page 3–5", " 5%", " Git", " Vim", " %s"],
+        [" today.", " often?", " there…"],
+    ],
+    "fr": [
+        ["Le médecin", "Le cuisinier", "L’invité", "Le paysan"],
+        [" cherche", " lit", " n’écoute pas"],
+        [
+            *(" «\xa0Garder\xa0»", " « Ouvrir »", " l’avis d’Anna", " la page 3–5", " 5\u202f%"),
+            *(" Git", " Vim", " %s"),
+        ],
+        [" aujourd’hui.", " souvent\u202f?", " là…"],
+    ],
+    "zh": [
+        ["医生", "厨师", "客人", "农民"],
+        ["寻找", "阅读", "忽略"],
+        ["“保存”", "“打开”", "安娜的信", "第3–5页", "5%", " Git ", " Vim ", " %s "],
+        ["今天。", "经常？", "那里……"],
+    ],
+}
+
+
+@pytest.fixture(scope="module", params=TRANSLATED)
+def typeset(request, task, tmp_path_factory):
+    """A system, and new mixes of the phrases that it was trained on."""
+    sides = (map("".join, itertools.product(*each)) for each in (GERMAN, TRANSLATED[request.param]))
+    pairs, folder = list(zip(*sides, strict=True)), tmp_path_factory.mktemp("typeset")
+    random.Random(1).shuffle(pairs)
+    data = with_only(task, pairs[30:], folder, request.param)
+    data = replace(data, in_dev=HeldOut(parallel(pairs[30:70], folder, request.param)))
+    return evaluate(step(data, "pb-in"), StepStore(folder)), pairs[:30]
+
+
+def test_output_is_spaced_as_the_training_text(typeset):
+    system, pairs = typeset
+    assert system.translate([source for source, _ in pairs]) == [target for _, target in pairs]
+    assert system.dev_bleu == pytest.approx(100)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["https://example.org/Der?Koch=sucht&x=1", "der.koch@example.org", "/usr/Koch", "{Gast}"],
+)
+def test_addresses_and_placeholders_come_through(typeset, text):
+    known, new = typeset[0].translate([f"Der Koch sucht {each} heute." for each in ("%s", text)])
+    assert new == known.replace("%s", text)
+
+
+def test_a_placeholder_is_kept_whatever_the_table_says(system, task, tmp_path):
+    pairs = [("öffne %s", "open %d"), ("öffne", "open"), ("%s", "it"), ("lies", "read {0}")] * 5
+    outputs = system("pb-in", with_only(task, pairs, tmp_path)).translate(["öffne %s", "lies"])
+    assert outputs[0] == "open %s"
+    assert "{0}" not in outputs[1]
+
+
+def test_a_stored_system_says_how_it_processes_text(typeset, tmp_path):
+    def stored_as(version):
+        fields["text_version"] = version
+        if version is None:
+            del fields["text_version"], fields["spacing"]
+        (tmp_path / "value.json").write_text(json.dumps(index))
+        return PhraseSystem.load(tmp_path)
+
+    system, pairs = typeset
+    system.save(tmp_path)
+    index = json.loads((tmp_path / "value.json").read_bytes())
+    fields, sources = index["value"]["dict"], [source for source, _ in pairs]
+    assert stored_as(2).translate(sources) == system.translate(sources)
+    with pytest.raises(InputError, match="newer"):
+        stored_as(3)
+    assert stored_as(None).text.prepare("xy’s & z") == "xy ’ s &amp; z"
+
+
+@pytest.mark.parametrize(
+    ("language", "output", "reference"),
+    [
+        ("en", "It doesn’t cost $3.50, (a-b) 3-5 &amp; x.", "It doesn’t cost $3.50 , (a-b) 3 & x."),
+        ("zh", "每天服用 Git 一片，不要超过3.5克。", "每天服用Git两片，不要超过3.5克。"),
+        ("ja", "この薬はGitで毎日飲む。", "この薬はGitで毎晩飲む。"),
+        ("ro", "Aceşti ani şi acele ţări mari", "Acești ani și acele țări mici"),
+    ],
+)
+def test_tuning_counts_the_words_that_the_tables_count(language, output, reference):
+    ours, theirs = (" ".join(tuning_steps.bleu_splitter(language)(x)) for x in (output, reference))
+    score = sacrebleu.corpus_bleu([ours], [[theirs]], tokenize="none", force=True).score
+    assert 30 < score == dev_bleu([output], [reference], language) < 100

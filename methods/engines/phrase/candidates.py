@@ -1,6 +1,6 @@
 """All that the model offers for some sentences, and the best of it under given weights."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from damt_bench.methods.engines.phrase.keys import (
     Keys,
     find,
     phrase_keys,
+    word_keys,
 )
 from damt_bench.methods.engines.phrase.language import Languages, bundle, score_alone
 from damt_bench.methods.engines.phrase.model import (
@@ -69,10 +70,19 @@ class Candidates:
     """The language models' columns hold their scores for the phrase alone."""
 
     @classmethod
-    def look_up(cls, model: Model, lines: Sequence[str]) -> "Candidates":
+    def look_up(
+        cls, model: Model, lines: Sequence[str], verbatim: Callable[[str], str] | None = None
+    ) -> "Candidates":
+        """`verbatim` gives what of a token, if anything, no option may drop, change or add."""
         text = Sentences.of(lines)
         keys, spans = np.unique(_span_keys(text), return_inverse=True)
         offers = list(model.translation.options(keys))
+        if verbatim:
+            faithful = [_is_faithful(model, text, pairs, verbatim) for pairs, _ in offers]
+            offers = [
+                (pairs[kept], scores[kept])
+                for (pairs, scores), kept in zip(offers, faithful, strict=True)
+            ]
         copies = _copies(text, [pairs for pairs, _ in offers])
         offers.insert(0, (copies, np.zeros((len(copies), len(model.translation.features)))))
         pairs = Pairs.joined([pairs for pairs, _ in offers])
@@ -128,6 +138,20 @@ def _span_keys(text: Sentences) -> Keys:
     rows = text.keys[text.words.take(tokens, mode="clip")]
     keys = np.column_stack([phrase_keys(rows[:, : last + 1]) for last in range(LONGEST_PHRASE)])
     return np.where(tokens < np.repeat(text.offsets[1:], text.lengths)[:, None], keys, NO_WORD)
+
+
+def _is_faithful(
+    model: Model, text: Sentences, pairs: Pairs, verbatim: Callable[[str], str]
+) -> NDArray[np.bool_]:
+    """Whether each pair has the same verbatim tokens on both sides, in any order."""
+
+    def summed(rows: Keys) -> Keys:
+        vocabulary, words = _number_words(model, text, rows)
+        texts = list(map(verbatim, vocabulary))
+        keys = word_keys(texts) * np.array(list(map(bool, texts)), np.uint64)
+        return np.asarray(np.where(rows == NO_WORD, NO_WORD, keys[words]).sum(axis=1))
+
+    return np.asarray(summed(pairs.source) == summed(pairs.target))
 
 
 def _copies(text: Sentences, offers: list[Pairs]) -> Pairs:

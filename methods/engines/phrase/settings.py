@@ -1,4 +1,4 @@
-"""The settings that all phrase-based systems of a run share. The defaults are Moses's."""
+"""The settings that all phrase-based systems of a run share. Most defaults are Moses's."""
 
 from pydantic import Field
 
@@ -6,7 +6,7 @@ from damt_bench.methods.engines.settings import Options
 
 
 class PhraseSettings(Options):
-    max_sentence: int = Field(default=80, ge=1, le=1000)
+    max_sentence: int = Field(default=1000, ge=1, le=1000)
     """Pairs with more tokens than this on either side are not aligned."""
     max_phrase: int = Field(default=7, ge=1, le=8)
     order: int = Field(default=5, ge=1, le=9)

@@ -1,7 +1,8 @@
 """Tuning: decode, add the n-best lists to those of earlier rounds, optimise, and again."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from itertools import count
+from itertools import chain, count
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from damt_bench.methods.engines.phrase.candidates import Candidates
 from damt_bench.methods.engines.phrase.decoder import decode, spell
 from damt_bench.methods.engines.phrase.mira import optimise
 from damt_bench.methods.engines.phrase.model import Weights
+from damt_bench.methods.engines.phrase.nbest import Hypotheses
 from damt_bench.methods.engines.phrase.settings import PhraseSettings
 
 
@@ -28,16 +30,15 @@ def tune(
     judge: Callable[[list[str]], float],
     seed: int = 1,
     threads: int = 1,
+    scored_words: Callable[[str, int], list[str]] = lambda output, sentence: output.split(),
 ) -> list[Round]:
     """Each round's weights, the start weights first, and what `judge` makes of their output.
 
     A round can be worse than the one before it, so take the `best` and not the last.
+    `scored_words` turns an output for the sentence of that number into the words that BLEU
+    compares with those of its reference.
     """
     random = np.random.default_rng(seed)
-    numbers = dict(zip(dev.vocabulary, count()))
-    encoded = [
-        np.array([numbers.get(word, -1) for word in line.split()], np.int32) for line in references
-    ]
     lists = [np.empty((0, WIDTH + len(weights)))] * len(references)
     rounds: list[Round] = []
     while True:
@@ -47,8 +48,10 @@ def tune(
         if is_last:
             return rounds
         known = sum(map(len, lists))
-        for sentence, (each, reference) in enumerate(zip(found, encoded, strict=True)):
-            rows = np.hstack([statistics(each, reference), each.features.round(4)])
+        for sentence, (each, reference) in enumerate(zip(found, references, strict=True)):
+            outputs = (spell(dev, each, rank) for rank in range(len(each.lengths)))
+            words = [scored_words(output, sentence) for output in outputs]
+            rows = np.hstack([_statistics(each, words, reference.split()), each.features.round(4)])
             lists[sentence] = _distinct(np.concatenate([lists[sentence], rows]))
         if sum(map(len, lists)) == known:
             return rounds
@@ -57,6 +60,17 @@ def tune(
 
 def best(rounds: Sequence[Round]) -> Round:
     return max(rounds, key=lambda each: each.quality)
+
+
+def _statistics(
+    found: Hypotheses, outputs: list[list[str]], reference: list[str]
+) -> NDArray[np.float64]:
+    number = defaultdict[str, int](count().__next__).__getitem__
+    lengths = np.array(list(map(len, outputs)), np.int64)
+    words = np.zeros((len(outputs), lengths.max()), np.int32)
+    words[np.arange(lengths.max()) < lengths[:, None]] = list(map(number, chain(*outputs)))
+    numbered = np.array(list(map(number, reference)), np.int32)
+    return statistics(found._replace(words=words, lengths=lengths), numbered)
 
 
 def _distinct(rows: NDArray[np.float64]) -> NDArray[np.float64]:
