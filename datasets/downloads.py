@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from filelock import FileLock
 from rich.console import Console
@@ -95,20 +96,24 @@ class Wheel(Download):
 
 
 @dataclass(frozen=True)
-class Archive(Download):
-    """A zip or tgz on the web."""
+class WebFile(Download):
+    """A zip or tgz on the web, or any file whose hash is known."""
 
     address: str
     md5: str | None = None
+    sha256: str | None = None
 
     @classmethod
     def at(
-        cls, address: str, folder: Path, size: int | None, terms: str, md5: str | None = None
-    ) -> "Archive":
-        return cls(folder / _host_and_path(address), size, terms, address, md5)
+        cls, address: str, folder: Path, size: int | None, terms: str, **hashes: str | None
+    ) -> Self:
+        return cls(folder / _host_and_path(address), size, terms, address, **hashes)
 
     def __str__(self) -> str:
         return mirrored(self.address)
+
+    def is_fetched(self) -> bool:
+        return self.path.exists() and (not self.sha256 or file_digest(self.path) == self.sha256)
 
     def asked_size(self) -> int | None:
         if self.size is None:
@@ -123,7 +128,10 @@ class Archive(Download):
         download(self.address, self.path, self._verify)
 
     def _verify(self, path: Path) -> None:
-        if self.md5 is None:
+        if self.sha256:
+            if (found := file_digest(path)) != self.sha256:
+                raise DamagedFileError(f"its SHA-256 is {found}, not the published {self.sha256}")
+        elif self.md5 is None:
             verify_archive(path, self.path.name)
         elif (found := file_digest(path, "md5")) != self.md5:
             raise DamagedFileError(f"its MD5 is {found}, not the published {self.md5}")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from damt_bench.datasets.domain import RawDomain
-from damt_bench.datasets.downloads import Archive
+from damt_bench.datasets.downloads import WebFile
 from damt_bench.datasets.readers.aligned import align
 from damt_bench.datasets.readers.archives import member_lines
 from damt_bench.datasets.readers.rows import Row
@@ -16,7 +16,7 @@ from damt_bench.datasets.storage import Store
 class Source:
     """Two aligned members of an archive, by the endings of their names."""
 
-    archive: Archive
+    archive: WebFile
     members: Sequence[str]
 
 

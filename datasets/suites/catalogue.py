@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from damt_bench.datasets.domain import RawDomain
-from damt_bench.datasets.downloads import Archive, Download
+from damt_bench.datasets.downloads import Download, WebFile
 from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.suites import opus
 from damt_bench.datasets.suites.archived import Source, archived_domain
@@ -44,11 +44,11 @@ class CatalogueSuite(Suite):
         if isinstance(entry, str):
             return opus.source(entry, pair, self.download_folder)
         about = self.listing["archives"][entry["archive"]]
-        archive = Archive.at(
+        archive = WebFile.at(
             about["address"],
             self.download_folder,
             about.get("bytes"),
             about["terms"],
-            about.get("md5"),
+            md5=about.get("md5"),
         )
         return Source(archive, [entry[language] for language in pair.languages])

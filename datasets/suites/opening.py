@@ -7,6 +7,7 @@ from damt_bench.datasets.errors import unknown_name
 from damt_bench.datasets.suites.catalogue import CatalogueSuite
 from damt_bench.datasets.suites.fixture import FixtureSuite
 from damt_bench.datasets.suites.folder import FolderSuite
+from damt_bench.datasets.suites.samples import SamplesSuite
 from damt_bench.datasets.suites.starter import StarterSuite
 from damt_bench.datasets.suites.suite import Suite
 
@@ -15,6 +16,7 @@ BUILT_IN: dict[str, Callable[[str, Path], Suite]] = {
     "fixture": FixtureSuite,
     "jin2020": CatalogueSuite,
     "opus-el": CatalogueSuite,
+    "opus-samples": SamplesSuite,
 }
 
 

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from urllib.parse import urlencode
 
-from damt_bench.datasets.downloads import Archive, download
+from damt_bench.datasets.downloads import WebFile, download
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.readers.archives import DamagedFileError
@@ -41,7 +41,7 @@ def source(name: str, pair: Pair, downloads: Path) -> Source:
         version, size = _latest(corpus, spelled, downloads)
     address = listing["address"].format(corpus=corpus, version=version, pair=spelled)
     terms = entry.get("terms", listing["terms"].format(corpus=corpus))
-    return Source(Archive.at(address, downloads, size, terms), [f".{code}" for code in codes])
+    return Source(WebFile.at(address, downloads, size, terms), [f".{code}" for code in codes])
 
 
 def _latest(corpus: str, pair: str, downloads: Path) -> tuple[str, int | None]:

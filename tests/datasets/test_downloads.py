@@ -10,7 +10,7 @@ from loopback import serving
 from sacrebleu.dataset import DATASETS
 from sample_data import DE_EN, opus_zip, pairs, tarred, text, write, zipped
 
-from damt_bench.datasets.downloads import Archive
+from damt_bench.datasets.downloads import WebFile
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.readers.archives import member_lines
@@ -29,7 +29,7 @@ def mirror(monkeypatch):
 
 @pytest.fixture
 def archive(tmp_path):
-    return Archive.at(EMEA, tmp_path, 2_000_000, "some terms")
+    return WebFile.at(EMEA, tmp_path, 2_000_000, "some terms")
 
 
 def kept_files(folder):
@@ -79,6 +79,33 @@ def test_every_default_task_is_fetched_once_and_then_runs_offline(tmp_path, mirr
         )
         reverse = suite.task(task.pair.reversed(), task.out_domain, task.in_domain)
         assert reverse.in_test.pairs == task.in_test.pairs.reversed()
+
+
+def test_the_samples_list_every_published_file_with_its_hash(tmp_path, shared):
+    suite = open_suite("opus-samples", tmp_path)
+    listed = {
+        f"{file.sha256}  {file.path.parent.name}/{file.path.name}"
+        for pair in suite.listed_pairs()
+        for name in suite.domains(pair)
+        for file in suite.downloads(pair, name)
+    }
+    assert listed == set((shared / "opus-samples" / "SHA256SUMS").read_text().splitlines())
+
+
+def test_a_sample_is_fetched_file_by_file_and_held_to_its_hash(tmp_path, mirror):
+    suite = open_suite("opus-samples", tmp_path)
+    suite.listing = copy.deepcopy(suite.listing)
+    assert ("none", "jrc-acquis") in suite.default_tasks(DE_EN.reversed())
+    for file in suite.downloads(DE_EN, "emea"):
+        split, code = file.path.name.split(".")[-2:]
+        content = text(row[code == "en"] for row in pairs(100, split)).encode()
+        mirror.put(file.address, content)
+        with pytest.raises(InputError, match="its SHA-256 is"):
+            file.fetch()
+        suite.listing["sha256"]["de-en"]["EMEA"][split][code] = hashlib.sha256(content).hexdigest()
+    task = suite.task(DE_EN, "none", "emea")
+    assert list(task.in_test.pairs) == pairs(100, "test")
+    assert (len(task.in_parallel), len(task.in_dev.pairs)) == (95, 5)
 
 
 def test_wmt14_pools_three_archives_and_has_its_published_test_set(tmp_path, mirror):
@@ -185,7 +212,7 @@ def test_a_failed_download_leaves_nothing(
 def test_a_tgz_is_held_to_its_published_checksum_or_else_its_own(tmp_path, mirror, md5, message):
     mirror.put("https://example.org/a.tgz", tarred({"a": "b"})[:-8] + bytes(8))
     with pytest.raises(InputError, match=message):
-        Archive.at("https://example.org/a.tgz", tmp_path, None, "", md5).fetch()
+        WebFile.at("https://example.org/a.tgz", tmp_path, None, "", md5=md5).fetch()
 
 
 def test_a_folder_can_be_the_mirror(archive, tmp_path, monkeypatch):
