@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Literal
+from typing import IO, Literal
 
 from damt_bench.datasets import cleaning
 from damt_bench.datasets.domain import HELD_OUT, announced
@@ -20,6 +20,7 @@ from damt_bench.datasets.readers.inputs import Input, by_target
 from damt_bench.datasets.readers.lines import read_lines
 from damt_bench.datasets.readers.rows import Row
 from damt_bench.datasets.suites import layout
+from damt_bench.datasets.suites.changes import Change, changing, finish_change
 from damt_bench.datasets.suites.layout import DomainFolder
 
 _DOMAIN_NAME = re.compile(r"[^\W_]+([._-][^\W_]+)*")
@@ -40,28 +41,37 @@ def import_domain(
     inputs: Sequence[Input], pair: Pair, suite: Path, domain: str, if_present: IfPresent
 ) -> tuple[Path, list[Written]]:
     """Add the inputs to a domain. Returns its folder, and what was written there."""
-    folder = DomainFolder(_domain_path(suite, pair, domain), pair)
     targets = by_target(inputs)
-    present = {target: _present(folder, target) for target in targets}
-    _guard(list(chain(*present.values())), inputs, if_present)
-
-    nearest = next(path for path in folder.path.absolute().parents if path.exists())
-    with tempfile.TemporaryDirectory(prefix=".import-", dir=nearest) as scratch:
-        staged, written, dropped = Path(scratch), [], folder.dropped()
-        for target, group in targets.items():
-            appending = if_present == "append" and bool(present[target])
-            written.append(_stage(group, folder, staged, appending))
-            before = Counter(dropped.get(target) if appending else {})
-            dropped[target] = before + written[-1].dropped
-        if any(dropped.values()) or (folder.path / layout.DROPPED_FILE).exists():
-            (staged / layout.DROPPED_FILE).write_text(json.dumps(dropped, indent=1) + "\n")
-
-        folder.path.mkdir(parents=True, exist_ok=True)
-        if not (suite / layout.VERSION_FILE).exists():
-            (suite / layout.VERSION_FILE).write_text(f"format_version = {layout.FORMAT_VERSION}\n")
-        new = [path.replace(folder.path / path.name) for path in sorted(staged.iterdir())]
-        for path in set(chain(*present.values())) - set(new):
-            path.unlink()
+    finish_change(suite)
+    _guarded_folder(inputs, pair, suite, domain, if_present)
+    nearest = next(path for path in (suite, *suite.absolute().parents) if path.exists())
+    with ExitStack() as stack:
+        # The inputs are read first, so that a bad one leaves nothing, and nobody waits for it.
+        spools = [
+            stack.enter_context(
+                tempfile.TemporaryFile("w+", encoding="utf-8", newline="\n", dir=nearest)
+            )
+            for _ in targets
+        ]
+        written = [
+            _read(group, pair, spool) for group, spool in zip(targets.values(), spools, strict=True)
+        ]
+        suite.mkdir(parents=True, exist_ok=True)
+        change = stack.enter_context(changing(suite))
+        # Another import may have come in between.
+        folder = _guarded_folder(inputs, pair, suite, domain, if_present)
+        dropped = folder.dropped()
+        for each, spool in zip(written, spools, strict=True):
+            appending = if_present == "append" and bool(_present(folder, each.target))
+            earlier = _earlier(folder, each.target) if appending else ()
+            _stage(chain(earlier, _spooled(spool)), folder, each.target, change)
+            before = Counter(dropped.get(each.target) if appending else {})
+            dropped[each.target] = before + each.dropped
+        counts, version = folder.path / layout.DROPPED_FILE, suite / layout.VERSION_FILE
+        if any(dropped.values()) or counts.exists():
+            change.staged(counts).write_text(json.dumps(dropped, indent=1) + "\n")
+        if not version.exists():
+            change.staged(version).write_text(f"format_version = {layout.FORMAT_VERSION}\n")
     return folder.path, written
 
 
@@ -91,7 +101,12 @@ def _present(folder: DomainFolder, target: str) -> list[Path]:
     return list(filter(None, map(folder.file, _file_names(target, folder.pair))))
 
 
-def _guard(present: list[Path], inputs: Sequence[Input], if_present: IfPresent) -> None:
+def _guarded_folder(
+    inputs: Sequence[Input], pair: Pair, suite: Path, domain: str, if_present: IfPresent
+) -> DomainFolder:
+    """The domain's folder, if the inputs may be written there."""
+    folder = DomainFolder(_domain_path(suite, pair, domain), pair)
+    present = [path for target in by_target(inputs) for path in _present(folder, target)]
     for path in present:
         if any(path.samefile(read) for each in inputs for read in each.paths):
             raise InputError(f"{path} is an input, and would be written over. Give another --to.")
@@ -100,10 +115,12 @@ def _guard(present: list[Path], inputs: Sequence[Input], if_present: IfPresent) 
             f"{present[0]} already exists. Add to it with --append, write over it with "
             "--replace, or choose another --split or --domain."
         )
+    return folder
 
 
-def _stage(inputs: Sequence[Input], folder: DomainFolder, staged: Path, append: bool) -> Written:
-    target, pair = inputs[0].target, folder.pair
+def _read(inputs: Sequence[Input], pair: Pair, spool: IO[str]) -> Written:
+    """Write the usable rows to the spool, a line for each cell."""
+    target = inputs[0].target
     dropped: Counter[str] = Counter()
     rows: Iterable[Row] = announced(chain.from_iterable(each.rows() for each in inputs))
     if language := inputs[0].language:
@@ -113,28 +130,41 @@ def _stage(inputs: Sequence[Input], folder: DomainFolder, staged: Path, append: 
         rows = cleaning.normalised(rows, pair)
     else:
         rows = cleaning.usable_pairs(rows, pair, dropped)
-
-    paths = [staged / name for name in _file_names(target, pair)]
-    with ExitStack() as stack:
-        files = [stack.enter_context(p.open("w", encoding="utf-8", newline="\n")) for p in paths]
-        grouped, counts = False, [0, 0]
-        for is_new, batch in enumerate((_earlier(folder, target) if append else (), rows)):
-            for row in batch:
-                counts[is_new] += 1
-                grouped = grouped or bool(row.group)
-                for file, cell in zip(files, row, strict=False):
-                    file.write(f"{cell}\n")
-    if not grouped and len(paths) > 1:
-        paths[-1].unlink()
+    count = 0
+    for source, translation, group in rows:
+        spool.write(f"{source}\n{translation}\n{' '.join(group.splitlines())}\n")
+        count += 1
     for each in inputs:
         dropped += each.findings.skipped
-    if not counts[True]:
-        reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items())
+    if not count:
+        reasons = ", ".join(f"{n:,} {reason}" for reason, n in dropped.items())
         raise InputError(
             f"{inputs[0].paths[0]} has nothing usable for {target} ({reasons or 'it is empty'}). "
             "`damt-bench data inspect` shows how it is read."
         )
-    return Written(target, counts[True], dropped)
+    return Written(target, count, dropped)
+
+
+def _spooled(spool: IO[str]) -> Iterator[Row]:
+    spool.seek(0)
+    cells = (line[:-1] for line in spool)
+    return map(Row, cells, cells, cells)
+
+
+def _stage(rows: Iterable[Row], folder: DomainFolder, target: str, change: Change) -> None:
+    paths = [change.staged(folder.path / name) for name in _file_names(target, folder.pair)]
+    with ExitStack() as stack:
+        files = [stack.enter_context(p.open("w", encoding="utf-8", newline="\n")) for p in paths]
+        grouped = False
+        for row in rows:
+            grouped = grouped or bool(row.group)
+            for file, cell in zip(files, row, strict=False):
+                file.write(f"{cell}\n")
+    if not grouped and len(paths) > 1:
+        paths.pop().unlink()
+    for path in _present(folder, target):
+        if path.name not in (new.name for new in paths):
+            change.remove(path)
 
 
 def _earlier(folder: DomainFolder, target: str) -> Iterator[Row]:

@@ -11,6 +11,7 @@ from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.readers.aligned import read_aligned
 from damt_bench.datasets.readers.lines import EncodingError, read_lines
 from damt_bench.datasets.suites import layout
+from damt_bench.datasets.suites.changes import finish_change
 from damt_bench.datasets.suites.layout import SPLITS, DomainFolder
 from damt_bench.datasets.suites.suite import NO_DOMAIN, Suite
 
@@ -19,6 +20,7 @@ class FolderSuite(Suite):
     def __init__(self, name: str, cache: Path) -> None:
         super().__init__(name, cache)
         folder = Path(name).expanduser().absolute()
+        finish_change(folder)
         layout.check_version(folder)
         self.folders: dict[Pair, dict[str, Path]] = {}
         for pair, path in layout.pair_folders(folder).items():

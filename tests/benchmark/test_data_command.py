@@ -55,7 +55,7 @@ def test_a_suite_is_built_up_in_several_calls(here, add):
     assert add("in/corpus.de-en.de", "in/corpus.de-en.en", domain="news", pair="en-de").code == 0
 
     assert contents(here / "in") == before
-    assert sorted(path.name for path in (here / "suite").iterdir()) == ["de-en", "suite.toml"]
+    assert sorted(path.name for path in (here / "suite").glob("[!.]*")) == ["de-en", "suite.toml"]
     assert (here / "suite/suite.toml").read_text() == "format_version = 1\n"
     made = task(here)
     assert list(made.in_mono_target) == ["One", "Two", "Three"]
