@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.storage import Record, Store
 from damt_bench.datasets.task import TaskData
 from damt_bench.study import Varied
 
@@ -47,13 +48,18 @@ def subsets(
                 f"{data.out_domain}:{data.in_domain}. Give smaller sizes, or percentages."
             )
         counts.add(count)
-    return {count: _subset(data, vary, count / whole, folder) for count in sorted(counts)}
+    store = Store(folder)
+    return {count: _subset(data, vary, count / whole, store) for count in sorted(counts)}
 
 
-def _subset(data: TaskData, vary: Varied, share: float, folder: Path) -> TaskData:
+def _subset(data: TaskData, vary: Varied, share: float, store: Store) -> TaskData:
     def text(whole: Text) -> Text:
-        kept = _kept(len(whole), share)
-        return Text.write(itertools.compress(whole, kept), whole.language, folder)
+        def write() -> Record:
+            lines = itertools.compress(whole, _kept(len(whole), share))
+            return Store.entry(Text.write(lines, whole.language, store.folder))
+
+        key = [Store.entry(whole), share, _SUBSET_SEED]
+        return store.text(store.once("subset", key, write, lambda entry: [Store.file_name(entry)]))
 
     def pairs(whole: Parallel) -> Parallel:
         runs = np.split(_kept(len(whole), share), np.cumsum([n for _, n in whole.parts]))

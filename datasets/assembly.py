@@ -1,5 +1,6 @@
 """Put prepared domains together as the resources of a task."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import chain
@@ -11,7 +12,7 @@ from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.datasets.domain import HELD_OUT, Domain, Lines
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.leaks import FOLDED, Audit, pairs_across
+from damt_bench.datasets.leaks import REPEATS_TEST, Audit, pairs_across
 from damt_bench.datasets.splitting import Part
 from damt_bench.datasets.storage import Record, Store
 from damt_bench.datasets.task import HeldOut, InPairs, Resource, TaskData
@@ -35,7 +36,11 @@ class Roles:
 def assemble(pair: Pair, out_name: str, roles: Roles, in_pairs: InPairs, store: Store) -> TaskData:
     domains = [[[domain.name, domain.key] for domain in role] for role in roles.all()]
     key = [str(pair), domains, in_pairs]
-    record = store.once("task", key, lambda: _Assembly(pair, roles, in_pairs, store).record())
+    record = store.once(
+        "task", key, lambda: _Assembly(pair, roles, in_pairs, store).record(), _files
+    )
+    for name in record["emptied_dev"]:
+        print(f"Warning: {_no_dev(name)} Give it a dev set of other sentences.", file=sys.stderr)
 
     def parallel(entry: Record) -> Parallel:
         parts = tuple((name, count) for name, count in entry["parts"])
@@ -50,6 +55,16 @@ def assemble(pair: Pair, out_name: str, roles: Roles, in_pairs: InPairs, store: 
     return TaskData(
         pair, out_name, roles.inside.name, split=record["split"], audit=record["audit"], **fields
     )
+
+
+def _files(record: Record) -> list[str]:
+    pairs = [*record["pairs"].values(), *record["held_out"].values()]
+    sides = [entry[side] for entry in pairs for side in ("source", "target")]
+    return list(map(Store.file_name, [*record["texts"].values(), *sides]))
+
+
+def _no_dev(domain: str) -> str:
+    return f"Every dev line of {domain} repeats a test line, so it is left with no dev set."
 
 
 @dataclass
@@ -73,6 +88,15 @@ class _Assembly:
                 f"({len(inside.training())}) to cut one. Give it test files, or more pairs."
             )
         audit = Audit([piece for _, pieces in held_out.values() for piece in pieces])
+        dropped = {d.name: dict(d.record["dropped"]) for d in chain(*self.roles.all())}
+        tests, emptied = Audit([domain.held_out("test") for domain in (inside, *out)]), []
+        for domains, pieces in (held_out["in_dev"], held_out["out_dev"]):
+            for index, (domain, dev) in enumerate(zip(domains, pieces, strict=True)):
+                pieces[index] = tests.without_leaks(dev)
+                if repeats := len(dev) - len(pieces[index]):
+                    dropped[domain.name][REPEATS_TEST] = repeats
+                    emptied += [domain.name] * (repeats == len(dev))
+        split = f"In {inside.name}, {inside.describe_use(self.in_pairs)}."
 
         def pairs(resource: Resource, domains: Sequence[Domain], *halves: Part) -> Record:
             pieces = [domain.training(halves or (Part.A, Part.B)) for domain in domains]
@@ -94,7 +118,6 @@ class _Assembly:
                 texts[f"{name}_mono_{role}"] = self._write(pieces, language)
 
         sides = [in_mono[language] for language in self.pair.alphabetical().languages]
-        repeats = Audit([inside.held_out("test")]).matches(inside.held_out("dev"), FOLDED)
         return {
             "texts": texts,
             "pairs": parallel,
@@ -102,9 +125,10 @@ class _Assembly:
                 name: self._parallel(domains, pieces) | {"groups": _group_numbers(pieces)}
                 for name, (domains, pieces) in held_out.items()
             },
-            "split": f"In {inside.name}, {inside.describe_use(self.in_pairs)}.",
+            "split": " ".join([split, *map(_no_dev, emptied)]),
+            "emptied_dev": emptied,
             "audit": {
-                "dropped": {d.name: d.record["dropped"] for d in chain(*self.roles.all())},
+                "dropped": dropped,
                 "leaks": {
                     str(resource): audit.counts[resource]
                     for resource in Resource
@@ -112,7 +136,6 @@ class _Assembly:
                     and (resource is not Resource.SELECTION_POOL or self.roles.pool)
                 },
                 "mono_overlap": pairs_across(inside.training(), *sides),
-                "dev_test_overlap": int(repeats.sum()),
             },
         }
 

@@ -1,18 +1,26 @@
 """Which training text is dropped, and the hashes by which the rest is compared."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from hashlib import blake2b
 
 import numpy as np
+import regex
 from numpy.typing import NDArray
 
 from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.normalisation import fold, normalise
 from damt_bench.datasets.readers.rows import Row
+from damt_bench.datasets.writing import UNSPACED_LETTER
 
 MAX_WORDS = 250
 MAX_CHARACTERS = 2_000
+_LETTERS_A_WORD = 5
+# Thai is the first of the scripts without spaces. This spares most text the slower patterns.
+_FROM_THAI_ON = re.compile("[\u0e00-\u1dff\u2e80-\U0010ffff]")
+_HAN, _KANA = regex.compile(r"\p{Han}"), regex.compile(r"[\p{Hiragana}\p{Katakana}]")
+_UNSPACED_RUN = regex.compile(f"(?:{UNSPACED_LETTER.pattern})+")
 
 Hashes = NDArray[np.uint64]
 Mask = NDArray[np.bool_]
@@ -54,7 +62,7 @@ def line_fault(line: str) -> str | None:
     """Why a line cannot be trained on, if it cannot."""
     if not line:
         return "empty"
-    if len(line) > MAX_CHARACTERS or (len(line) > MAX_WORDS and len(line.split()) > MAX_WORDS):
+    if len(line) > MAX_CHARACTERS or (len(line) > MAX_WORDS and length_in_words(line) > MAX_WORDS):
         return "too long"
     return None
 
@@ -63,12 +71,33 @@ def pair_fault(source: str, target: str) -> str | None:
     """Why a pair cannot be trained on, if it cannot."""
     if fault := line_fault(source) or line_fault(target):
         return fault
-    # Characters alone would condemn Chinese beside English, and bytes alone Greek.
-    if _lopsided(len(source), len(target)) and _lopsided(
-        len(source.encode()), len(target.encode())
-    ):
-        return "lopsided"
-    return None
+    if _has_unspaced(source) or _has_unspaced(target):
+        lopsided = _lopsided(length_in_letters(source), length_in_letters(target))
+    else:
+        # Characters alone would condemn Korean beside English, and bytes alone Greek.
+        lopsided = _lopsided(len(source), len(target)) and _lopsided(
+            len(source.encode()), len(target.encode())
+        )
+    return "lopsided" if lopsided else None
+
+
+def length_in_letters(text: str) -> int:
+    """Characters, of which a Chinese one says as much as three letters, and a kana as two."""
+    if not _has_unspaced(text):
+        return len(text)
+    return len(text) + 2 * len(_HAN.findall(text)) + len(_KANA.findall(text))
+
+
+def length_in_words(text: str) -> float:
+    """What spaces separate, and in a script that has none, every five letters."""
+    if not _has_unspaced(text):
+        return len(text.split())
+    spaced = [word for word in _UNSPACED_RUN.sub(" ", text).split() if any(map(str.isalnum, word))]
+    return len(spaced) + length_in_letters("".join(_UNSPACED_RUN.findall(text))) / _LETTERS_A_WORD
+
+
+def _has_unspaced(text: str) -> bool:
+    return not text.isascii() and bool(_FROM_THAI_ON.search(text) and UNSPACED_LETTER.search(text))
 
 
 def _lopsided(one: int, other: int) -> bool:

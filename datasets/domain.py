@@ -75,7 +75,9 @@ class Domain:
         self.name = name
         self.store = store
         self.key = [str(pair), raw.identity]
-        self.record = store.once("domain", self.key, lambda: _prepare(name, pair, raw, store))
+        self.record = store.once(
+            "domain", self.key, lambda: _prepare(name, pair, raw, store), _files
+        )
 
     def training(self, halves: Sequence[Part] = (Part.A, Part.B)) -> Lines:
         return self._lines("train", halves)
@@ -189,6 +191,12 @@ def _prepare(name: str, pair: Pair, raw: RawDomain, store: Store) -> Record:
     if table.groups.any() and not result.by_group:
         unit += ", as there are too few groups"
     return {"tables": tables, "dropped": +dropped, "split": _describe(missing, unit)}
+
+
+def _files(record: Record) -> Iterable[str]:
+    for table in record["tables"].values():
+        yield table["rows"]
+        yield from map(Store.file_name, table["texts"])
 
 
 def _describe(missing: list[str], unit: str) -> str:

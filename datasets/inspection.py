@@ -7,7 +7,7 @@ from functools import partial
 
 from damt_bench.datasets.domain import HELD_OUT, MONOLINGUAL, Domain, RawDomain
 from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.leaks import Audit
+from damt_bench.datasets.leaks import REPEATS_TEST, Audit
 from damt_bench.datasets.readers.inputs import Input, by_target
 from damt_bench.datasets.readers.rows import Row
 from damt_bench.datasets.splitting import Part
@@ -53,6 +53,13 @@ def domain_of(inputs: Sequence[Input], pair: Pair, store: Store) -> Domain:
 def survey(domain: Domain, pair: Pair, in_pairs: InPairs = "all") -> Survey:
     held_out = {split: domain.held_out(split) for split in reversed(HELD_OUT)}
     audit = Audit(list(held_out.values()))
+    dropped, split_and_use = dict(domain.record["dropped"]), domain.describe_use(in_pairs)
+    dev = Audit([held_out["test"]]).without_leaks(held_out["dev"])
+    if repeats := len(held_out["dev"]) - len(dev):
+        dropped[REPEATS_TEST] = repeats
+        if not len(dev):
+            split_and_use += "; every dev line repeats a test line, which leaves no dev set"
+    held_out["dev"] = dev
     (training,) = audit.clean("train", [domain.training()])
     sizes = {"train": len(training)} | {split: len(lines) for split, lines in held_out.items()}
     for kind in MONOLINGUAL:
@@ -74,8 +81,8 @@ def survey(domain: Domain, pair: Pair, in_pairs: InPairs = "all") -> Survey:
     }
     return Survey(
         sizes,
-        domain.record["dropped"],
+        dropped,
         {name: counts for name, counts in audit.counts.items() if any(counts.values())},
-        domain.describe_use(in_pairs),
+        split_and_use,
         {resource for resource, size in offered.items() if size},
     )

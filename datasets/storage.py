@@ -1,10 +1,11 @@
-"""Prepared data in the cache: built once, under a lock, and complete or absent."""
+"""Prepared data in the cache: built once, under a lock, and built again if damaged."""
 
 import hashlib
 import json
+import sys
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from filelock import FileLock
 from damt_bench.datasets.corpus import Text
 
 # Raise this whenever the same input would be prepared differently.
-PREPARATION_VERSION = 1
+PREPARATION_VERSION = 2
 _REHASH_BELOW_BYTES = 8 << 20
 
 Record = dict[str, Any]
@@ -41,23 +42,57 @@ def file_digest(path: Path, algorithm: str = "sha256") -> str:
         return hashlib.file_digest(file, algorithm).hexdigest()
 
 
-@dataclass(frozen=True)
+class _DamagedError(Exception):
+    """Its argument is a file that is not as it was written."""
+
+
+@dataclass
 class Store:
     """Texts and arrays named by their content, and the JSON records that list them."""
 
     folder: Path
+    _told_of_damage: bool = False
 
-    def once(self, kind: str, key: object, build: Callable[[], Record]) -> Record:
-        """The record for this key, built if no process has built it yet."""
+    def once(
+        self,
+        kind: str,
+        key: object,
+        build: Callable[[], Record],
+        files: Callable[[Record], Iterable[str]] = lambda _: (),
+    ) -> Record:
+        """The record for this key, built unless it and the files that it names are intact."""
         path = self.folder / f"{kind}-{digest_of([PREPARATION_VERSION, key])}.json"
-        if not path.exists():
-            self.folder.mkdir(parents=True, exist_ok=True)
-            with FileLock(path.with_suffix(".lock")):
-                if not path.exists():
-                    with replacing(path) as partial:
-                        partial.write_text(json.dumps(build()), encoding="utf-8")
-        record: Record = json.loads(path.read_bytes())
+        with suppress(_DamagedError):
+            return self._read(path)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_suffix(".lock")):
+            try:
+                return self._read(path)
+            except _DamagedError as damaged:
+                if path.exists() and not self._told_of_damage:
+                    self._told_of_damage = True
+                    notice = f"{damaged} is damaged or missing, so the data is prepared again."
+                    print(notice, file=sys.stderr)
+            record: Record = json.loads(json.dumps(build()))
+            digests = {name: self.content_of(self.folder / name) for name in set(files(record))}
+            seal = digest_of([path.name, record, digests])
+            with replacing(path) as partial:
+                partial.write_text(json.dumps([record, digests, seal]), encoding="utf-8")
         return record
+
+    def _read(self, path: Path) -> Record:
+        try:
+            record, digests, seal = json.loads(path.read_bytes())
+        except (OSError, ValueError, TypeError):
+            raise _DamagedError(path) from None
+        if seal != digest_of([path.name, record, digests]):
+            raise _DamagedError(path)
+        for name, digest in digests.items():
+            with suppress(OSError):
+                if self.content_of(self.folder / name) == digest:
+                    continue
+            raise _DamagedError(self.folder / name)
+        return dict(record)
 
     def content_of(self, path: Path) -> str:
         """A file's hash. A large file is read again only when it has been touched."""
@@ -71,5 +106,9 @@ class Store:
     def entry(text: Text) -> Record:
         return {"language": text.language, "digest": text.digest, "count": text.count}
 
+    @staticmethod
+    def file_name(entry: Record) -> str:
+        return f"{entry['digest']}.txt"
+
     def text(self, entry: Record) -> Text:
-        return Text(**entry, path=self.folder / f"{entry['digest']}.txt")
+        return Text(**entry, path=self.folder / self.file_name(entry))

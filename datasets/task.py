@@ -58,5 +58,5 @@ class TaskData:
     split: str
     """Says how the held-out sets were cut, and how the training pairs are used."""
     audit: Mapping[str, Any] = field(default_factory=dict)
-    """JSON: `dropped` {domain: {reason: pairs}}, `leaks` {resource: {"exact": n, "folded": n}},
+    """JSON: `dropped` {domain: {reason: pairs}}, `leaks` {resource: {reason: lines}},
     and `mono_overlap`, the pairs with one side in each monolingual half."""

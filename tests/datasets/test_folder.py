@@ -148,7 +148,8 @@ def test_leaks_leave_every_training_resource_and_are_counted(suite, folder):
         "extra-mono": (1, 0),
         "selection-pool": (1, 0),
     }
-    assert task.audit["dev_test_overlap"] == 1
+    assert list(task.in_dev.pairs) == pairs(1, "dev")
+    assert task.audit["dropped"]["med"] == {"in dev, repeating a test line": 1}
     assert (list(task.extra_mono_source), len(task.selection_pool)) == (["Eins"], 4)
 
 
@@ -299,6 +300,8 @@ def test_a_task_is_parsed_around_opus_names(task):
 @pytest.mark.parametrize("domain", ["medical", "law", "it"])
 def test_the_real_leaks_of_published_splits_are_removed(shared, tmp_path, domain):
     task = open_suite(str(shared / "corpora"), tmp_path).task(DE_EN, "travel", domain)
-    assert len(task.in_test.pairs) == len(task.in_dev.pairs) == 2_000
+    assert len(task.in_test.pairs) == 2_000
+    repeats = task.audit["dropped"][domain]["in dev, repeating a test line"]
+    assert len(task.in_dev.pairs) == 2_000 - repeats > 1_850
     assert task.audit["leaks"]["in-parallel-all"]["exact"] >= 20
     assert_no_leak(task)

@@ -61,6 +61,13 @@ def test_groups_that_cannot_give_a_fair_cut_are_set_aside(sizes):
         ("a " * 251, "b " * 251, "too long"),
         ("a" * 2_001, "b" * 2_000, "too long"),
         ("Ja", "Yes, and then a whole other sentence follows", "lopsided"),
+        ("药" * 420, "薬" * 420, "too long"),
+        ("药" * 400, "word " * 240, None),
+        ("ยา" * 500, "word " * 200, None),
+        ("药" * 60, "Take one tablet a day.", "lopsided"),
+        ("ยา" * 10, "word " * 25, "lopsided"),
+        ("药" * 40, "ยา" * 75, None),
+        ("药" * 40, "слово " * 37, None),
         ("FAQ", "Häufig gestellte Fragen", None),
         (
             "政府昨天公布了新的经济政策",
