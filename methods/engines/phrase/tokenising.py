@@ -22,6 +22,7 @@ _GAPS = {mark: gap for gap, mark in _MARKS.items()}
 _PRECEDENCE = [*_MARKS, None]
 _RESERVED = re.compile(rf"[&|<>\s{''.join(_GAPS)}]")
 _ESCAPED = re.compile(r"&#(\d+);")
+_DOUBLE_QUOTES = frozenset('"“”„«»')
 _SET_OFF = (Kind.NUMBER, Kind.WORD, Kind.VERBATIM)
 
 
@@ -50,15 +51,20 @@ def tokenise(line: str, language: str, spacing: Spacing = ()) -> str:
 
 def tokenise_source(line: str, language: str) -> str:
     """With only the marks that tell an opening quote from a closing one, or rejoin a copy."""
-
-    def plain(token: Token) -> Token:
-        if token.before is token.after is None:
-            return token
+    tokens, in_quotes = [], False
+    for token in _marked(segment(line, language), ()):
         joins = token.kind not in (Kind.UNSPACED, Kind.WIDE_PUNCTUATION)
         before, after = ("" if joins and gap == "" else None for gap in (token.before, token.after))
-        return Token(token.text, token.kind, before, after)
-
-    return " ".join(_spelled(plain(token)) for token in _marked(segment(line, language), ()))
+        is_quote = token.text in _DOUBLE_QUOTES
+        in_quotes ^= is_quote
+        # A quote or bracket between spaces would be a rare word, and so be mistranslated.
+        if before is after is None:
+            if token.text in ("(", "[") or (is_quote and in_quotes):
+                after = ""
+            elif token.text in (")", "]") or is_quote:
+                before = ""
+        tokens.append(Token(token.text, token.kind, before, after))
+    return " ".join(map(_spelled, tokens))
 
 
 def detokenise(tokens: str, language: str, spacing: Spacing = ()) -> str:

@@ -94,6 +94,7 @@ def test_ordinary_text_is_left_to_be_translated(line):
 
 def test_source_tokens_do_not_depend_on_the_kind_of_space():
     assert tokenise_source("5\xa0mg\u202f! 用 Git", "fr") == tokenise_source("5 mg ! 用Git", "fr")
+    assert tokenise_source('« a » ( b ) " c "', "fr") == tokenise_source('«a» (b) "c"', "fr")
 
 
 @pytest.mark.parametrize(
