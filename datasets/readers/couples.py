@@ -7,7 +7,7 @@ from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.readers.file_names import side_of
 from damt_bench.datasets.readers.labels import hold_to_one_script
-from damt_bench.datasets.readers.language_names import matching
+from damt_bench.datasets.readers.language_names import is_ordinary_word, matching
 from damt_bench.datasets.readers.rows import Options
 from damt_bench.datasets.readers.user_files import Choices, UserFile
 
@@ -53,6 +53,10 @@ def is_for_others(file: UserFile, pair: Pair) -> bool:
     return any(language and side_of(language, pair) is None for language in named)
 
 
+def is_only_a_word(label: str, pair: Pair) -> bool:
+    return is_ordinary_word(label) and side_of(label, pair) is None
+
+
 def _may_be_a_side(file: UserFile, pair: Pair, choices: Choices) -> bool:
     if file.in_folder and _side(file, pair) is None:
         return False
@@ -92,10 +96,10 @@ def _in_family(family: list[UserFile], options: Options, choices: Choices) -> It
 def _given_alone(first: UserFile, second: UserFile, pair: Pair, choices: Choices) -> list[Couple]:
     """Two files named alone are aligned: as their names say, or else in order."""
     languages = [language_of(file) for file in (first, second)]
-    # A folder that holds both says nothing of one, if the other is named for another language.
+    # A folder that holds both says nothing if either has a language, or if it is the domain `it`.
     if first.path.parent == second.path.parent and first.folder_language:
         own = [first.name.language, second.name.language]
-        languages = own if any(own) or side_of(first.folder_language, pair) is None else languages
+        languages = own if any(own) or is_only_a_word(first.folder_language, pair) else languages
     for file, language in zip((first, second), languages, strict=True):
         stated = [language] if language else (not any(languages) and direction_of(file)) or ()
         if others := [each for each in stated if side_of(each, pair) is None]:

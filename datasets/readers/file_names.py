@@ -30,7 +30,10 @@ _JOINED_BY_TO = re.compile(r"([a-z]{2,3})2([a-z]{2,3})", re.IGNORECASE)
 # Codes of languages too, but after another code they are regions: pt-br, zh-tw, fr-ca.
 _REGIONS = ("be", "br", "ca", "ch", "co", "lu", "sg", "tw", "za")
 # Ordinary words that are also the codes of languages with many corpora.
-_WORDS_AND_LANGUAGES = ("eu", "hi", "hr", "id", "is", "it", "ms", "mt", "no", "uk")
+_WORDS_AND_LANGUAGES = (
+    *("be", "eu", "hi", "hr", "id", "is", "it", "ml", "mr", "ms", "mt", "my", "no", "pa", "uk"),
+    *("ben", "cat", "dan", "est", "fin", "ind", "lit", "mal", "mar", "nor", "pol", "tam", "tel"),
+)
 _MOST_WORDS = 3
 
 

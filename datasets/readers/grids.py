@@ -216,13 +216,19 @@ def _refuse_row_numbers(
 
 
 def _looks_like_header(cells: list[str], options: Options) -> bool:
-    """Whether the first of two bare columns names a side, though not as we need it."""
+    """Whether the first row of two bare columns names a side, though not both of ours."""
     if _is_glossary_entry(cells, Sides([0, 1], "choice")):
         return False
     found = list(map(heading, cells))
+    languages = [each.language for each in found if each.language]
+    sure = [each for each in languages if is_language(each, options.pair.languages)]
     return (
-        any(side_of(each.language, options.pair) is not None for each in found)
-        or all(names_a_side(cell, options.pair) for cell in cells)
+        any(len(each) > 3 for each in sure)
+        # Ja and Hi are words, while fr and FR are codes.
+        or (bool(sure) and len(languages) == 2 and not any(map(str.istitle, languages)))
+        or any(len(each) <= 3 and side_of(each, options.pair) is not None for each in languages)
+        or any(each.role is not None and not each.is_weak and not each.language for each in found)
+        or all(each.holds and not each.language for each in found)
         or cells == ["0", "1"]
     )
 

@@ -7,9 +7,15 @@ from itertools import islice
 from pathlib import Path
 
 from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.readers import labels
 from damt_bench.datasets.readers.aligned import read_aligned
-from damt_bench.datasets.readers.couples import find_couples, is_for_others, language_of
+from damt_bench.datasets.readers.couples import (
+    find_couples,
+    is_for_others,
+    is_only_a_word,
+    language_of,
+)
 from damt_bench.datasets.readers.file_names import side_of
 from damt_bench.datasets.readers.formats import ONE_SIDED, READERS, TABLES
 from damt_bench.datasets.readers.gettext import OtherLanguageError
@@ -188,10 +194,9 @@ def _aligned(source: UserFile, target: UserFile, options: Options, choices: Choi
 def _monolingual(file: UserFile, options: Options, choices: Choices) -> Input | None:
     pair, encoding, spelled = options.pair, options.encoding or "utf-8", language_of(file)
     side = side_of(spelled, pair)
-    # With --language, why-learn-french.txt is not French.
-    is_sure = side is not None or file.name.stands_alone or not file.name.language
     named = spelled if side is None else pair.languages[side]
-    named = named if is_sure or not choices.language else None
+    if choices.language and side is None and not _is_surely_named(file, pair):
+        named = None
     language = choices.language or named
     is_wanted = language in pair.languages and named in (None, language)
     if file.in_folder and not (is_wanted and (choices.language or not is_for_others(file, pair))):
@@ -230,3 +235,12 @@ def _monolingual(file: UserFile, options: Options, choices: Choices) -> Input | 
         return (Row(line, "") for line in read_lines(file.path, encoding))
 
     return Input([file.path], file.format, "extra" if is_extra else "mono", language, read)
+
+
+def _is_surely_named(file: UserFile, pair: Pair) -> bool:
+    """Against --language, a.it is Italian, but neither cat.txt nor learn-french.txt says much."""
+    if file.name.language:
+        is_word = is_only_a_word(file.name.language, pair)
+        return file.name.stands_alone and (bool(file.name.stem) or not is_word)
+    is_given = len(file.folders) < 2 or not file.in_folder
+    return not (is_given and is_only_a_word(file.folder_language or "", pair))

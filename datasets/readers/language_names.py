@@ -99,19 +99,26 @@ def named(label: str) -> Named | None:
     return None
 
 
-def is_language(label: str) -> bool:
-    """Whether a label names a language beyond doubt, when nobody has said which to expect."""
+def is_language(label: str, spoken: Sequence[str] = ()) -> bool:
+    """Whether a label names a language beyond doubt, when nobody has said which to expect.
+
+    A name must be in English, in the language itself, or in one of those `spoken`.
+    """
     found, label = named(label), plain(label)
     if not found or label in _ORDINARY_WORDS or not Language.make(found.language).is_valid():
         return False
     has_short_code = len(_broader(found.language)) == 2
     if _TAG.fullmatch(label) and _by_code(label):
+        if found.region and primary(label) in _ORDINARY_WORDS:  # it-IT, but not to-do.
+            stated = Language.make(language=found.language, territory=found.region)
+            return stated.speaking_population() > 0
         return has_short_code or ("-" in label and bool(found.script))
     name = parts[1] if (parts := _QUALIFIED.fullmatch(label)) else label
     if name != label and len(name) <= 3:
         return is_language(name)
     in_use = has_short_code or Language.make(found.language).writing_population() > 0
-    codes = (_look_up("language", name, each) or "" for each in ("en", found.language))
+    tongues = ["en", found.language, *(each.language for each in map(named, spoken) if each)]
+    codes = (_look_up("language", name, tongue) or "" for tongue in tongues)
     return in_use and found.language in map(primary, codes)
 
 

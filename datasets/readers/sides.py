@@ -182,11 +182,15 @@ class RowMaker:
         for (_, each), value in zip(self._language_fields, values, strict=True):
             if each.holds == "direction":
                 stated += enumerate(read_name(value, pair).direction or ())
-            elif value and (side_of(value, pair) is not None or named(value)):
+            elif value and (named(value) or (each.role is not None and not self.options.columns)):
                 stated.append((each.role, value))
         sides = [(role, side_of(value, pair)) for role, value in stated]
         turns = {role != side for role, side in sides if role is not None}
         if any(side is None for _, side in sides) or len(turns) > 1:
+            if len(self.findings.notes) < _SHOWN_NAMES:
+                self._note(
+                    f"rows marked {' and '.join(repr(v[:30]) for _, v in stated)} are left out"
+                )
             return None
         for (_, side), (_, value) in zip(sides, stated, strict=True):
             labels.hold_to_one_script(

@@ -95,6 +95,8 @@ def test_each_format_is_known_by_its_ending_or_its_root(add, files, split):
         ({"a.fr": DE, "a.en": EN}, "", "says fr, which is neither de nor en"),
         ({"a.it": DE, "a.en": EN}, "", "says it, which is neither de nor en"),
         ({"fin_Latn.dev": DE, "swe_Latn.dev": EN}, "", "says fin_Latn"),
+        ({"a.fin": DE, "a.eng": EN}, "", "says fin"),
+        ({"fr/a.src": DE, "fr/a.tgt": EN}, "", "says fr"),
         ({"fr/a.txt": DE, "en/a.txt": EN}, "", "says fr"),
         ({"a.fr-en.src": DE, "a.fr-en.tgt": EN}, "", "says fr"),
         ({"a.de": DE}, "--language en", "says de, not en"),
@@ -156,6 +158,11 @@ def test_a_folder_gives_only_what_is_for_the_pair(add):
 def test_language_takes_only_the_files_that_name_no_other(add):
     files = {"in/learn-french.txt": EN, "in/de/a.txt": DE, "in/a.fr.txt": "porte\n"}
     assert add(files, "--language", "en", given="in")[1] == {"mono.en": EN}
+
+
+def test_a_domain_may_be_called_it(add):
+    assert add({"it/train.tgt": EN, "it/train.src": DE})[1] == sides("train")
+    assert add({"x/it/cat.txt": EN}, "--language", "en", given="x/it")[1]["mono.en"] == EN
 
 
 def test_a_column_gives_the_split(add):

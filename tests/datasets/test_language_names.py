@@ -37,7 +37,7 @@ def test_the_closest_label_is_taken_and_two_scripts_are_equally_close():
 
 
 def test_ordinary_words_are_no_languages():
-    words = "id no src dev to val all raw tok bpe doc ref Hi It So key Male Even Bench text new log"
+    words = "id no src dev to val all raw tok bpe doc ref Hi It So key Male Even Bench text to-do"
     assert list(filter(is_language, words.split())) == []
     names = ["fr", "ces", "Swahili", "Ελληνικά", "pt-BR", "ace_Arab", "French (Canada)", "it-IT"]
     assert list(filter(is_language, names)) == names

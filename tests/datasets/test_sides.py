@@ -94,6 +94,10 @@ def test_what_names_a_side_is_followed(read, name, content):
         ("a.csv", "Finnish,Swedish\na,b", "no header names de and en"),
         ("a.csv", "French,Translation\na,b", "no header names de and en"),
         ("a.csv", "Source,French,English\na,b,c", "no header names de and en"),
+        ("a.csv", "fin,swe\na,b", "no header names de and en"),
+        ("a.csv", "French,Remark\na,b", "no header names de and en"),
+        ("a.csv", "Englisch,Hinweis\na,b", "no header names de and en"),
+        ("a.csv", "id,target\na,b", "no header names de and en"),
         ("a.csv", "col1,col2\na,b", "no header names de and en"),
         ("a.csv", "German,Remark\na,b", "no header names de and en"),
         ("a.fr-en.tsv", "a\tb", "says fr and en, which is not de-en"),
@@ -114,6 +118,8 @@ def test_a_conflict_is_refused(read, name, content, message):
     [
         [("Hallo", "Hi"), ("Nein", "No")],
         [("Ja", "Yes"), ("Es", "It")],
+        [("Es", "It"), ("Ja", "Yes")],
+        [("Winkel", "Angle"), ("Tür", "door")],
         [("Deutsch", "German"), ("Tür", "door")],
         [("Englisch", "English"), ("Französisch", "French"), ("Tür", "door")],
         [("Quelle", "Source"), ("Ziel", "Target"), ("Übersetzung", "Translation")],
@@ -154,8 +160,9 @@ def test_every_row_that_is_not_read_is_counted(read):
     assert findings.skipped == {"above the header": 1, "repeated header": 2}
     findings = Findings()
     content = "src_lang,tgt_lang,src,tgt\nen,de,door,Tür\nde,en,Tür,door\nen,fr,door,porte\n"
+    content += "Inglish,de,door,Tür\n"
     assert read("a.csv", content, findings=findings) == 2 * DOOR
-    assert findings.skipped == {"in other languages": 1}
+    assert findings.skipped == {"in other languages": 2}
 
 
 @pytest.mark.parametrize(
