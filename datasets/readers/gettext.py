@@ -189,6 +189,7 @@ def _msgid_is_source(
         if labels.matching(pair.source, [original]) and (
             not translated or labels.matching(pair.target, [translated])
         ):
+            labels.hold_to_one_script(pair.target, translated, options, str(path))
             if declared:
                 _check_name(path, declared, original)
             else:

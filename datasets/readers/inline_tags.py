@@ -153,7 +153,10 @@ class InlineTags:
 
     def _formatting(self, code: str, tag: Element, closing: bool) -> str:
         if self.keep_formatting:
-            return code or ("</g>" if closing else f'<g id="{self._number(tag)}">')
+            # memoQ writes {} for bold, italic and underline, to open and to close.
+            if code in ("", "{}"):
+                return "</g>" if closing else f'<g id="{self._number(tag)}">'
+            return code
         self.dropped += 1
         return " " if _SEPARATES.search(code) else ""
 

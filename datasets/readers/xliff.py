@@ -164,6 +164,8 @@ def _is_forward(
         if labels.matching(pair.source, [source]) and (
             not named or labels.matching(pair.target, [named])
         ):
+            for language, label in zip(pair.languages, (source, named), strict=True):
+                labels.hold_to_one_script(language, label, options, str(path))
             assumed = "" if target else f", and the target is taken to be {pair.target}"
             findings.note(f"the source is {pair.source}{assumed}")
             return pair == options.pair

@@ -321,3 +321,11 @@ def test_comments_and_keywords_need_no_space(tmp_path):
         content = content.replace(f"{mark} ", mark)
     tight = read(read_po, tmp_path / "de.po", content)
     assert tight == read(read_po, tmp_path / "de.po", CATALOGUE)
+
+
+def test_catalogues_in_two_scripts_are_not_merged(tmp_path):
+    options = Options(Pair("en", "sr"))
+    first, second = (write(tmp_path / f"{n}.po", catalogue("A: b")) for n in ("sr", "sr@latin"))
+    assert list(read_po(first, options, Findings()))
+    with pytest.raises(InputError, match="different scripts"):
+        list(read_po(second, options, Findings()))

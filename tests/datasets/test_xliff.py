@@ -148,3 +148,11 @@ def test_version_2_gives_segments_with_their_original_data(read):
 def test_what_is_not_whole_xliff_is_refused(read, content, message):
     with pytest.raises(InputError, match=message):
         read(content)
+
+
+def test_two_scripts_are_not_merged(read):
+    languages = 'source-language="en" target-language="zh-{}"'
+    content = xliff_1(*(file_1(unit(target=r), "", languages.format(r)) for r in ("CN", "TW")))
+    with pytest.raises(InputError, match="different scripts"):
+        read(content, Pair("en", "zh"))
+    assert [row.target for row in read(content, Pair("en", "zh-TW"))[0]] == ["TW"]
