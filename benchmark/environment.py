@@ -1,33 +1,69 @@
-"""The versions and hardware that a run's manifest records."""
+"""The versions and hardware that a step records, and a run's manifest."""
 
+import functools
 import platform
 import re
+from collections.abc import Iterable
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from damt_bench.methods.engines.context import available_cores
-from damt_bench.methods.engines.neural.hardware import best_device, has_fast_bf16
 
-_PACKAGES = ("damt-bench", "torch", "numpy", "numba", "sentencepiece", "sacrebleu", "sacremoses")
+_PACKAGES = (
+    "damt-bench",
+    "torch",
+    "numpy",
+    "numba",
+    "sentencepiece",
+    "sacrebleu",
+    "sacremoses",
+    "transformers",
+)
 
 
-def describe_environment() -> dict[str, Any]:
+def describe_environment(neural: bool = True) -> dict[str, Any]:
+    """Without `neural`, it leaves out what only torch can tell."""
     cpuinfo = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.*)", cpuinfo.read_text() if cpuinfo.exists() else "")
-    gpus = [torch.cuda.get_device_name(number) for number in range(torch.cuda.device_count())]
     return {
-        "versions": {
-            "python": platform.python_version(),
-            **{package: metadata.version(package) for package in _PACKAGES},
-        },
+        "versions": dict(_versions()),
         "hardware": {
             "system": platform.platform(),
             "processor": named[1] if named else platform.processor(),
             "cores": available_cores(),
-            "gpus": gpus,
-            "fast_bf16": has_fast_bf16(best_device().type),
+            **(_accelerators() if neural else {}),
         },
     }
+
+
+def distinct_environments(environments: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Once each. One that only says less than another is taken to be that other."""
+
+    def says_less(one: dict[str, Any], other: dict[str, Any]) -> bool:
+        return all(facts.items() <= other.get(part, {}).items() for part, facts in one.items())
+
+    kept: list[dict[str, Any]] = []
+    for environment in environments:
+        if not any(says_less(environment, other) for other in kept):
+            kept = [other for other in kept if not says_less(other, environment)] + [environment]
+    return kept
+
+
+@functools.cache
+def _versions() -> dict[str, str]:
+    installed = {
+        package: found.version
+        for package in _PACKAGES
+        if (found := next(iter(metadata.distributions(name=package)), None))
+    }
+    return {"python": platform.python_version(), **installed}
+
+
+def _accelerators() -> dict[str, Any]:
+    import torch
+
+    from damt_bench.methods.engines.neural.hardware import best_device, has_fast_bf16
+
+    gpus = [torch.cuda.get_device_name(number) for number in range(torch.cuda.device_count())]
+    return {"gpus": gpus, "fast_bf16": has_fast_bf16(best_device().type)}

@@ -16,7 +16,7 @@ from typing import NamedTuple, TypeVar
 
 from damt_bench.datasets.errors import InputError, unknown_name
 from damt_bench.datasets.task import Resource
-from damt_bench.methods.code_version import forget_sources
+from damt_bench.methods.code_version import forget_sources, is_ours, pin_source
 from damt_bench.methods.engines.settings import Options
 from damt_bench.methods.method import Method
 
@@ -53,12 +53,15 @@ def register(method: Registered) -> Registered:
         raise InputError(f"{_place(method)} needs {lack}.")
     for name, known in _methods.items():
         # Names become file names, and some file systems ignore case.
-        if name.casefold() == method.name.casefold() and known is not method:
-            if _place(known) != _place(method):
-                raise NameClashError(
-                    f"{_place(method)} and {_place(known)} are both named {name!r}. Rename one."
-                )
-            forget_sources()  # Its module is being run again.
+        if name.casefold() == method.name.casefold() and _place(known) != _place(method):
+            raise NameClashError(
+                f"{_place(method)} and {_place(known)} are both named {name!r}. Rename one."
+            )
+    if not is_ours(method.__module__):
+        script = Path(getattr(sys.modules["__main__"], "__file__", None) or "")
+        if method.__module__ == "__main__" and script.is_file():
+            pin_source("__main__", script.read_bytes())
+        forget_sources()  # Its module may be running again.
     _methods[method.name] = method
     return method
 
@@ -78,6 +81,7 @@ def method_named(name: str) -> type[Method]:
 def load_plugins(paths: Iterable[Path]) -> None:
     """Make the methods of installed packages and of these files known."""
     _load_installed()
+    forget_sources()
     files: dict[str, PluginFile] = {}
     for path in paths:
         if path.suffix != ".py" or not path.is_file():
@@ -106,6 +110,7 @@ def run_plugin(file: PluginFile) -> None:
     spec = importlib.util.spec_from_file_location(file.module, file.path.with_suffix(".py"))
     assert spec
     module = sys.modules[file.module] = importlib.util.module_from_spec(spec)
+    pin_source(file.module, file.source)
     try:
         exec(compile(file.source, file.path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
@@ -117,6 +122,7 @@ def run_plugin(file: PluginFile) -> None:
             f"The plugin {file.path} failed at line {line}: {_cause(error)}"
         ) from error
     _plugin_files[file.module] = file
+    forget_sources()
 
 
 def _lack(method: object) -> str | None:

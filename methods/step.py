@@ -17,10 +17,9 @@ from pydantic import BaseModel
 from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.task import Resource
-from damt_bench.methods.code_version import code_version, has_source
+from damt_bench.methods.code_version import code_of
 from damt_bench.methods.engines.deferred import Deferred
 from damt_bench.methods.engines.storage import file_digest
-from damt_bench.methods.notebook_version import notebook_version
 
 Value_co = TypeVar("Value_co", covariant=True)
 
@@ -41,7 +40,11 @@ class Step(Deferred[Value_co]):
         self.parents: list[Step[Any]] = []
         self.modules: set[str] = set()
         """Where the code that it names is defined."""
-        described = _describe([function, seed, inputs], self)
+        self.code: dict[str, str] = {}
+        """The version of each module and library that its key covers, its ancestors' apart."""
+        self.required: set[str] = set()
+        """The keys of the parents that it cannot do without: all but those only `Attempted`."""
+        described = [_describe([function, seed, inputs], self), sorted(self.code.items())]
         self.key = hashlib.sha256(json.dumps(described).encode()).hexdigest()[:32]
         self.label = label or function.__name__.strip("_").replace("_", " ")
         self.reads: frozenset[Resource] = frozenset().union(*(p.reads for p in self.parents))
@@ -59,6 +62,23 @@ class Given(Step[Value_co]):
         super().__init__(copy.copy, (value,), label=resource or "data")
         self.value = value
         self.reads = frozenset([resource] if resource else [])
+
+
+@dataclasses.dataclass(frozen=True)
+class Failed:
+    """What a step receives for an `Attempted` input that has no value."""
+
+    problem: str
+
+
+@dataclasses.dataclass(frozen=True)
+class Attempted(Deferred[Value_co | Failed]):
+    """An input that is the step's value or, if that step or an ancestor diverged, `Failed`.
+
+    Any other failure may pass, and so still fails the step that has this input.
+    """
+
+    step: Step[Value_co]
 
 
 def replace_steps(value: Any, replacement: Callable[[Deferred[Any]], Any]) -> Any:
@@ -104,15 +124,24 @@ def _describe(value: Any, owner: Step[Any]) -> Any:
     match value:
         case Step():
             owner.parents.append(value)
+            owner.required.add(value.key)
             return {"step": value.key}
-        case Enum():
-            return {"member": repr(value)}
-        case None | str() | int() | float():
-            return value
+        case Attempted():
+            owner.parents.append(value.step)
+            return {"attempted": value.step.key}
         case Text():
             return {"text": [value.language, value.digest]}
         case Parallel() | Pair():
             return {type(value).__name__: all_of(vars(value).values())}
+    if isinstance(value, type) or inspect.isroutine(value):
+        return {"code": _describe_code(value, owner)}
+    # Options, enums and named tuples have methods too.
+    owner.code |= code_of(type(value))
+    match value:
+        case Enum():
+            return {"member": repr(value)}
+        case None | str() | int() | float():
+            return value
         case list() | tuple():
             return all_of(value)
         case set() | frozenset():
@@ -124,26 +153,27 @@ def _describe(value: Any, owner: Step[Any]) -> Any:
             return {"files": [[str(path.relative_to(value)), file_digest(path)] for path in files]}
         case BaseModel():
             return {"options": [type(value).__qualname__, *all_of(value)]}
-    if isinstance(value, type) or inspect.isroutine(value):
-        owner.modules.add(value.__module__)
-        return {"code": _describe_code(value)}
     if dataclasses.is_dataclass(value):
         fields = [(field.name, getattr(value, field.name)) for field in dataclasses.fields(value)]
         for name in getattr(value, "__dict__", {}).keys() - dict(fields).keys():
             # The key would not cover it, so two different steps would pass for one.
             if not isinstance(getattr(type(value), name, None), functools.cached_property):
                 raise TypeError(f"{type(value).__name__}.{name} must be a dataclass field.")
-        return {"object": all_of([type(value), *fields])}
+        unkeyed = {f.name for f in dataclasses.fields(value) if f.metadata.get("key") is False}
+        return {"object": all_of([type(value), *(f for f in fields if f[0] not in unkeyed)])}
     raise TypeError(
         f"A {type(value).__name__} cannot be the input of a step. Use steps, options, "
         "dataclasses, paths, module-level functions and JSON data."
     )
 
 
-def _describe_code(code: Any) -> list[str]:
+def _describe_code(code: Any, owner: Step[Any]) -> list[Any]:
     module, name = code.__module__, code.__qualname__
     if "<" in name or not isinstance(getattr(code, "__self__", type), type | type(sys)):
         raise TypeError(f"{name} must be defined at the top level of a module to be in a step.")
-    if module.partition(".")[0] in sys.stdlib_module_names - {"__main__"}:
-        return [module, name]
-    return [module, name, code_version(module) if has_source(module) else notebook_version(code)]
+    owner.modules.add(module)
+    owner.code |= code_of(code)
+    # An inherited classmethod is named after the class that defines it.
+    if isinstance(bound := getattr(code, "__self__", None), type):
+        return [module, name, _describe_code(bound, owner)]
+    return [module, name]

@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from damt_bench.environment import describe_environment, distinct_environments
 from damt_bench.execution.locks import holding, trying
 from damt_bench.execution.reporting import Reporter, logging_to, record_failure
 from damt_bench.execution.store import Cost, StepRecord, StepStore
-from damt_bench.methods.code_version import code_version
+from damt_bench.methods.code_version import NOTEBOOK, is_current, is_ours, note_imports
 from damt_bench.methods.engines.context import StepContext, StepError, available_cores, running
 from damt_bench.methods.engines.deferred import Deferred
 from damt_bench.methods.engines.storage import file_digest, link_or_copy, save_value
@@ -60,16 +61,16 @@ class Job:
     modules: tuple[str, ...]
     """Others' code in this step and its ancestors, whose stored values may need it."""
     versions: dict[str, str]
-    """Those of the installed modules that the step names."""
+    """The code and libraries of this step and its ancestors, as they were when it was planned."""
 
     @classmethod
     def of(cls, step: Step[Any], cache: Path) -> "Job":
         def cut(parent: Any) -> Any:
             return parent.value if isinstance(parent, Given) else _Stored(parent.key)
 
-        named = {module for ancestor in ancestry([step]) for module in ancestor.modules}
+        ancestors = ancestry([step])
+        named = {module for ancestor in ancestors for module in ancestor.modules}
         plugins = tuple(plugin_files(named))
-        installed = step.modules - {plugin.module for plugin in plugins}
         return cls(
             step.key,
             step.label,
@@ -80,11 +81,7 @@ class Job:
             cache,
             plugins,
             tuple(sorted(module for module in named if not module.startswith("damt_bench."))),
-            {
-                module: code_version(module)
-                for module in installed
-                if module.partition(".")[0] not in sys.stdlib_module_names
-            },
+            {name: version for each in ancestors for name, version in each.code.items()},
         )
 
 
@@ -120,6 +117,8 @@ def _build_unless_stored(
     except (Exception, SystemExit) as error:
         shutil.rmtree(store.work_folder(job.key) / "staged", ignore_errors=True)
         return record_failure(store, job.key, error)
+    finally:
+        note_imports()
     return None
 
 
@@ -144,6 +143,7 @@ def _build(job: Job, store: StepStore, threads: int, remote: bool) -> None:
         raise StepError(DAMAGED)
     followed = [parents[context.follows]] if context.follows else parents.values()
     own_cost = Cost(seconds=context.seconds, updates=context.updates)
+    own_environment = describe_environment(neural=job.gpu and "torch" in sys.modules)
     record = StepRecord(
         label=job.label,
         files=_digest_and_share(staged / "value", store, parents),
@@ -154,6 +154,9 @@ def _build(job: Job, store: StepStore, threads: int, remote: bool) -> None:
             dict.fromkeys([*(w for p in followed for w in p.warnings), *context.warnings])
         ),
         timing=reporter.timing(),
+        environments=distinct_environments(
+            [*(each for p in parents.values() for each in p.environments), own_environment]
+        ),
     )
     store.commit(job.key, staged, record)
 
@@ -163,15 +166,17 @@ def _unpack(job: Job, remote: bool) -> Any:
         run_plugin(plugin)
     for module in job.modules:
         importlib.import_module(module)
-    call = pickle.loads(job.call)
     # Other code than the planned must not be stored under the step's key.
-    for module, version in job.versions.items() if remote else ():
-        if code_version(module) != version:
+    for name, version in job.versions.items():
+        # A notebook's own variables may change as its steps run.
+        checked = remote or not (is_ours(name) or name.startswith(NOTEBOOK))
+        if checked and is_current(name, version) is False:
+            cure = "Install the same on every machine, and run" if remote else "Run the command"
             raise StepError(
-                f"On {socket.gethostname()}, {module} or what it imports is not the code that "
-                "this run began with. Install the same on every machine, and run again."
+                f"On {socket.gethostname()}, {name} is not the code that this run began with. "
+                f"{cure} again."
             )
-    return call
+    return pickle.loads(job.call)
 
 
 def _load(store: StepStore, parent: Deferred[Any]) -> Any:

@@ -42,6 +42,8 @@ class StepRecord(BaseModel):
     notes: dict[str, Any]
     warnings: list[str]
     timing: Timing | None = None
+    environments: list[dict[str, Any]] = []
+    """The distinct versions and hardware that it and its ancestors were built with."""
 
 
 class Activity(BaseModel):
