@@ -1,21 +1,24 @@
 """The functions behind the workspace's steps."""
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
 
-import sacrebleu
 import torch
 
 from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.methods.engines.context import step_context
+from damt_bench.methods.engines.criterion import dev_bleu
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.batches import Route
+from damt_bench.methods.engines.neural.generation import back_translations
 from damt_bench.methods.engines.neural.hardware import best_device
+from damt_bench.methods.engines.neural.lengths import with_measured_ratio
 from damt_bench.methods.engines.neural.modifier import Modifier
 from damt_bench.methods.engines.neural.objectives import Objective
 from damt_bench.methods.engines.neural.settings import DecodingSettings, TrainingSettings
 from damt_bench.methods.engines.neural.trainer import Trainer, Validation
 from damt_bench.methods.neural_system import NeuralSystem
-from damt_bench.methods.system import System, translate_text
+from damt_bench.methods.system import System
 
 
 def train(
@@ -35,15 +38,34 @@ def train(
     return backbone.cpu().requires_grad_()
 
 
-def assemble(backbone: Backbone, route: Route, decoding: DecodingSettings) -> System:
+def assemble(
+    backbone: Backbone, route: Route, decoding: DecodingSettings, dev: Parallel | None = None
+) -> System:
+    decoding = with_measured_ratio(decoding, backbone, route, dev)
     return NeuralSystem(backbone, route, decoding, step_context().seed)
 
 
 def back_translate(
-    backbone: Backbone, text: Text, into: str, decoding: DecodingSettings
+    backbone: Backbone, text: Text, into: str, decoding: DecodingSettings, dev: Parallel | None
 ) -> Parallel:
-    system = assemble(backbone, Route(text.language, into), decoding)
-    return Parallel(translate_text(system, text, into), text)
+    """Without the lines whose translation loops, reaches its length limit or is empty."""
+    context, route = step_context(), Route(text.language, into)
+    decoding = with_measured_ratio(decoding, backbone, route, dev)
+    backbone.to(best_device())
+    lines = back_translations(backbone, route, list(text), decoding, context.seed, context.progress)
+    left_out = lines.count("")
+    context.notes["back-translated"] = len(lines)
+    context.notes["back-translated and left out as unfinished"] = left_out
+    if 2 * left_out > len(lines):
+        context.warn(
+            f"{left_out:,} of {len(lines):,} back-translations were left out, as they looped, "
+            "reached the length limit or were empty. The base model has learnt too little."
+        )
+    sources = (line.replace("\r", " ") for line in lines if line)
+    return Parallel(
+        Text.write(sources, into, context.folder),
+        Text.write(compress(text, lines), text.language, context.folder),
+    )
 
 
 def pick_best(
@@ -53,10 +75,8 @@ def pick_best(
     keys: Mapping[str, str],
 ) -> System:
     """The candidate with the highest dev BLEU, or the first of those that tie."""
-    references = [list(dev.target)]
     scores = {
-        name: sacrebleu.corpus_bleu(list(output), references, force=True).score
-        for name, output in outputs.items()
+        name: dev_bleu(output, dev.target, dev.target.language) for name, output in outputs.items()
     }
     best = max(scores, key=scores.__getitem__)
     context = step_context()

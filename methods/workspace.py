@@ -111,16 +111,20 @@ class Workspace:
         )
 
     def back_translate(self, text: Step[Text], temperature: float = 0.0) -> Step[Parallel]:
-        """Target-language text, paired with the base model's translation of it."""
+        """Target-language text, paired with the base model's translation of it.
+
+        Lines whose translation loops or reaches its length limit are left out, and counted.
+        """
         self.require({"reverse"})
         decoding = DecodingSettings(
             temperature=temperature,
-            length_ratio=1.3,
-            length_slack=5,
+            split_sentences=True,
             batch_tokens=self.settings.decoding.batch_tokens,
             precision=self.settings.decoding.precision,
         )
-        inputs = (self.base(), text, self.pair.source, decoding)
+        # Whatever `adapt` trains on these pairs reads the in-domain dev set anyway.
+        dev = self._shared.in_dev if len(self._shared.in_dev.value) else self._dev_of(self.base())
+        inputs = (self.base(), text, self.pair.source, decoding, dev)
         return self.step(training_steps.back_translate, *inputs, label="back-translate", gpu=True)
 
     def adapt(
@@ -146,12 +150,12 @@ class Workspace:
         """The weights that `adapt` decodes with: the best on the in-domain dev set."""
         if start is None:
             start = self.base() if self.settings.start == "base" else self.pretrained()
-        validation = Validation(self._shared.in_dev, domain)
+        validation = self._validation(self._shared.in_dev, domain)
         return self._train(start, objectives, "adaptation", validation, modifier)
 
     def neural_system(self, backbone: Step[Backbone], domain: Domain = "in") -> Step[System]:
         route = Route(self.pair.source, self.pair.target, domain)
-        inputs = (backbone, route, self.settings.decoding)
+        inputs = (backbone, route, self.settings.decoding, self._dev_of(backbone))
         return self.step(training_steps.assemble, *inputs, label=self._label("assemble"), gpu=True)
 
     def vocabulary(self) -> Step[Vocabulary]:
@@ -186,9 +190,8 @@ class Workspace:
                 "that translates, with --backbone hf:NAME."
             )
         both = [Translate(pairs, domain="out", reverse=reverse) for reverse in (False, True)]
-        return self._train(
-            self.pretrained(), both, "base", Validation(self._shared.out_dev, "out", reported=False)
-        )
+        validation = self._validation(self._shared.out_dev, "out", reported=False)
+        return self._train(self.pretrained(), both, "base", validation)
 
     def reversed(self) -> "Workspace":
         """The same task and terms, for systems that translate the other way."""
@@ -213,6 +216,14 @@ class Workspace:
         other.settings = self.settings.model_copy(update=own)
         other._family = family_of(other.settings.backbone)
         return other
+
+    def _validation(self, dev: Step[Parallel], domain: Domain, reported: bool = True) -> Validation:
+        return Validation(dev, domain, reported, self.settings.decoding.batch_tokens)
+
+    def _dev_of(self, backbone: Step[Backbone]) -> Step[Parallel] | None:
+        """Real pairs to measure lengths on, of a resource that the weights have read already."""
+        devs = (self._shared.in_dev, self._shared.out_dev)
+        return next((dev for dev in devs if len(dev.value) and dev.reads <= backbone.reads), None)
 
     def _pretraining_texts(self) -> list[tuple[Given[Text], Domain]]:
         """In the order of their languages, so that a pair and its reverse share them."""

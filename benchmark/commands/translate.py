@@ -1,6 +1,5 @@
 """`damt-bench translate`."""
 
-import itertools
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -8,6 +7,7 @@ from typing import Annotated
 import typer
 
 from damt_bench.commands.flags import OnePair, OneSeed, OneSize, OneTask, Plugins
+from damt_bench.commands.waiting_input import watched
 
 _CHUNK_LINES = 10_000
 
@@ -30,6 +30,9 @@ def command(
     from damt_bench.datasets.normalisation import normalise
     from damt_bench.datasets.readers.lines import decode_lines
     from damt_bench.exports import is_export, load_exported_system, read_export
+    from damt_bench.methods.engines.context import running, step_context
+    from damt_bench.methods.engines.neural.generation import CUT_OUTPUTS
+    from damt_bench.methods.engines.neural.splitting import is_blank
     from damt_bench.methods.registry import load_plugins
     from damt_bench.methods.system import checked_translation
     from damt_bench.results.folder import RunFolder
@@ -47,10 +50,23 @@ def command(
             raise InputError(f"Choose a system of {folder} with --method: {labels}.")
         row = find_row(run, label, pair, domains, seed, size)
         system, pair = load_stored_system(system_folder(run, row)), row.pair
-    language = Pair.parse(pair).source
-    lines = decode_lines(sys.stdin.buffer, "standard input", encoding)
-    at_once = 1 if sys.stdin.isatty() else _CHUNK_LINES
-    while chunk := [normalise(line, language) for line in itertools.islice(lines, at_once)]:
-        outputs = checked_translation(system, chunk)
+    language, pending, cut = Pair.parse(pair).source, list[str](), 0
+
+    def answer() -> None:
+        nonlocal cut
+        if not pending:
+            return
+        with running(step_context()) as context:
+            outputs = checked_translation(system, pending)
+        cut += context.notes.get(CUT_OUTPUTS, 0)
+        pending.clear()
         sys.stdout.buffer.write("".join(f"{output}\n" for output in outputs).encode())
         sys.stdout.buffer.flush()
+
+    for line in decode_lines(watched(sys.stdin.buffer, answer), "standard input", encoding):
+        pending.append("" if is_blank(line) else normalise(line, language))
+        if len(pending) == _CHUNK_LINES:
+            answer()
+    answer()
+    if cut:
+        print(f"Lines whose translation was cut at the length limit: {cut:,}.", file=sys.stderr)

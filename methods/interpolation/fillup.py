@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import NonNegativeFloat
 
 from damt_bench.datasets.corpus import Parallel
-from damt_bench.methods.engines.context import step_context
+from damt_bench.methods.engines.context import StepError, step_context
 from damt_bench.methods.interpolation.base import Interpolation, InterpolationOptions
 from damt_bench.methods.interpolation.combined import Combined
 from damt_bench.methods.interpolation.coverage import Bigrams, bigrams_of, coverage
@@ -45,6 +45,8 @@ class FillupSystem(Combined):
 def fill_up(
     outside: System, inside: System, pairs: Parallel, grid: Sequence[float], dev: Parallel
 ) -> FillupSystem:
+    if not len(pairs):
+        raise StepError("No back-translation was finished, so none covers any sentence.")
     bigrams, sources = bigrams_of(pairs.source), list(dev.source)
     shares = coverage(bigrams, sources)
     both = list(zip(outside.translate(sources), inside.translate(sources), strict=True))

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from sacrebleu.metrics.bleu import BLEU
-
 from damt_bench.datasets.corpus import Parallel
 from damt_bench.methods.engines.context import step_context
+from damt_bench.methods.engines.criterion import dev_bleu
 from damt_bench.methods.method import Method
 from damt_bench.methods.step import Step
 from damt_bench.methods.system import System
@@ -19,8 +18,8 @@ def best_on_dev(
     """The value whose outputs have the highest BLEU, or the first of those that tie."""
     best, notes = grid[0], step_context().notes
     if len(grid) > 1:
-        bleu = BLEU(force=True, references=[list(dev.target)])
-        scores = {value: bleu.corpus_score(outputs_at(value), None).score for value in grid}
+        language = dev.target.language
+        scores = {value: dev_bleu(outputs_at(value), dev.target, language) for value in grid}
         best = max(scores, key=scores.__getitem__)
         notes[f"dev BLEU by {name}"] = {f"{value:g}:": score for value, score in scores.items()}
     notes[name] = best

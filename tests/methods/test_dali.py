@@ -90,3 +90,17 @@ def test_words_are_replaced_in_place():
     line = "The dose  (10 mg/ml), THE DOSE; the overdose."
     assert lexicon.into_source(line) == "Die Dosis  (10 mg/ml), DIE DOSIS; die overdose."
     assert folded_words("हिन्दी भाषा, 中文 Ab_c") == ["हिन्दी", "भाषा", "中", "文", "ab", "c"]
+
+
+@pytest.mark.parametrize(
+    ("entries", "line", "expected"),
+    [
+        ({"你": "you", "好": "good"}, "你好吗，好 OK", "you good 吗，good OK"),
+        ({"you": "你", "good": "好"}, "You good, you two", "你好, 你 two"),
+        ({"किताब": "book", "है": "is"}, "यह किताब है।", "यह book is।"),
+        ({"ดี": "good"}, "ดีดี", "good good"),
+    ],
+)
+def test_words_are_found_and_spaced_as_each_script_needs(entries, line, expected):
+    lexicon = Lexicon([Entry(source, target, 1.0) for target, source in entries.items()])
+    assert lexicon.into_source(line) == expected

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from extras import MODULE_OF_METHOD
 
+from damt_bench.methods import training_steps
 from damt_bench.methods.engines.neural import objectives
-from damt_bench.methods.neural_system import NeuralSystem
+from damt_bench.methods.engines.neural.generation import back_translations
 from damt_bench.methods.registry import all_methods
 
 EXPECTED = Path(__file__).with_name("expected.json")
@@ -39,13 +40,8 @@ def test_every_method_scores_as_expected(cli, tmp_path):
 def test_the_check_fails_when_back_translation_is_sabotaged(cli, tmp_path, monkeypatch):
     """Each back-translation is handed to the wrong sentence, as a slip in sorting would do."""
     monkeypatch.setenv("DAMT_BENCH_CACHE", str(tmp_path / "cache"))
-    generate, translate = objectives.generate, NeuralSystem.translate
-    monkeypatch.setattr(objectives, "generate", lambda *a, **k: generate(*a, **k)[::-1])
-    monkeypatch.setattr(
-        NeuralSystem,
-        "translate",
-        lambda self, lines: translate(self, lines)[:: -1 if self.route.source == "en" else 1],
-    )
+    for module in (objectives, training_steps):
+        monkeypatch.setattr(module, "back_translations", lambda *a: back_translations(*a)[::-1])
     run, methods = tmp_path / "run", ["back", "ibt"]
     assert cli("run", *SMOKE, "--jobs", 0, "--methods", ",".join(methods), "--out", run).code == 0
     for method in methods:

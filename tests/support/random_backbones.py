@@ -5,6 +5,7 @@ import functools
 import torch
 
 from damt_bench.methods.engines.neural.batches import Batch, Route
+from damt_bench.methods.engines.neural.scorer import Scores
 from damt_bench.methods.engines.neural.settings import ModelSettings
 from damt_bench.methods.engines.neural.transformer_backbone import TransformerBackbone
 from damt_bench.methods.engines.neural.vocabulary import Vocabulary
@@ -27,6 +28,33 @@ def random_backbone(seed=0, **shape):
     for matrix in backbone.hidden_matrices():
         torch.nn.init.normal_(matrix, std=0.3)
     return backbone.eval()
+
+
+class ScriptedScorer:
+    """Writes `script(source)`, a list of tokens, for each source."""
+
+    def __init__(self, script):
+        self.script, self.end, self.steps = script, fixture_vocabulary().end, 0
+
+    def start(self, sources):
+        self.left = [self.script(source) for source in sources]
+
+    def step(self, previous):
+        self.steps += 1
+        scores = torch.full((len(self.left), len(fixture_vocabulary())), -50.0)
+        scores[range(len(scores)), [(left or [self.end])[0] for left in self.left]] = 0
+        self.left = [left[1:] for left in self.left]
+        return Scores(scores, scores)
+
+    def reorder(self, rows):
+        self.left = [self.left[row] for row in rows.tolist()]
+
+
+def scripted_backbone(script=list, **shape):
+    """It trains as a random one does, but translates by the script: by default, it copies."""
+    backbone = random_backbone(**shape)
+    backbone.scorer = lambda route: ScriptedScorer(script)
+    return backbone
 
 
 def fixture_batch(lines=6):

@@ -10,10 +10,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from damt_bench.datasets.corpus import Parallel, Text
+from damt_bench.datasets.writing import UNSPACED_LETTER
 from damt_bench.methods.engines.context import StepError, step_context
 from damt_bench.methods.engines.lexicon.mapping import match
 from damt_bench.methods.engines.lexicon.vectors import WordVectors
-from damt_bench.methods.engines.lexicon.words import word_pattern
+from damt_bench.methods.engines.lexicon.words import WORD
 
 FILE = "lexicon.tsv"
 _HEADER = "source\ttarget\tcsls\n"
@@ -31,20 +32,29 @@ class Lexicon:
     """One to one, the surest first."""
 
     def into_source(self, line: str) -> str:
-        """Unknown words, and all that stands between words, are copied."""
+        """Unknown words, and all that stands between words, are copied.
 
-        def replacement(found: re.Match[str]) -> str:
-            entry = self._by_target.get(found[0].lower())
-            if entry is None:
-                return found[0]
-            if found[0] != entry.target and found[0][0].isupper():
-                shouted = len(found[0]) > 1 and found[0].isupper()
-                return (
-                    entry.source.upper() if shouted else entry.source[0].upper() + entry.source[1:]
-                )
-            return entry.source
+        Only a space between two words comes or goes, as the scripts of their translations need.
+        """
+        parts, end, previous = [], 0, ("", "")
+        for found in WORD.finditer(line):
+            gap, word = line[end : found.start()], self._translation(found[0])
+            if end and gap in ("", " "):
+                unspaced = _unspaced(previous[1], word)
+                if unspaced != _unspaced(previous[0], found[0]):
+                    gap = "" if all(unspaced) else " "
+            parts += [gap, word]
+            end, previous = found.end(), (found[0], word)
+        return "".join(parts) + line[end:]
 
-        return word_pattern().sub(replacement, line)
+    def _translation(self, word: str) -> str:
+        entry = self._by_target.get(word.lower())
+        if entry is None:
+            return word
+        if word != entry.target and word[0].isupper():
+            shouted = len(word) > 1 and word.isupper()
+            return entry.source.upper() if shouted else entry.source[0].upper() + entry.source[1:]
+        return entry.source
 
     @cached_property
     def _by_target(self) -> dict[str, Entry]:
@@ -58,6 +68,10 @@ class Lexicon:
     def load(cls, folder: Path) -> Self:
         rows = (line.split("\t") for line in (folder / FILE).read_text("utf-8").splitlines()[1:])
         return cls([Entry(source, target, float(csls)) for source, target, csls in rows])
+
+
+def _unspaced(*words: str) -> list[bool]:
+    return [bool(UNSPACED_LETTER.match(word)) for word in words]
 
 
 def induce_lexicon(

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from damt_bench.datasets.corpus import Text
 from damt_bench.methods.engines.context import StepError, step_context
-from damt_bench.methods.engines.lexicon.words import folded_words, word_pattern
+from damt_bench.methods.engines.lexicon.words import WORD, folded_words
 from damt_bench.methods.engines.storage import load_value, save_value
 
 MOST_WORDS = 100_000
@@ -68,7 +68,7 @@ def train_vectors(
 
 def _count(texts: Sequence[Text]) -> tuple[dict[str, str], Counter[str]]:
     """For each folded word, its most common spelling and its count."""
-    found = map(word_pattern().findall, itertools.chain(*texts))
+    found = map(WORD.findall, itertools.chain(*texts))
     spellings: dict[str, str] = {}
     counts = Counter[str]()
     for word, count in Counter(itertools.chain.from_iterable(found)).most_common():

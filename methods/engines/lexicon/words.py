@@ -1,18 +1,13 @@
 """Finding words in raw text, so that all between them can stay as it is."""
 
-import functools
-import re
-import unicodedata
+import regex
 
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # Kana and Han, where each character counts as a word.
+from damt_bench.datasets.writing import UNSPACED_LETTER
 
-
-@functools.cache
-def word_pattern() -> re.Pattern[str]:
-    # `\w` leaves out combining marks, and so would cut Hindi words at their vowels.
-    marks = "".join(c for c in map(chr, range(0x10000)) if unicodedata.category(c)[0] == "M")
-    return re.compile(f"[{_UNSPACED}]|(?:[^\\W_{_UNSPACED}]|[{marks}])+")
+_LETTER = UNSPACED_LETTER.pattern
+WORD = regex.compile(rf"{_LETTER}|(?:(?!{_LETTER})[^\W_])+")
+"""With its combining marks. Where a script has no spaces, each letter is a word."""
 
 
 def folded_words(line: str) -> list[str]:
-    return [word.lower() for word in word_pattern().findall(line)]
+    return [word.lower() for word in WORD.findall(line)]

@@ -1,6 +1,8 @@
-"""The state of a training, and the one file that a killed training carries on from."""
+"""The state of a training, and the files that a killed training carries on from."""
 
 import json
+import logging
+import sys
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -24,6 +26,7 @@ class TrainingState:
     update: int = 0
     seconds: float = 0.0
     curve: list[list[float]] = field(default_factory=list)
+    counts: dict[str, int] = field(default_factory=dict)
 
 
 def save_checkpoint(folder: Path, state: TrainingState, tensors: dict[str, Tensor]) -> None:
@@ -38,23 +41,38 @@ def save_checkpoint(folder: Path, state: TrainingState, tensors: dict[str, Tenso
     safetensors.torch.save_file(tensors, partial)
     # The name carries the checksum, so a damaged file is never taken for a checkpoint.
     saved = partial.replace(folder / f"{state.update:012}-{file_digest(partial)}.checkpoint")
-    for older in set(folder.glob("*.checkpoint")) - {saved}:
+    # The one before stays, in case this one is damaged.
+    for older in sorted(set(folder.glob("*.checkpoint")) - {saved})[:-1]:
         older.unlink()
 
 
 def load_checkpoint(folder: Path, tensors: dict[str, Tensor]) -> TrainingState | None:
     """Fill the tensors in place from the newest sound checkpoint, if there is one."""
+    state, damaged = None, []
     for path in sorted(folder.glob("*.checkpoint"), reverse=True):
-        if not path.stem.endswith(file_digest(path)):
-            continue
-        stored = safetensors.torch.load_file(path)
-        with torch.no_grad():
-            for name, tensor in tensors.items():
-                tensor.copy_(stored[name])
-        described = json.loads(stored["state"].numpy().tobytes())
-        described["waiting"] = [
-            [Batch(Route(**route), *map(Sentences.of, sides)) for route, *sides in batches]
-            for batches in described["waiting"]
-        ]
-        return TrainingState(**described)
-    return None
+        if path.stem.endswith(file_digest(path)):
+            state = _restore(path, tensors)
+            break
+        damaged.append(path)
+    outcome = f"goes on from update {state.update}" if state else "starts again, as none is sound"
+    for path in damaged:
+        update = path.stem.partition("-")[0].lstrip("0")
+        message = f"The checkpoint of update {update} is damaged. Training {outcome}."
+        # Not a caveat of the step, since the result is the same.
+        logging.getLogger("damt_bench").warning(message)
+        print(message, file=sys.stderr, flush=True)
+        path.unlink()
+    return state
+
+
+def _restore(path: Path, tensors: dict[str, Tensor]) -> TrainingState:
+    stored = safetensors.torch.load_file(path)
+    with torch.no_grad():
+        for name, tensor in tensors.items():
+            tensor.copy_(stored[name])
+    described = json.loads(stored["state"].numpy().tobytes())
+    described["waiting"] = [
+        [Batch(Route(**route), *map(Sentences.of, sides)) for route, *sides in batches]
+        for batches in described["waiting"]
+    ]
+    return TrainingState(**described)

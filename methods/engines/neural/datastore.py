@@ -77,8 +77,19 @@ class Datastore:
         return Neighbours((best + queries.square().sum(1, keepdim=True)).clamp_(min=0), tokens)
 
     def save(self, folder: Path) -> None:
-        for name, array in vars(self).items():
-            np.save(folder / f"{name}.npy", array.cpu().numpy())
+        """Entries go in the order of their tokens, and then of their keys.
+
+        In the order of their making, or any that a seed gives, the tokens would spell the text.
+        """
+        keys, norms, tokens = (array.cpu().numpy() for array in vars(self).values())
+        order = np.lexsort((keys[:, -1], keys[:, 0], norms, tokens))
+        np.save(folder / "squared_norms.npy", norms[order])
+        np.save(folder / "tokens.npy", tokens[order])
+        with (folder / "keys.npy").open("wb") as file:
+            header = np.lib.format.header_data_from_array_1_0(np.ascontiguousarray(keys))
+            np.lib.format.write_array_header_1_0(file, header)
+            for first in range(0, len(order), _KEY_BLOCK):
+                file.write(keys[order[first : first + _KEY_BLOCK]].tobytes())
 
     @classmethod
     def load(cls, folder: Path) -> Self:

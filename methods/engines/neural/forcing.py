@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from damt_bench.methods.engines.context import StepError
+from damt_bench.methods.engines.context import StepError, step_context
 from damt_bench.methods.engines.neural.backbone import Backbone, Prediction
 from damt_bench.methods.engines.neural.batches import Batch, Route
 from damt_bench.methods.engines.neural.hardware import autocast, lanes_for
@@ -29,7 +29,8 @@ def read_predictions(
 ) -> Iterator[Reading]:
     """What `read` keeps of each batch's predictions, one for each backbone.
 
-    The backbones share their tokenisers. Pairs with an empty or too long side are left out.
+    The backbones share their tokenisers. Pairs with an empty or too long side are left out,
+    and counted.
     """
     first = backbones[0]
 
@@ -39,14 +40,20 @@ def read_predictions(
                 predictions = [backbone.predict(batch) for backbone in backbones]
             return read(predictions)
 
-    stream, usable = iter(pairs), 0
+    stream, given, usable = iter(pairs), 0, 0
     with lanes_for(first.device, first.shares_threads) as lanes:
         while chunk := list(itertools.islice(stream, _CHUNK_PAIRS)):
             batches = _batches(first, route, chunk)
-            usable += len(batches)
+            given += len(chunk)
+            usable += sum(len(batch.target) for batch in batches)
             yield from lanes.map(predict, batches)
     if not usable:
         raise StepError(f"Every pair is empty or longer than {first.max_tokens} subwords.")
+    if usable < given:
+        step_context().warn(
+            f"{given - usable:,} of {given:,} pairs were left out as empty or longer than the "
+            f"backbone's limit ({first.max_tokens} subwords)."
+        )
 
 
 def label_probabilities(prediction: Prediction) -> NDArray[np.float64]:

@@ -12,7 +12,8 @@ from damt_bench.methods.engines.deferred import Deferred, ready
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.batches import Activity, Batch, Domain, Route
 from damt_bench.methods.engines.neural.feeding import Feeding
-from damt_bench.methods.engines.neural.generation import generate
+from damt_bench.methods.engines.neural.generation import back_translations
+from damt_bench.methods.engines.neural.lengths import with_measured_ratio
 from damt_bench.methods.engines.neural.loss import cross_entropy
 from damt_bench.methods.engines.neural.noise import add_noise
 from damt_bench.methods.engines.neural.sentences import Sentences
@@ -20,6 +21,9 @@ from damt_bench.methods.engines.neural.settings import DecodingSettings, NoiseSe
 
 Feed = Callable[[int], list[Batch]]
 """Gives the batch of that number, and may give some that follow it."""
+
+BACK_TRANSLATED = "back-translated on the fly"
+LEFT_OUT = "back-translated on the fly and left out as unfinished"
 
 
 @dataclass(frozen=True)
@@ -82,7 +86,7 @@ class Translate(Objective):
             feeding.encoded(pairs.source, reader),
             feeding.encoded(pairs.target, writer),
         )
-        sampler = feeding.sampler(targets, sources)
+        sampler = feeding.sampler(targets, sources, added=int(self.tag is not None))
         if sampler is None:
             return None
 
@@ -174,7 +178,10 @@ class CausalLanguageModel(_Monolingual):
 
 @dataclass(frozen=True)
 class BackTranslate(Objective):
-    """Translate this text into language `through` with the current weights, and learn it back."""
+    """Translate this text into language `through` with the current weights, and learn it back.
+
+    A sentence whose translation loops, reaches its length limit or is empty is left out.
+    """
 
     text: Text | Deferred[Text]
     through: str
@@ -196,12 +203,12 @@ class BackTranslate(Objective):
             return None
         decoding = DecodingSettings(
             temperature=self.temperature,
-            length_ratio=1.3,
-            length_slack=5,
+            split_sentences=True,
             # Two searches, so that two cores have work.
             batch_tokens=int(0.55 * settings.batch_tokens * settings.generate_every),
             precision=settings.precision,
         )
+        decoding = with_measured_ratio(decoding, backbone, away, feeding.dev)
 
         def batches(number: int) -> list[Batch]:
             random = feeding.random(number)
@@ -209,12 +216,15 @@ class BackTranslate(Objective):
             wanted = targets.take(np.concatenate(groups))
             seed = int(random.integers(2**31))
             # Going through text gives the segmentation that real input has.
-            lines = generate(backbone, away, writer.decode(wanted), decoding, seed=seed)
-            sources = reader.encode(lines).truncated(backbone.max_tokens)
+            lines = back_translations(backbone, away, writer.decode(wanted), decoding, seed)
+            sources = reader.encode(lines)
+            usable = (sources.lengths > 0) & (sources.lengths <= feeding.longest)
+            feeding.counts.update({BACK_TRANSLATED: len(lines), LEFT_OUT: int((~usable).sum())})
             if self.noise:
                 sources = add_noise(sources, reader, self.noise, random)
             whole = Batch(route, sources, wanted)
             bounds = np.cumsum([len(group) for group in groups])[:-1]
-            return [whole.take(rows) for rows in np.split(np.arange(len(wanted)), bounds)]
+            parts = np.split(np.arange(len(wanted)), bounds)
+            return [whole.take(rows[usable[rows]]) for rows in parts]
 
         return batches

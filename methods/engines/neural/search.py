@@ -10,6 +10,8 @@ from damt_bench.methods.engines.neural.scorer import Scorer
 from damt_bench.methods.engines.neural.sentences import Integers, Sentences, offsets_of
 from damt_bench.methods.engines.neural.vocabulary_kernels import best_columns
 
+_LOOP = 16
+
 
 def _sweep_due(step: int, device: torch.device) -> bool:
     """Dropping finished rows makes the host wait for a GPU, so there it is done less often."""
@@ -34,10 +36,24 @@ def _drawn_tokens(scores: Tensor, temperature: float, random: torch.Generator) -
     return torch.searchsorted(cumulative, draws, right=True)[:, 0].clamp_(max=scores.shape[1] - 1)
 
 
+def ends_in_a_loop(outputs: Tensor) -> Tensor:
+    """For each row, whether its last `_LOOP` tokens repeat those at most `_LOOP` places earlier."""
+    windows = outputs[:, -2 * _LOOP :].unfold(1, _LOOP, 1)  # Rows by windows by tokens.
+    return (windows[:, :-1] == windows[:, -1:]).all(2).any(1)
+
+
 def greedy_search(
-    scorer: Scorer, sources: Sentences, limits: Integers, temperature: float = 0.0, seed: int = 0
+    scorer: Scorer,
+    sources: Sentences,
+    limits: Integers,
+    temperature: float = 0.0,
+    seed: int = 0,
+    abandon_loops: bool = False,
 ) -> Sentences:
-    """Take the best token at each step or, at a temperature above 0, draw one."""
+    """Take the best token at each step or, at a temperature above 0, draw one.
+
+    With `abandon_loops`, an output that loops once it is longer than its source comes back empty.
+    """
     scorer.start(sources)
     scores = scorer.step(None).log_probabilities
     device, longest = scores.device, int(limits.max())
@@ -45,6 +61,7 @@ def greedy_search(
     outputs = torch.full((len(sources), longest), scorer.end, device=device)
     rows = torch.arange(len(sources), device=device)
     room = torch.as_tensor(limits, device=device)
+    source_lengths = torch.as_tensor(sources.lengths, device=device)
     for step in range(longest):
         tokens = _drawn_tokens(scores, temperature, random) if temperature else _best_tokens(scores)
         tokens.masked_fill_(room == 0, scorer.end)
@@ -52,6 +69,11 @@ def greedy_search(
         room = (room - 1).masked_fill_(tokens == scorer.end, 0)
         if step + 1 == longest:
             break
+        if abandon_loops and step >= _LOOP and step % 4 == 3:
+            looping = ends_in_a_loop(outputs[rows, : step + 1])
+            looping &= (room > 0) & (source_lengths[rows] <= step)
+            outputs[rows, 0] = outputs[rows, 0].masked_fill(looping, scorer.end)
+            room.masked_fill_(looping, 0)
         if _sweep_due(step, device) and len(alive := room.nonzero()[:, 0]) < len(rows):
             if not len(alive):
                 break

@@ -34,7 +34,8 @@ class TrainingSettings(Options):
     updates: PositiveInt = 600
     batch_tokens: Annotated[int, Field(ge=16)] = 1536
     micro_batch_tokens: PositiveInt = 768
-    max_sentence_tokens: PositiveInt = 128
+    max_sentence_tokens: PositiveInt | None = None
+    """Longer sentences are left out. By default, only those that the backbone cannot take."""
     optimiser: Literal["muon", "adamw"] = "muon"
     learning_rate: PositiveFloat = 4e-3
     momentum: Annotated[float, Field(ge=0, lt=1)] = 0.95
@@ -59,8 +60,11 @@ class DecodingSettings(Options):
     length_penalty: NonNegativeFloat = 1.0
     temperature: NonNegativeFloat = 0.0
     """Above 0, outputs are sampled and `beam` is not used."""
-    length_ratio: PositiveFloat = 2.0
+    length_ratio: PositiveFloat | None = None
+    """By default it is measured on real pairs."""
     length_slack: PositiveInt = 10
+    split_sentences: bool = False
+    """Every preset sets it. A system stored without it was scored on whole lines."""
     batch_tokens: PositiveInt = 8192
     precision: Precision = "auto"
 

@@ -8,9 +8,18 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from damt_bench.datasets.writing import UNSPACED_LETTER
 from damt_bench.methods.engines.neural.sentences import Sentences
 
 _CHUNK_LINES = 20_000
+_KANA_AND_HAN_LEAD_BYTES = {f"<0x{byte:X}>" for byte in range(0xE3, 0xEA)}
+
+
+def begins_word(piece: str) -> bool:
+    """Of a SentencePiece piece. Where a script has no spaces, each piece is a word."""
+    return (
+        piece[:1] == "▁" or piece in _KANA_AND_HAN_LEAD_BYTES or bool(UNSPACED_LETTER.match(piece))
+    )
 
 
 class Tokeniser(ABC):
@@ -29,6 +38,10 @@ class Tokeniser(ABC):
     @abstractmethod
     def decode(self, sentences: Sentences) -> list[str]:
         """One line for each sentence, with no line feed in it."""
+
+    def knows(self, text: str) -> bool:
+        """False if the vocabulary was learnt from text that lacked one of these characters."""
+        return True
 
     def encode_corpus(self, lines: Iterable[str], folder: Path) -> Sentences:
         """Encode any amount of text into a memory-mapped file in the folder."""

@@ -3,16 +3,17 @@
 import logging
 import math
 import time
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import sacrebleu
 import torch
 from torch import Tensor
 
 from damt_bench.datasets.corpus import Parallel
-from damt_bench.methods.engines.context import StepError, Stopped, step_context
+from damt_bench.methods.engines.context import DivergedError, StepError, Stopped, step_context
+from damt_bench.methods.engines.criterion import dev_bleu
 from damt_bench.methods.engines.deferred import Deferred, ready
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.batches import Batch, Domain, Route
@@ -22,8 +23,9 @@ from damt_bench.methods.engines.neural.checkpoint import (
     save_checkpoint,
 )
 from damt_bench.methods.engines.neural.feeding import Feeding
-from damt_bench.methods.engines.neural.generation import generate
+from damt_bench.methods.engines.neural.generation import search_lines
 from damt_bench.methods.engines.neural.hardware import Lanes, autocast, lanes_for
+from damt_bench.methods.engines.neural.lengths import with_measured_ratio
 from damt_bench.methods.engines.neural.objectives import Anneal, Feed, Objective
 from damt_bench.methods.engines.neural.optimiser import Optimiser
 from damt_bench.methods.engines.neural.sentences import Sentences
@@ -31,6 +33,7 @@ from damt_bench.methods.engines.neural.settings import DecodingSettings, Trainin
 
 CHECKPOINT_SECONDS = 30.0
 _CHECK_LOSS_EVERY = 20  # Reading the loss makes the host wait for a GPU.
+_EMPTY_UPDATES = "updates without a batch"
 _log = logging.getLogger("damt_bench")
 
 
@@ -42,6 +45,7 @@ class Validation:
     domain: Domain = "in"
     reported: bool = True
     """Whether its scores are the learning curve of the report."""
+    batch_tokens: int = DecodingSettings().batch_tokens
 
     @property
     def dev(self) -> Parallel:
@@ -71,8 +75,9 @@ class Trainer:
         self._seed = (self._context.seed, phase)
         self._feeds: list[tuple[Objective, Feed]] = []
         corpora: dict[tuple[str, int], Sentences] = {}
+        self._counts, dev = Counter[str](), validation.dev if validation else None
         for number, objective in enumerate(objectives):
-            feeding = Feeding(backbone, settings, (*self._seed, number), corpora)
+            feeding = Feeding(backbone, settings, (*self._seed, number), corpora, dev, self._counts)
             if objective.turns and (feed := objective.feed(feeding)):
                 self._feeds.append((objective, feed))
         if not self._feeds:
@@ -88,6 +93,7 @@ class Trainer:
         }
         fresh = TrainingState([0] * len(self._feeds), [[] for _ in self._feeds])
         self._state = load_checkpoint(self._context.folder, self._tensors) or fresh
+        self._counts.update(self._state.counts)
         self._context.clock_origin -= self._state.seconds
         self._losses: list[Tensor] = []
 
@@ -108,7 +114,7 @@ class Trainer:
                 stopping = context.stop_requested.is_set()
                 if stopping or time.monotonic() - saved_at >= CHECKPOINT_SECONDS:
                     self._check_losses()
-                    state.seconds = context.seconds
+                    state.seconds, state.counts = context.seconds, dict(self._counts)
                     save_checkpoint(context.folder, state, self._tensors)
                     saved_at = time.monotonic()
                 if stopping:
@@ -116,6 +122,12 @@ class Trainer:
         context.saves_on_stop = False
         self._backbone.eval()
         context.updates += state.update
+        context.notes.update(self._counts)
+        if self._counts[_EMPTY_UPDATES]:
+            context.warn(
+                f"{self._counts[_EMPTY_UPDATES]:,} of {state.update:,} updates had nothing to "
+                "learn from, as their whole batch was left out."
+            )
         if self._validation:
             if self._validation.reported:
                 context.notes["learning_curve"] = state.curve
@@ -134,6 +146,9 @@ class Trainer:
         if isinstance(weight, Anneal):
             weight = weight.at(state.update / settings.updates)
         state.update += 1
+        if not len(batch.target):
+            self._counts[_EMPTY_UPDATES] += 1
+            return
         # Dropout then depends on the update alone, and so survives a restart.
         seed = np.random.default_rng((*self._seed, state.update)).integers(2**62)
         torch.manual_seed(int(seed))
@@ -158,7 +173,7 @@ class Trainer:
         # The weights are checked too, as the last update's damage is in no loss yet.
         losses, self._losses = [*self._losses, *(w.detach().sum() for w in self._weights)], []
         if not torch.stack(losses).isfinite().all():
-            raise StepError(
+            raise DivergedError(
                 f"The loss stopped being finite by update {self._state.update}. "
                 "Try a lower learning_rate, or precision=fp32."
             )
@@ -169,9 +184,14 @@ class Trainer:
             return
         dev, curve = self._validation.dev, self._state.curve
         route = Route(dev.source.language, dev.target.language, self._validation.domain)
-        greedy = DecodingSettings(precision=self._settings.precision)
-        outputs = generate(self._backbone, route, list(dev.source), greedy)
-        bleu = sacrebleu.corpus_bleu(outputs, [list(dev.target)], force=True).score
+        greedy = DecodingSettings(
+            split_sentences=True,
+            batch_tokens=self._validation.batch_tokens,
+            precision=self._settings.precision,
+        )
+        greedy = with_measured_ratio(greedy, self._backbone, route, dev)
+        outputs = search_lines(self._backbone, route, list(dev.source), greedy).lines
+        bleu = dev_bleu(outputs, dev.target, dev.target.language)
         _log.info("Update %d: dev BLEU %.2f.", self._state.update, bleu)
         if all(bleu >= earlier for _, earlier in curve):
             with torch.no_grad():

@@ -13,7 +13,7 @@ import sentencepiece
 from damt_bench.datasets.corpus import Text
 from damt_bench.methods.engines.context import StepError
 from damt_bench.methods.engines.neural.sentences import Sentences
-from damt_bench.methods.engines.neural.tokeniser import StoredTokeniser
+from damt_bench.methods.engines.neural.tokeniser import StoredTokeniser, begins_word
 
 _TAGS = [f"<tag{number}>" for number in range(4)]
 _RESERVED = 256 + 3 + len(_TAGS)  # Bytes, <unk>, </s> and <mask>.
@@ -37,7 +37,7 @@ class Vocabulary(StoredTokeniser):
         self.mask = self._pieces.piece_to_id("<mask>")
         self.tags = self._pieces.piece_to_id(_TAGS)
         pieces = self._pieces.id_to_piece(list(range(self._pieces.get_piece_size())))
-        self.starts_word = np.array([piece.startswith("▁") for piece in pieces])
+        self.starts_word = np.array([begins_word(piece) for piece in pieces])
 
     @classmethod
     def learn(cls, texts: Sequence[Text], size: int) -> "Vocabulary":
@@ -80,6 +80,9 @@ class Vocabulary(StoredTokeniser):
     def decode(self, sentences: Sentences) -> list[str]:
         lines = (self._pieces.decode(tokens).replace("\n", " ") for tokens in sentences)
         return [_ESCAPED.sub(lambda found: _UNESCAPE[found[0]], line) for line in lines]
+
+    def knows(self, text: str) -> bool:
+        return not any(map(self._pieces.is_byte, self._pieces.encode(text)))
 
     def save(self, folder: Path) -> None:
         (folder / "sentencepiece.model").write_bytes(self._model)

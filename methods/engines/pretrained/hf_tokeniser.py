@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from damt_bench.methods.engines.neural.sentences import Sentences
-from damt_bench.methods.engines.neural.tokeniser import Tokeniser
+from damt_bench.methods.engines.neural.tokeniser import Tokeniser, begins_word
 
 
 class HuggingFaceTokeniser(Tokeniser):
@@ -20,9 +20,7 @@ class HuggingFaceTokeniser(Tokeniser):
         self.tags = tags
         self.mask = ids.get("<mask>", ids.get("<extra_id_0>", unknown))
         self.starts_word = np.zeros(size, np.bool_)
-        self.starts_word[[n for piece, n in ids.items() if piece.startswith("▁") and n < size]] = (
-            True
-        )
+        self.starts_word[[n for piece, n in ids.items() if begins_word(piece) and n < size]] = True
         special = [
             *tokenizer.all_special_tokens,
             *getattr(tokenizer, "supported_language_codes", []),

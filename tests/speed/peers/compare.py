@@ -60,7 +60,7 @@ class Bench:
         texts = [task.out_mono_source, task.out_mono_target]
         self.vocabulary = Vocabulary.learn(texts, QUICK.vocabulary)
         self.to_generate = list(task.out_test.pairs.source)
-        longest = QUICK.base.max_sentence_tokens
+        longest = 128  # Subwords. Both sides train on the same pairs.
         sources, targets = self.numbered(task.out_parallel)
         kept = [p for p in zip(sources, targets, strict=True) if max(map(len, p)) <= longest]
         files = {

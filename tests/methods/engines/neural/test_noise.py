@@ -1,12 +1,15 @@
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from damt_bench.datasets.corpus import Text
 from damt_bench.methods.engines.neural.noise import add_noise
 from damt_bench.methods.engines.neural.sentences import Sentences
 from damt_bench.methods.engines.neural.settings import NoiseSettings
+from damt_bench.methods.engines.neural.vocabulary import Vocabulary
 
 MASK = 999
 # Multiples of ten begin a word.
@@ -48,3 +51,14 @@ def test_a_tenth_is_dropped_and_a_tenth_of_the_rest_blanked():
     tokens = add_noise(clean, TOKENISER, NoiseSettings(), np.random.default_rng(0)).tokens
     assert abs(len(tokens) / 20_000 - 0.9) < 0.01
     assert abs(np.mean(tokens == MASK) - 0.1) < 0.01
+
+
+@pytest.mark.parametrize(
+    ("line", "words"), [("你好世界", 4), ("สวัสดี", 4), ("यह किताब है", 3), ("ein Haus", 2)]
+)
+def test_words_begin_where_the_script_says(line, words, tmp_path):
+    letters = Text.write(line, "xx", tmp_path)  # One to a line, so that no two are merged.
+    vocabulary = Vocabulary.learn([letters], 300)
+    tokens = vocabulary.encode([line]).tokens
+    # The mark of the line's beginning may be a piece of its own.
+    assert vocabulary.starts_word[tokens].sum() - words in ((0,) if " " in line else (0, 1))

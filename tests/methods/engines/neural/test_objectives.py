@@ -3,15 +3,17 @@ import math
 import numpy as np
 import pytest
 import torch
-from random_backbones import fixture_vocabulary, random_backbone
+from random_backbones import fixture_vocabulary, random_backbone, scripted_backbone
 
 from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.methods.engines.context import StepError
+from damt_bench.methods.engines.context import StepContext, StepError, running
 from damt_bench.methods.engines.neural.batches import Batch, Route
 from damt_bench.methods.engines.neural.feeding import Feeding
 from damt_bench.methods.engines.neural.generation import generate
 from damt_bench.methods.engines.neural.loss import cross_entropy
 from damt_bench.methods.engines.neural.objectives import (
+    BACK_TRANSLATED,
+    LEFT_OUT,
     Anneal,
     BackTranslate,
     CausalLanguageModel,
@@ -20,7 +22,11 @@ from damt_bench.methods.engines.neural.objectives import (
     Translate,
 )
 from damt_bench.methods.engines.neural.sentences import Sentences
-from damt_bench.methods.engines.neural.settings import DecodingSettings, TrainingSettings
+from damt_bench.methods.engines.neural.settings import (
+    DecodingSettings,
+    NoiseSettings,
+    TrainingSettings,
+)
 from damt_bench.testing import fixture_task
 
 
@@ -89,19 +95,43 @@ def test_masking_asks_for_15_percent_and_hides_most_of_them():
 
 
 def test_back_translation_pairs_real_targets_with_the_current_reverse_output():
-    text, vocabulary, backbone = (
-        fixture_task().in_mono_target,
-        fixture_vocabulary(),
-        random_backbone(),
-    )
+    text, vocabulary = fixture_task().in_mono_target, fixture_vocabulary()
+    backbone = scripted_backbone(lambda source: source[::-1])
     batches = first_batches(BackTranslate(text, "de"), backbone.train(), generate_every=3)
     assert backbone.training
     assert [batch.route for batch in batches] == [Route("de", "en")] * 3
     targets = vocabulary.decode(batches[2].target)
     assert set(targets) <= set(text)
-    capped = DecodingSettings(length_ratio=1.3, length_slack=5)
-    reverse = generate(backbone, Route("en", "de"), targets, capped)
-    assert vocabulary.decode(batches[2].source) == reverse
+    reverse = generate(backbone, Route("en", "de"), targets, DecodingSettings())
+    assert vocabulary.decode(batches[2].source) == reverse != []
+
+
+def test_unfinished_back_translations_are_left_out_and_counted():
+    backbone = scripted_backbone(lambda source: source * (2 if len(source) % 2 else 200))
+    feeding = Feeding(backbone, TrainingSettings(batch_tokens=200, generate_every=2), (1,))
+    objective = BackTranslate(fixture_task().in_mono_target, "de", noise=NoiseSettings())
+    kept = np.concatenate([batch.target.lengths for batch in objective.feed(feeding)(0)])
+    assert set(kept % 2) == {1}
+    assert 0 < feeding.counts[LEFT_OUT] == feeding.counts[BACK_TRANSLATED] - len(kept)
+
+
+@pytest.mark.parametrize(
+    ("settings", "tag", "longest", "reason"),
+    [
+        ({}, None, 500, "1 of 24 sentences as longer than the backbone's limit (500"),
+        ({}, 0, 300, "2 of 24 sentences as longer than the backbone's limit (500"),
+        ({"max_sentence_tokens": 200}, None, 150, "3 of 24 sentences as longer than max_sentence"),
+    ],
+)
+def test_training_takes_all_that_fits_and_counts_the_rest(settings, tag, longest, reason, tmp_path):
+    lines = [" ".join(["la"] * count) for count in [*[3] * 20, 150, 300, 500, 501]]
+    assert fixture_vocabulary().encode(lines).lengths[-1] == 501
+    text = Text.write(lines, "en", tmp_path)
+    with running(StepContext(tmp_path)) as context:
+        objective = Translate(Parallel(text, text), tag=tag)
+        (batch,) = first_batches(objective, batch_tokens=4000, **settings)
+    assert batch.target.lengths.max() == longest
+    assert [reason in warning for warning in context.warnings] == [True]
 
 
 def test_a_weight_anneals_and_then_stays():
@@ -113,4 +143,4 @@ def test_a_weight_anneals_and_then_stays():
 def test_only_overlong_sentences_is_a_clear_error(tmp_path):
     long = Text.write(["word " * 300], "en", tmp_path)
     with pytest.raises(StepError, match="max_sentence_tokens"):
-        first_batches(Translate(Parallel(long, long)))
+        first_batches(Translate(Parallel(long, long)), max_sentence_tokens=128)

@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from random_backbones import ROUTE, random_backbone
 
-from damt_bench.methods.engines.context import StepContext, running
 from damt_bench.methods.engines.neural import search
 from damt_bench.methods.engines.neural.generation import generate
 from damt_bench.methods.engines.neural.scorer import Scores
@@ -121,10 +120,3 @@ def test_lines_keep_their_places_whatever_the_batching(beam):
     together = generate(backbone, ROUTE, lines, DecodingSettings(beam=beam))
     assert together == generate(backbone, ROUTE, lines, DecodingSettings(beam=beam, batch_tokens=1))
     assert [bool(output) for output in together] == [True, False, True, False, True]
-
-
-def test_an_overlong_line_is_cut_and_that_is_reported(tmp_path):
-    with running(StepContext(tmp_path)) as context:
-        outputs = generate(random_backbone(), ROUTE, ["wort " * 2000, "a"], DecodingSettings())
-    assert len(outputs) == 2
-    assert context.warnings == ["1 of 2 input lines were cut to 500 subwords."]

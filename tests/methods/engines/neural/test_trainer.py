@@ -4,15 +4,27 @@ from types import SimpleNamespace
 
 import pytest
 import torch
-from random_backbones import random_backbone
+from random_backbones import ScriptedScorer, random_backbone
 
 from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.methods.engines.context import StepContext, StepError, Stopped, running
+from damt_bench.methods.engines.context import (
+    DivergedError,
+    StepContext,
+    StepError,
+    Stopped,
+    running,
+)
 from damt_bench.methods.engines.neural import trainer
 from damt_bench.methods.engines.neural.hardware import Lanes, autocast
-from damt_bench.methods.engines.neural.objectives import BackTranslate, Denoise, Translate
+from damt_bench.methods.engines.neural.objectives import (
+    BACK_TRANSLATED,
+    LEFT_OUT,
+    BackTranslate,
+    Denoise,
+    Translate,
+)
 from damt_bench.methods.engines.neural.optimiser import Optimiser, learning_rate, orthogonalised
-from damt_bench.methods.engines.neural.settings import TrainingSettings
+from damt_bench.methods.engines.neural.settings import NoiseSettings, TrainingSettings
 from damt_bench.methods.engines.neural.trainer import Trainer, Validation, cycle_of
 from damt_bench.testing import fixture_task
 
@@ -20,10 +32,26 @@ BRIEF = {"updates": 8, "batch_tokens": 96, "micro_batch_tokens": 48, "generate_e
 
 
 def trained(
-    folder, *, objectives=None, dev=None, stop_at=None, dropout=0.0, seed=1, threads=1, **settings
+    folder,
+    *,
+    objectives=None,
+    dev=None,
+    stop_at=None,
+    dropout=0.0,
+    seed=1,
+    threads=1,
+    ends=True,
+    **settings,
 ):
     text = fixture_task().in_mono_target
     backbone, context = random_backbone(dropout=dropout), StepContext(folder, seed, threads)
+
+    def script(source):
+        """Like a model's, it depends on the weights. Some outputs never end."""
+        last = 300 + int(backbone.model.embedding.weight.abs().sum().item() * 10) % 50
+        return [*source, last] * (1 if ends and len(source) % 3 else 200)
+
+    backbone.scorer = lambda route: ScriptedScorer(script)
     folder.mkdir(exist_ok=True)
     context.progress = lambda done, total: done == stop_at and context.stop_requested.set()
     with running(context):
@@ -61,16 +89,36 @@ def test_stopping_with_generated_batches_in_hand_loses_nothing(tmp_path, dropout
     with pytest.raises(Stopped):
         trained(tmp_path / "broken", stop_at=3, dropout=dropout)
     # Were it to start afresh, it would stop at update 1.
-    resumed, _ = trained(tmp_path / "broken", stop_at=1, dropout=dropout)
-    assert torch.equal(resumed, trained(tmp_path / "whole", dropout=dropout)[0])
+    resumed, context = trained(tmp_path / "broken", stop_at=1, dropout=dropout)
+    whole, unbroken = trained(tmp_path / "whole", dropout=dropout)
+    assert torch.equal(resumed, whole)
+    assert context.notes == unbroken.notes
+    assert 0 < context.notes[LEFT_OUT] < context.notes[BACK_TRANSLATED]
 
 
-def test_a_damaged_checkpoint_is_not_used(tmp_path):
-    with pytest.raises(Stopped):
-        trained(tmp_path / "broken", stop_at=3)
-    (checkpoint,) = (tmp_path / "broken").glob("*.checkpoint")
-    checkpoint.write_bytes(checkpoint.read_bytes()[:-9000] + bytes(9000))
-    assert torch.equal(trained(tmp_path / "broken")[0], trained(tmp_path / "whole")[0])
+def test_a_batch_with_no_finished_back_translation_changes_nothing(tmp_path):
+    objective = BackTranslate(fixture_task().in_mono_target, "de", noise=NoiseSettings())
+    weights, context = trained(tmp_path, objectives=[objective], ends=False)
+    assert torch.equal(weights, torch.cat([w.flatten() for w in random_backbone().parameters()]))
+    assert "8 of 8 updates had nothing to learn from" in context.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("damaged", "outcome"), [(1, "goes on from update 3"), (2, "starts again, as none is sound")]
+)
+def test_a_damaged_checkpoint_is_named_and_passed_over(damaged, outcome, tmp_path, capsys, caplog):
+    for stop_at in (2, 3, 5):
+        with pytest.raises(Stopped):
+            trained(tmp_path / "broken", stop_at=stop_at)
+    checkpoints = sorted((tmp_path / "broken").glob("*.checkpoint"))
+    assert len(checkpoints) == 2
+    for checkpoint in checkpoints[-damaged:]:
+        checkpoint.write_bytes(checkpoint.read_bytes()[:-9000] + bytes(9000))
+    resumed, _ = trained(tmp_path / "broken", stop_at=1 if damaged == 1 else None)
+    assert torch.equal(resumed, trained(tmp_path / "whole")[0])
+    message = f"The checkpoint of update 5 is damaged. Training {outcome}."
+    assert message in capsys.readouterr().err
+    assert message in caplog.messages
 
 
 def test_micro_batches_add_up_to_the_whole_batch(tmp_path):
@@ -84,14 +132,14 @@ def test_micro_batches_add_up_to_the_whole_batch(tmp_path):
 def test_training_stops_on_dev_and_keeps_the_best_weights(tmp_path, monkeypatch):
     scores, snapshots = iter([1.0, 5.0, 4.0, 3.0, 9.0]), []
 
-    def snapshot(backbone, *_):
+    def snapshot(backbone, route, lines, decoding):
         snapshots.append(torch.cat([weight.flatten() for weight in backbone.parameters()]))
+        assert decoding.batch_tokens == 77
+        return SimpleNamespace(lines=[])
 
-    monkeypatch.setattr(trainer, "generate", snapshot)
-    monkeypatch.setattr(
-        trainer.sacrebleu, "corpus_bleu", lambda *_, **__: SimpleNamespace(score=next(scores))
-    )
-    dev = Validation(fixture_task().in_dev.pairs)
+    monkeypatch.setattr(trainer, "search_lines", snapshot)
+    monkeypatch.setattr(trainer, "dev_bleu", lambda *_: next(scores))
+    dev = Validation(fixture_task().in_dev.pairs, batch_tokens=77)
     weights, context = trained(tmp_path, dev=dev, evaluate_every=1, patience=2)
     assert context.notes["learning_curve"] == [[1, 1.0], [2, 5.0], [3, 4.0], [4, 3.0]]
     assert context.updates == 4
@@ -105,7 +153,7 @@ class Exploding(Translate):
 
 
 def test_a_loss_that_is_not_finite_fails_the_step(tmp_path):
-    with pytest.raises(StepError, match="finite"):
+    with pytest.raises(DivergedError, match="finite"):
         trained(tmp_path, objectives=[Exploding(fixture_task().out_parallel)])
 
 

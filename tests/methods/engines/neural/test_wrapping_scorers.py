@@ -86,3 +86,17 @@ def test_neighbours_vote_by_distance(tmp_path, weight):
     scorer = NeighbourScorer(own, Datastore.load(tmp_path), 3, 1 / np.log(2), weight)
     expected = (1 - weight) * np.array([0.5, 0.3, 0.2]) + weight * np.array([0, 0.75, 0.25])
     assert first_probabilities(scorer) == pytest.approx(expected)
+
+
+def test_a_saved_datastore_keeps_no_trace_of_its_order_and_finds_the_same(tmp_path):
+    random = torch.Generator().manual_seed(1)
+    keys, tokens = torch.randn(500, 8, generator=random), torch.randint(9, (500,), generator=random)
+    stored = []
+    for name, order in (("a", torch.arange(500)), ("b", torch.randperm(500, generator=random))):
+        (folder := tmp_path / name).mkdir()
+        made = Datastore.write([(keys[order], tokens[order])], tmp_path)
+        made.save(folder)
+        stored.append({path.name: path.read_bytes() for path in folder.iterdir()})
+    assert stored[0] == stored[1]
+    queries = torch.randn(20, 8, generator=random)
+    torch.testing.assert_close(Datastore.load(folder).nearest(queries, 5), made.nearest(queries, 5))

@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+from random_backbones import ROUTE, ScriptedScorer, fixture_vocabulary, scripted_backbone
+
+from damt_bench.datasets.corpus import Parallel, Text
+from damt_bench.methods.engines.context import StepContext, running
+from damt_bench.methods.engines.neural.batches import Route
+from damt_bench.methods.engines.neural.generation import CUT_OUTPUTS, generate
+from damt_bench.methods.engines.neural.lengths import with_measured_ratio
+from damt_bench.methods.engines.neural.search import greedy_search
+from damt_bench.methods.engines.neural.sentences import Sentences
+from damt_bench.methods.engines.neural.settings import DecodingSettings
+from damt_bench.methods.training_steps import back_translate
+
+SPLIT = DecodingSettings(split_sentences=True)
+
+
+def words(count):
+    """Each is one subword."""
+    return " ".join(["la"] * count)
+
+
+@pytest.mark.parametrize("decoding", [SPLIT, DecodingSettings(beam=2)])
+def test_nothing_of_an_overlong_line_is_dropped(decoding):
+    lines = [" ".join(f"w{number}" for number in range(250)), "la"]
+    assert fixture_vocabulary().encode(lines).lengths[0] > 1000
+    assert generate(scripted_backbone(), ROUTE, lines, decoding) == lines
+
+
+def test_each_sentence_is_translated_without_a_stop_that_the_model_never_saw():
+    backbone = scripted_backbone(lambda source: source[-1:])
+    line = "Lodin na keri la! Lodin fi foka na! Lodin fi"
+    assert generate(backbone, ROUTE, [line], SPLIT) == ["la! na! fi"]
+    assert generate(backbone, ROUTE, [line], DecodingSettings()) == ["fi"]
+
+
+def test_a_line_that_shows_nothing_comes_back_blank():
+    lines = ["\u200b", "\u2060 \u200d\ufeff", "\xad\u200e", "\ufe0f"]
+    assert generate(scripted_backbone(), ROUTE, lines, SPLIT) == [""] * 4
+
+
+@pytest.mark.parametrize("beam", [1, 2])
+def test_outputs_that_reach_the_limit_are_counted(beam, tmp_path):
+    backbone = scripted_backbone(lambda source: source * len(source))
+    with running(StepContext(tmp_path)) as context:
+        generate(backbone, ROUTE, [words(2), words(9), ""], DecodingSettings(beam=beam))
+    assert context.notes == {CUT_OUTPUTS: 1}
+
+
+def test_a_loop_is_abandoned_early_but_a_sources_own_repeats_are_not():
+    scorer = ScriptedScorer(lambda source: source if len(source) > 3 else source * 100)
+    sources = Sentences.of([[7, 8, 9], [7] * 30])
+    found = greedy_search(scorer, sources, np.array([300, 300]), abandon_loops=True)
+    assert list(found) == [[], [7] * 30]
+    assert scorer.steps == 31
+
+
+def test_the_limit_follows_real_pairs_in_each_direction(tmp_path):
+    counts = [*range(10, 70)]
+    pairs = Parallel(
+        Text.write(map(words, [1, *counts]), "de", tmp_path),
+        Text.write(map(words, [400, *(5 * count for count in counts)]), "en", tmp_path),
+    )
+
+    def ratio(route, pairs, **settings):
+        decoding = DecodingSettings(**settings)
+        return with_measured_ratio(decoding, scripted_backbone(), route, pairs).length_ratio
+
+    assert 5 < ratio(ROUTE, pairs) == ratio(ROUTE, pairs.reversed()) < 9
+    assert ratio(Route("en", "de"), pairs) == 2
+    assert ratio(ROUTE, None) == 3
+    assert ratio(ROUTE, pairs, length_ratio=1.5) == 1.5
+
+
+def test_back_translation_keeps_long_sources_whole_and_drops_unfinished_ones(tmp_path):
+    backbone = scripted_backbone(lambda source: [*range(300, 300 + len(source) ** 2 // 4)])
+    text = Text.write([words(10), words(19), words(4)], "en", tmp_path)
+    with running(StepContext(tmp_path)) as context:
+        pairs = back_translate(backbone, text, "de", SPLIT, None)
+    assert list(pairs.target) == [words(10), words(4)]
+    whole = fixture_vocabulary().decode(Sentences.of([range(300, 325), range(300, 304)]))
+    assert list(pairs.source) == [line.strip() for line in whole]
+    assert context.notes["back-translated and left out as unfinished"] == 1
