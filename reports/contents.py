@@ -75,7 +75,9 @@ def _scores(frames: Frames, task: Any, costs: bool) -> Iterator[Block]:
     summary = of_task(frames["summary"], task.task)
     caveats = details.caveats(of_task(frames["notes"], task.task))
     notes = footnotes.score_notes(summary, task, _terms(frames), caveats)
-    audit = details.audit_note(of_task(frames["audit"], task.task))
+    audit = details.audit_note(
+        of_task(frames["audit"], task.task), footnotes.pretrained_note(summary)
+    )
     verdicts = [
         f"Verdict {scores.TIERS[row.tier].lower()}: {row.text}"
         for row in records(of_task(frames["verdicts"], task.task))

@@ -64,7 +64,9 @@ def example_tables(examples: pd.DataFrame) -> list[Block]:
     return blocks
 
 
-def audit_note(audit: pd.DataFrame) -> str:
+def audit_note(audit: pd.DataFrame, pretrained: str = "") -> str:
+    """`pretrained` is the sentence on what the audit could not see, if there is any."""
+
     def listed(check: str) -> str:
         found = audit[(audit["check"] == check) & (audit["count"] > 0)]
         counts = found["count"].map("{:,}".format).astype(str) + " " + found["reason"].astype(str)
@@ -72,12 +74,16 @@ def audit_note(audit: pd.DataFrame) -> str:
         parts = [f"{data} ({', '.join(phrases)})" for data, phrases in by_data]
         return "; ".join(parts) or "none"
 
-    if audit.empty:
-        return "No leak audit was recorded."
+    if (audit["check"] == "pretrained").all():
+        return f"No leak audit was recorded. {pretrained}".strip()
     totals = audit.groupby("check")["count"].sum()
     repeats = totals.get("dev_test_overlap", 0)
+    leaks = f"Leaks of dev or test text, removed from training: {listed('leaks')}."
+    if pretrained:
+        removed = f"these leaks: {listed('leaks')}" if totals.get("leaks", 0) else "no line"
+        leaks = f"{pretrained} The audit saw only the suite's own text, and removed {removed}."
     return (
-        f"Audit. Leaks of dev or test text, removed from training: {listed('leaks')}. "
+        f"Audit. {leaks} "
         f"Pairs dropped: {listed('dropped')}. "
         f"Pairs with a side in each monolingual half: {totals.get('mono_overlap', 0):,}."
     ) + (f" Dev lines that repeat a test line: {repeats:,}." if repeats else "")

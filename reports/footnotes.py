@@ -37,6 +37,8 @@ def score_notes(
         f"{short} = {meaning}" for name, (short, meaning) in DATA.items() if name in read
     ]:
         notes.append(f"data: {'; '.join(legend)}.")
+    if (summary["in_pairs"] > 0).any():
+        notes.append("pairs: how many in-domain training pairs the system had.")
     notes.append(terms_note(terms))
     notes += _variants(rows, terms)
     notes.append(f"Split: {task.split}")
@@ -49,6 +51,7 @@ def overview_notes(
     return [
         f"BLEU. {MARKS} within each task. Each task's own table states its split.",
         _seeds_note(summary),
+        *filter(None, [pretrained_note(summary)]),
         terms_note(terms),
         *(f"BLEU: {signature}" for signature in tasks["signature_bleu"].unique()),
     ]
@@ -66,6 +69,15 @@ def terms_note(terms: Mapping[str, str]) -> str:
     return " ".join(f"{title}: {terms[key]}." for key, title in names.items() if key in terms)
 
 
+def pretrained_note(summary: pd.DataFrame) -> str:
+    """Empty when every system was trained from nothing."""
+    labels = ", ".join(summary.loc[summary["pretraining_data"] != "", "label"].unique())
+    return labels and (
+        f"The training data of the pretrained model behind {labels} is unknown and unaudited, "
+        "and may hold the test set."
+    )
+
+
 def signatures(by_metric: Mapping[str, str]) -> list[str]:
     return [f"{METRICS[metric]}: {text}" for metric, text in by_metric.items()]
 
@@ -73,7 +85,10 @@ def signatures(by_metric: Mapping[str, str]) -> list[str]:
 def _seeds_note(summary: pd.DataFrame) -> str:
     if summary["seeds"].max() == 1:
         return "One seed: the tests do not cover the variation between trainings."
-    return "Scores are means over seeds. ± is BLEU's standard deviation, absent for one seed."
+    note = "Scores are means over seeds. ± is BLEU's standard deviation. Tests and intervals cover "
+    if summary["seeds"].min() == 1:
+        return f"{note}the test set and the seeds, except between two systems with one seed each."
+    return f"{note}the test set and the seeds."
 
 
 def _spelled(options: Mapping[str, Any]) -> str:

@@ -26,8 +26,8 @@ from damt_bench.reports.document import Frames, of_task, records
 from damt_bench.reports.scores import ALPHA, ranked
 
 CURVE_CAPTION = (
-    "BLEU against the amount of data. Bands are 95% bootstrap intervals over the test set. "
-    "A dashed line is a system that does not read the varied data."
+    "BLEU against the amount of data. Bands are 95% intervals over the test set and, where "
+    "there are several, the seeds. A dashed line is a system that does not read the varied data."
 )
 
 
@@ -198,8 +198,8 @@ PLOTS = {
     "gains": Kind(
         _gains,
         "summary",
-        "Gains with 95% intervals over the test set. Blue is significantly better than the "
-        "baseline, orange is worse, and grey is unclear.",
+        "Gains with 95% intervals over the test set and, where there are several, the seeds. "
+        "Blue is significantly better than the baseline, orange is worse, and grey is unclear.",
     ),
     "pairwise": Kind(
         _pairwise,

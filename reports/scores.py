@@ -35,6 +35,7 @@ MARKS = "* better, † worse than the baseline at p < 0.05 after Holm's correcti
 def score_table(summary: pd.DataFrame, verdicts: Sequence[str], notes: Sequence[str]) -> Table:
     """One task's systems, ranked within their tiers."""
     tuned = bool(summary["trials"].max() > 1)
+    with_pairs = bool((summary["in_pairs"] > 0).any())
 
     def describe(row: Any, tier: pd.DataFrame) -> list[Cell]:
         bleu, *others = (_score(row, metric, tier) for metric in METRICS)
@@ -44,13 +45,15 @@ def score_table(summary: pd.DataFrame, verdicts: Sequence[str], notes: Sequence[
         at_limit = row.p_bleu * row.resamples < 1
         return [
             *cells(_name(row), _data(row)),
+            *cells("" if pd.isna(row.in_pairs) else f"{row.in_pairs:,}") * with_pairs,
             bleu,
             *cells(signed(row.gain_bleu) or gain, probability(row.p_holm_bleu, at_limit)),
             *others,
             *cells(str(row.trials)) * tuned,
         ]
 
-    header = ["system", "data", "BLEU", "gain", "p", "chrF2", "chrF1", "TER", *["trials"] * tuned]
+    header = ["system", "data", *["pairs"] * with_pairs, "BLEU", "gain", "p"]
+    header += ["chrF2", "chrF1", "TER", *["trials"] * tuned]
     return Table(
         header, _by_tier(summary, describe), text_columns=2, notes=notes, verdicts=verdicts
     )
@@ -69,8 +72,9 @@ def cost_table(summary: pd.DataFrame) -> Table:
         )
 
     header = ["system", "95% interval of gain", "wins", "dev BLEU", "out BLEU"]
+    wins = "the confidence that" if summary["seeds"].max() > 1 else "resamples in which"
     note = (
-        "wins: resamples in which BLEU beats the baseline's. out BLEU: on the out domain's test "
+        f"wins: {wins} BLEU beats the baseline's. out BLEU: on the out domain's test "
         "set. updates, time: training, shared parents included. trials: settings tried on dev."
     )
     rows = [describe(row) for row in records(ranked(summary)) if row.status != "failed"]
@@ -90,8 +94,8 @@ def seed_table(summary: pd.DataFrame) -> Table:
         if row.status != "failed"
     ]
     note = (
-        "95% t-intervals and standard deviations over seeds. A claim about a method, and not only "
-        "about these trained systems, needs an interval of the gain that excludes 0."
+        "95% t-intervals and standard deviations over seeds alone, on this one test set. The marks, "
+        "p-values and all other intervals cover the test set too."
     )
     header = ["system", "seeds", "BLEU over seeds", "gain over seeds"]
     return Table([*header, *(f"sd {name}" for name in METRICS.values())], rows, notes=[note])
@@ -157,7 +161,8 @@ def _data(row: Any) -> str:
         return "external"
     read = row.reads.split()
     known = [short for name, (short, _) in DATA.items() if name in read]
-    return " ".join(known + [name for name in read if name not in DATA]) or "none"
+    listed = " ".join(known + [name for name in read if name not in DATA])
+    return " + ".join(filter(None, (row.pretraining_data, listed))) or "none"
 
 
 def _score(row: Any, metric: str, peers: pd.DataFrame, flag: bool = False) -> Cell:

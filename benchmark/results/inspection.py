@@ -2,6 +2,7 @@
 
 import json
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Mapping
 from statistics import fmean
 
@@ -77,6 +78,11 @@ def audit(task: TaskResults) -> Records:
     for check, data in (("mono_overlap", "in-mono"), ("dev_test_overlap", "in-dev")):
         if found.get(check) is not None:
             yield {"check": check, "data": data, "reason": "overlap", "count": found[check]}
+    for backbone, count in Counter(
+        it.first.backbone for it in task.systems if it.pretrained
+    ).items():
+        reason = "its training data is unknown and unaudited"
+        yield {"check": "pretrained", "data": backbone, "reason": reason, "count": count}
 
 
 def notes(task: TaskResults) -> Records:

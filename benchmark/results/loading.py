@@ -86,7 +86,7 @@ class Frames(Mapping[str, pd.DataFrame]):
         frame = pd.DataFrame(
             records or None, columns=None if records else ["task", *columns.split()]
         )
-        return frame.astype({"size": "Int64"}) if "size" in frame else frame
+        return frame.astype({name: "Int64" for name in ("size", "in_pairs") if name in frame})
 
 
 def load_results(

@@ -8,7 +8,8 @@ from typing import Any
 
 from damt_bench.results.systems import System, TaskResults
 from damt_bench.statistics.metrics import METRICS
-from damt_bench.statistics.significance import columns_of, holm, seed_interval
+from damt_bench.statistics.seeds import seed_interval
+from damt_bench.statistics.significance import columns_of, holm
 
 Records = Iterator[dict[str, Any]]
 
@@ -20,10 +21,11 @@ def describe_task(task: TaskResults) -> Records:
         for row, score in zip(system.rows, task.scores(system, "bleu").values(), strict=True)
         if not math.isclose(row.bleu, score, abs_tol=0.01)
     ]
+    repeated = any(len(system.rows) > 1 for system in task.scored)
     yield {
         **task.name._asdict(),
         "split": task.entry.split,
-        "test": str(task.resampling()),
+        "test": f"{task.resampling()}{', with a t-test that adds the seeds' * repeated}",
         **{f"signature_{metric}": text for metric, text in task.entry.signatures.items()},
         "changed_outputs": ", ".join(changed),
     }
@@ -42,6 +44,8 @@ def summarise(task: TaskResults) -> Records:
             "full_size": system in task.full_size,
             "tier": system.tier,
             "reads": " ".join(system.reads),
+            "in_pairs": task.in_pairs(system),
+            "pretraining_data": "unknown and unaudited" if system.pretrained else "",
             "status": system.status,
             "problem": _problem(system),
             "seeds": len(system.rows),

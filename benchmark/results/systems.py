@@ -18,6 +18,7 @@ from damt_bench.statistics.store import Statistics
 
 DEFAULT_BASELINE = "unadapted"
 FLOOR = "source"
+PRETRAINED_BACKBONES = ("hf:", "xlm:")
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,11 @@ class System:
         if Resource.IN_PARALLEL_ALL in self.reads:
             return "ceiling"
         return "in-domain pairs" if Resource.IN_PARALLEL in self.reads else "no in-domain pairs"
+
+    @property
+    def pretrained(self) -> bool:
+        """Whether it stands on a model that others trained, on text that no audit has seen."""
+        return any(row.backbone.startswith(PRETRAINED_BACKBONES) for row in self.rows)
 
     def mean(self, column: str) -> float:
         return fmean(getattr(row, column) for row in self.rows)
@@ -103,6 +109,18 @@ class TaskResults:
     def details(self) -> TaskDetails:
         return self.folder.task_details(self.name)
 
+    def in_pairs(self, system: System) -> int | None:
+        """How many in-domain training pairs it had. None for an external system."""
+        if system.first.external:
+            return None
+        if Resource.IN_PARALLEL_ALL in system.reads:
+            return self.entry.data[f"{Resource.IN_PARALLEL_ALL}-source"].lines
+        if Resource.IN_PARALLEL not in system.reads:
+            return 0
+        if system.first.size and self.folder.manifest.terms.get("vary") == Resource.IN_PARALLEL:
+            return system.first.size
+        return self.entry.data[f"{Resource.IN_PARALLEL}-source"].lines
+
     def lines(self, name: str, split: Split = "test") -> list[str]:
         return self.folder.lines(self.name, split, name)
 
@@ -138,7 +156,13 @@ class TaskResults:
             name: [measured[metric] for measured in seeds]
             for name, seeds in self.statistics(split).items()
         }
-        return PairedTests(metric, systems, self.resampling(split, comparisons))
+        return PairedTests(
+            metric,
+            systems,
+            self.resampling(split, comparisons),
+            seeds={it.name: [row.seed for row in it.rows] for it in self.scored},
+            fixed={it.name for it in self.scored if not it.reads},
+        )
 
     @cached_property
     def differences(self) -> dict[str, dict[str, float]]:

@@ -2,7 +2,8 @@
 
 from damt_bench.results.summary import Records, pairwise
 from damt_bench.results.systems import DEFAULT_BASELINE, FLOOR, System, TaskResults
-from damt_bench.statistics.significance import ALPHA, Difference, seed_interval
+from damt_bench.statistics.seeds import ALPHA, seed_interval
+from damt_bench.statistics.significance import Difference
 
 MARGIN = 1.0
 """The loss of BLEU that is worth a saving."""
@@ -79,16 +80,16 @@ def _confirm(
         return "use", "Test agrees. There is no baseline to measure its gain against."
     gain = on_test.difference(choice.name, baseline.name)
     outcome = f"On test it is {_gap(gain, baseline)}"
-    if gain.gain <= 0 or _corrected_p(task, choice, baseline) >= ALPHA:
-        unknown = gain.low < -MARGIN and gain.high > MARGIN
-        return "too little data" if unknown else "no clear gain", f"{outcome}: no significant gain."
-    if len(choice.rows) == 1:
-        return "use", f"{outcome}. This rests on one seed."
-    low, high = seed_interval(task.scores(choice, "bleu"), task.scores(baseline, "bleu"))
-    seeds = f"{outcome}. Over {len(choice.rows)} seeds its gain lies in {low:+.2f} to {high:+.2f}"
-    if low <= 0:
-        return "no clear gain", f"{seeds}, so another training may not repeat it."
-    return "use", f"{seeds}."
+    seeds = len(choice.rows)
+    if gain.gain > 0 and _corrected_p(task, choice, baseline) < ALPHA:
+        basis = "This rests on one seed" if seeds == 1 else f"This covers its {seeds} seeds"
+        return "use", f"{outcome}. {basis}."
+    over_seeds, _ = seed_interval(task.scores(choice, "bleu"), task.scores(baseline, "bleu"))
+    if gain.gain > 0 and over_seeds <= 0:
+        doubt = f"Its {seeds} seeds differ, so another training may not repeat it"
+        return "no clear gain", f"{outcome}: no significant gain. {doubt}."
+    unknown = gain.low < -MARGIN and gain.high > MARGIN
+    return "too little data" if unknown else "no clear gain", f"{outcome}: no significant gain."
 
 
 def _corrected_p(task: TaskResults, choice: System, baseline: System) -> float:

@@ -1,7 +1,7 @@
-"""Paired tests over a test set, Holm's correction, and intervals over seeds."""
+"""Paired tests over a test set and its systems' seeds, and Holm's correction."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import cycle, islice
@@ -10,10 +10,16 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from damt_bench.statistics.metrics import Numbers, direction, scores_of_totals
+from damt_bench.statistics.seeds import (
+    ALPHA,
+    Student,
+    Variance,
+    over_test_set_and_seeds,
+    seed_variances,
+)
 
 Test = Literal["bootstrap", "randomisation"]
 
-ALPHA = 0.05
 RESAMPLES = 1000
 SEED = 12345
 # Fewer groups than this could never reach a corrected threshold.
@@ -31,7 +37,8 @@ class Difference(NamedTuple):
     high: float
     p: float
     wins: float
-    """The share of resamples in which the system is the better one."""
+    """The share of resamples in which the system is the better one. With several seeds, the
+    confidence that it is, where that is less."""
 
 
 @dataclass(frozen=True)
@@ -90,18 +97,30 @@ class Resampling:
 class PairedTests:
     """One metric's comparisons among systems, each a list of its seeds' sentence statistics.
 
-    A system's score is its mean over seeds. Seeds are never resampled: there are too few.
+    A system's score is its mean over seeds. Seeds are too few to resample, so where they differ a
+    t-test adds their variance to the test set's, and the more cautious of the two results stands.
+
+    `seeds` numbers each system's seeds, by default from 0. A `fixed` system was not trained here,
+    so no other seed would change it.
     """
 
     def __init__(
-        self, metric: str, systems: Mapping[str, Sequence[Numbers]], resampling: Resampling
+        self,
+        metric: str,
+        systems: Mapping[str, Sequence[Numbers]],
+        resampling: Resampling,
+        seeds: Mapping[str, Sequence[int]] | None = None,
+        fixed: Collection[str] = (),
     ) -> None:
-        self._metric, self._resampling = metric, resampling
+        self._metric, self._resampling, self._fixed = metric, resampling, fixed
+        self._seeds = seeds or {name: range(len(it)) for name, it in systems.items()}
         self._systems = {name: np.stack(seeds, axis=1) for name, seeds in systems.items()}
         self._totals = {name: seeds.sum(axis=0) for name, seeds in self._systems.items()}
 
     def interval(self, system: str) -> tuple[float, float]:
-        return _middle(self._resampled[system])
+        resampled = self._resampled[system]
+        student = self._with_seeds(float(self._score(self._totals[system])), resampled, system)
+        return _middle(resampled) if student is None else _widened(resampled, student)
 
     def difference(self, system: str, baseline: str) -> Difference:
         gain = float(self._score(self._totals[system]) - self._score(self._totals[baseline]))
@@ -110,7 +129,12 @@ class PairedTests:
         # Ties count, so that a system gets p = 1 against its copy.
         extreme = int(np.sum(np.abs(chance) >= abs(gain) - _ROUNDING))
         wins = float(np.mean(direction(self._metric) * gains > _ROUNDING))
-        return Difference(gain, *_middle(gains), (1 + extreme) / (1 + len(chance)), wins)
+        p = (1 + extreme) / (1 + len(chance))
+        if (student := self._with_seeds(gain, gains, system, baseline)) is None:
+            return Difference(gain, *_middle(gains), p, wins)
+        confidence = student._replace(centre=direction(self._metric) * gain).above_zero()
+        wins = min(wins, confidence, key=lambda share: abs(share - 0.5))
+        return Difference(gain, *_widened(gains, student), max(p, student.p()), wins)
 
     def table(self, baselines: Mapping[str, str]) -> dict[str, dict[str, float]]:
         """For each system of one table, the columns that say how it differs from its baseline."""
@@ -120,6 +144,21 @@ class PairedTests:
             system: dict(zip(columns_of(self._metric), (*difference, p_holm), strict=True))
             for (system, difference), p_holm in zip(found.items(), corrected, strict=True)
         }
+
+    def _with_seeds(self, estimate: float, resampled: Numbers, *names: str) -> Student | None:
+        """None where the seeds of these one or two systems add nothing."""
+        trained = [it for it in names if len(self._seeds[it]) > 1 or it not in self._fixed]
+        scores = [scores_of_totals(self._metric, self._totals[it]).tolist() for it in trained]
+        by_seed = [
+            dict(zip(self._seeds[name], values, strict=True))
+            for name, values in zip(trained, scores, strict=True)
+        ]
+        if not by_seed or not (seeds := seed_variances(*by_seed)):
+            return None
+        units = self._resampling.units
+        freedom = max(1, units - 1)
+        test_set = Variance(float(resampled.var()) * units / freedom, freedom)
+        return over_test_set_and_seeds(estimate, test_set, seeds)
 
     def _score(self, totals: Numbers) -> Numbers:
         return np.asarray(scores_of_totals(self._metric, totals).mean(axis=-1))
@@ -167,30 +206,9 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return corrected
 
 
-def seed_interval(
-    scores: Mapping[int, float], baseline: Mapping[int, float] | None = None
-) -> tuple[float, float]:
-    """The 95% t-interval of the mean over seeds, or of its gain over a baseline's.
-
-    Systems with the same seeds share base models, so they are paired. Otherwise it is Welch's.
-    """
-    if len(scores) < 2:
-        return math.nan, math.nan
-    samples = [np.array(list(scores.values()))]
-    if baseline is not None and baseline.keys() == scores.keys():
-        samples[0] = samples[0] - [baseline[seed] for seed in scores]
-    elif baseline is not None:
-        samples.append(-np.array(list(baseline.values())))
-    mean = float(sum(sample.mean() for sample in samples))
-    variances = [(it.var(ddof=1) / len(it), len(it) - 1) for it in samples if len(it) > 1]
-    variance = sum(part for part, _ in variances)
-    if variance < _ROUNDING**2:
-        return mean, mean
-    from scipy.special import stdtrit
-
-    freedom = variance**2 / sum(part**2 / degrees for part, degrees in variances)
-    reach = float(stdtrit(freedom, 1 - ALPHA / 2) * math.sqrt(variance))
-    return mean - reach, mean + reach
+def _widened(values: Numbers, student: Student) -> tuple[float, float]:
+    ends = (*_middle(values), *student.interval())
+    return min(ends), max(ends)
 
 
 def _middle(values: Numbers) -> tuple[float, float]:

@@ -8,12 +8,12 @@ from made_up_runs import sentences, spoiled
 from scipy import stats
 
 from damt_bench.statistics.metrics import METRICS, corpus_score, measure
+from damt_bench.statistics.seeds import seed_interval
 from damt_bench.statistics.significance import (
     PairedTests,
     Resampling,
     holm,
     resamples_for,
-    seed_interval,
 )
 
 TESTS = ["bootstrap", "randomisation"]
