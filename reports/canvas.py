@@ -3,7 +3,6 @@
 import io
 import math
 import textwrap
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -14,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from damt_bench.reports.document import visible
+from damt_bench.reports.fonts import drawable, fallback_families
 
 BETTER, WORSE, UNCLEAR = "#1a5fa8", "#c8551b", "#8a939c"
 WIDTH = 6.4
@@ -51,9 +50,11 @@ class Plot(Figure):
 
 
 @contextmanager
-def styled() -> Iterator[None]:
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", message="Glyph .* missing")
+def styled(names: Iterable[str] = ()) -> Iterator[None]:
+    """`names` are the texts of the user's own that will be drawn."""
+    with matplotlib.rc_context(_STYLE):
+        if further := fallback_families(names):
+            matplotlib.rcParams["font.family"] = [*matplotlib.rcParams["font.family"], *further]
         yield
 
 
@@ -63,7 +64,7 @@ def new_plot(height: float = 3.8, width: float = WIDTH) -> tuple[Plot, Axes]:
 
 
 def label(name: str, width: int = 24) -> str:
-    return textwrap.fill(visible(name), width, max_lines=3, placeholder="…")
+    return textwrap.fill(drawable(name), width, max_lines=3, placeholder="…")
 
 
 def looks(names: Iterable[str]) -> dict[str, dict[str, Any]]:

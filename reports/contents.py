@@ -1,6 +1,7 @@
 """What each kind of report says, and in what order."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from damt_bench.reports import details, footnotes, scores
@@ -40,11 +41,11 @@ def full_report(
     if len(frames["tasks"]) > 1:
         blocks += overview(frames)
     if curve:
-        blocks += [Heading(2, "Size curve"), curve]
+        blocks += [Heading(2, "Size curve"), explained(curve, frames)]
     for task in records(frames["tasks"]):
         blocks += [_title(task), *_scores(frames, task, costs=True)]
         if drawn := pictures[task.task]:
-            blocks += [Heading(3, "Plots"), *drawn]
+            blocks += [Heading(3, "Plots"), *(explained(it, frames, task.task) for it in drawn)]
         blocks += _behind_the_scores(frames, task.task)
     terms = [cells(*term) for term in _terms(frames).items()]
     return [
@@ -53,6 +54,15 @@ def full_report(
         Table(["shared by all systems", "value"], terms, text_columns=2),
         details.options_table(frames["summary"]),
     ]
+
+
+def explained(picture: Picture, frames: Frames, task: str | None = None) -> Picture:
+    """With its stand-in labels in its caption. Only the curve, which has no `task`, draws tasks."""
+    from damt_bench.reports.fonts import stand_in_note
+
+    summary = frames["summary"] if task is None else of_task(frames["summary"], task)
+    note = stand_in_note([*summary["label"], *(summary["task"] if task is None else ())])
+    return replace(picture, caption=f"{picture.caption} {note}".strip())
 
 
 def featured_system(frames: Frames, task: str) -> str | None:

@@ -22,6 +22,8 @@ def score_notes(
             f"These outputs no longer give their scores in results.csv: {task.changed_outputs}. "
             "This table scores the files as they are now."
         )
+    if task.rescored_ter:
+        notes.append("TER has Asian support here, but may lack it in this folder's results.csv.")
     if tested := [row for row in rows if row.baseline]:
         labels = dict(zip(summary["system"], summary["label"], strict=True))
         against: dict[str, dict[str, None]] = {}

@@ -8,7 +8,7 @@ import nbformat
 import pandas as pd
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
-from damt_bench.reports.contents import TITLE
+from damt_bench.reports.contents import TITLE, explained
 from damt_bench.reports.document import Frames, Picture
 from damt_bench.reports.markdown import escape
 
@@ -60,12 +60,14 @@ def to_notebook(
             code, frame = f"{name} = {code}\n{name}[[{listed}]]", frame[columns.split()]
         cells += [new_markdown_cell(f"## {title}"), _cell(code, _shown(frame))]
     if curve:
-        cells += _picture(curve, 'damt_bench.plot(run, "curve")', "## Size curve\n\n")
+        cells += _picture(
+            explained(curve, frames), 'damt_bench.plot(run, "curve")', "## Size curve\n\n"
+        )
     for position, (task, drawn) in enumerate(pictures.items()):
         for picture in drawn:
             code = f'damt_bench.plot(run, "{picture.name}", task={position}{chosen})'
             heading = f"## Plots: {escape(task)}\n\n" if picture is drawn[0] else ""
-            cells += _picture(picture, code, heading)
+            cells += _picture(explained(picture, frames, task), code, heading)
 
     for count, cell in enumerate((it for it in cells if it.cell_type == "code"), 1):
         for numbered in (cell, *cell.outputs):

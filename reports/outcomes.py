@@ -36,6 +36,7 @@ def comparison_table(compared: pd.DataFrame) -> Table:
                 ]
             )
     notes = [f"{MARKS}: {compared.attrs['test']}.", *signatures(compared.attrs["signatures"])]
+    notes += compared.attrs["notes"]
     notes += [f"The files are in {folder}"] if folder else []
     header = ["system", "score", "difference", "95% interval", "p", "Holm", "wins"]
     return Table(header, rows, notes=notes)

@@ -40,7 +40,7 @@ class Kind(NamedTuple):
 
 def draw(name: str, frames: Frames, task: str) -> Plot | None:
     kind, summary = PLOTS[name], of_task(frames["summary"], task)
-    with styled():
+    with styled(summary["system"]):
         return kind.make(ranked(summary[summary["full_size"]]), of_task(frames[kind.frame], task))
 
 
@@ -51,7 +51,7 @@ def size_curve(curve: pd.DataFrame) -> Plot | None:
     tasks, look = curve.groupby("task", sort=False), looks(curve["label"])
     columns = min(3, len(tasks))
     rows = math.ceil(len(tasks) / columns)
-    with styled():
+    with styled([*curve["label"], *curve["task"]]):
         figure = Plot(figsize=(2 + 4.6 * columns, 3.9 * rows), layout="constrained")
         for place, (task, points) in enumerate(tasks, 1):
             axes = figure.add_subplot(rows, columns, place)

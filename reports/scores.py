@@ -94,8 +94,8 @@ def seed_table(summary: pd.DataFrame) -> Table:
         if row.status != "failed"
     ]
     note = (
-        "95% t-intervals and standard deviations over seeds alone, on this one test set. The marks, "
-        "p-values and all other intervals cover the test set too."
+        "95% t-intervals and standard deviations over seeds alone, on this one test set. The "
+        "marks, p-values and all other intervals cover the test set too."
     )
     header = ["system", "seeds", "BLEU over seeds", "gain over seeds"]
     return Table([*header, *(f"sd {name}" for name in METRICS.values())], rows, notes=[note])

@@ -1,6 +1,7 @@
 """`damt-bench compare`."""
 
 import json
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -13,6 +14,10 @@ def command(
     ref: Annotated[
         list[str], typer.Option(metavar="FILE", help="A reference. Repeat it for several.")
     ],
+    pair: Annotated[
+        str | None,
+        typer.Option(help="As in en-ja. Without it, the reference's letters tell the language."),
+    ] = None,
     form: Annotated[Literal["table", "json"], typer.Option("--format")] = "table",
     test: Annotated[
         Literal["bootstrap", "randomisation"], typer.Option(help="The paired test.")
@@ -23,8 +28,12 @@ def command(
     ] = None,
     seed: Annotated[int, typer.Option(help="Seed of the resamples.")] = 12345,
     tokenize: Annotated[
-        str, typer.Option(help="BLEU's tokeniser: 13a, intl, zh, char or none.")
-    ] = "13a",
+        str | None,
+        typer.Option(help="BLEU's tokeniser: 13a, intl, zh, char or none. [default: by language]"),
+    ] = None,
+    raw: Annotated[
+        bool, typer.Option("--raw", help="Score text as it is, like sacreBLEU, not in normal form.")
+    ] = False,
     groups: Annotated[
         str | None,
         typer.Option(metavar="FILE", help="Each sentence's document, to resample documents."),
@@ -38,11 +47,13 @@ def command(
 
     frame = compare(
         systems,
-        ref,
+        [Path(file) for file in ref],
+        pair=pair,
         test=test,
         resamples=resamples,
         seed=seed,
         tokenize=tokenize,
+        raw=raw,
         groups=groups,
         encoding=encoding,
     )

@@ -1,6 +1,7 @@
 """A run folder as pandas frames and plots."""
 
 import os
+import sys
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from importlib.resources import files
@@ -111,6 +112,7 @@ def plot(
     `task` is a name such as `de-en software:medical`, or a position in the table `tasks`.
     `curve` has a panel for every task.
     """
+    from damt_bench.reports.fonts import stand_in_note
     from damt_bench.reports.plots import PLOTS, draw, size_curve
 
     if name not in (*PLOTS, "curve"):
@@ -128,6 +130,9 @@ def plot(
         figure = draw(name, frames, names[position])
     if figure is None:
         raise InputError(f"{run} holds nothing for the plot {name!r}.")
+    drawn = frames["summary"]
+    if note := stand_in_note([*drawn["label"], *(drawn["task"] if name == "curve" else ())]):
+        print(note, file=sys.stderr)
     return figure
 
 

@@ -7,7 +7,7 @@ from statistics import stdev
 from typing import Any
 
 from damt_bench.results.systems import System, TaskResults
-from damt_bench.statistics.metrics import METRICS
+from damt_bench.statistics.metrics import METRICS, signature, writing_behind
 from damt_bench.statistics.seeds import seed_interval
 from damt_bench.statistics.significance import columns_of, holm
 
@@ -21,13 +21,20 @@ def describe_task(task: TaskResults) -> Records:
         for row, score in zip(system.rows, task.scores(system, "bleu").values(), strict=True)
         if not math.isclose(row.bleu, score, abs_tol=0.01)
     ]
+    signatures, tokenize = dict(task.entry.signatures), task.entry.tokenize
+    writing = writing_behind(tokenize, [task.lines("reference")])
+    # Tables score the outputs afresh, whereas results.csv may hold TER split at spaces alone.
+    rescored = not writing.spaced and "asian:no" in signatures["ter"]
+    if not writing.spaced:
+        signatures["ter"] = signature("ter", 1, tokenize, writing)
     repeated = any(len(system.rows) > 1 for system in task.scored)
     yield {
         **task.name._asdict(),
         "split": task.entry.split,
         "test": f"{task.resampling()}{', with a t-test that adds the seeds' * repeated}",
-        **{f"signature_{metric}": text for metric, text in task.entry.signatures.items()},
+        **{f"signature_{metric}": text for metric, text in signatures.items()},
         "changed_outputs": ", ".join(changed),
+        "rescored_ter": rescored,
     }
 
 

@@ -2,22 +2,23 @@
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence, Set
 
-COPYING_MARGIN = 40
+from damt_bench.datasets.writing import words, writing_in
 
-_WORD = re.compile(r"\w+")
+COPYING_MARGIN = 40
+# A stutter in part of a line is a fault of many weak systems. It is a collapse only in this share.
+STUTTERING_SHARE = 0.9
+
+_LOOP = re.compile(r"(.{1,80}?)\1{2,}")
+_STUTTER = re.compile(r"( (?:[^\d ]+ ){0,7}?[^\d ]+)\1{2,}(?= )")
 # Separators are dropped before comparing, since 1.000,5 is rightly translated as 1,000.5.
-_NUMBER = re.compile(r"\d+(?:[.,]\d+|[ \u00a0\u202f]\d{3}\b)*")
+_NUMBER = re.compile(r"\d+(?:[.,]\d+|[ \u00a0\u202f]\d{3}(?![\dA-Za-z]))*")
 _PLACEHOLDER = re.compile(
     r"%(?:\d+\$|\(\w+\))?[-+#0]?\d*(?:\.\d+)?(?:hh?|ll?|[zjt])?[sdiufgexXcp]"  # printf
-    r"|%\d+|\$?\{\{?[\w.:!]*\}\}?|\$[A-Za-z_]\w*|</?[A-Za-z][^<>]*>"
+    r"|%\d+|\$?\{\{?[\w.:!]*\}\}?|\$[A-Za-z_][A-Za-z0-9_]*|</?[A-Za-z][^<>]*>"
 )
-
-
-def words(line: str) -> list[str]:
-    return _WORD.findall(line.casefold())
 
 
 def copy_rate(sources: Sequence[str], outputs: Sequence[str]) -> float:
@@ -38,6 +39,8 @@ def collapse_reason(
     empty = sum(not output.strip() for output in answers)
     if 2 * empty > len(answers):
         return f"{empty} of {len(answers)} outputs are empty"
+    if repeating := _repetition(sources, outputs, references):
+        return repeating
     copied, expected = copy_rate(sources, outputs), copy_rate(sources, references)
     if copied - expected >= COPYING_MARGIN:
         return (
@@ -64,17 +67,55 @@ def diagnose(
         Counter(word for word in words(reference) if word in in_domain_words and word not in given)
         for reference, given in zip(references, map(set, map(words, sources)), strict=True)
     ]
-    length = sum(len(line.split()) for line in references) or math.nan
+    split: Callable[[str], list[str]] = str.split if writing_in(references).spaced else words
+    length = sum(len(split(line)) for line in references) or math.nan
     return [
         {
             "in_domain_recall": _recall(to_learn, lines, words),
-            "length_ratio": sum(len(line.split()) for line in lines) / length,
+            "length_ratio": sum(len(split(line)) for line in lines) / length,
             "copy_rate": copy_rate(sources, lines),
             "numbers_kept": _recall(numbers, lines, _numbers),
             "placeholders_kept": _recall(placeholders, lines, _PLACEHOLDER.findall),
         }
         for lines in outputs
     ]
+
+
+def _repetition(
+    sources: Sequence[str], outputs: Sequence[str], references: Sequence[str]
+) -> str | None:
+    """Only what the references do not repeat themselves counts."""
+    lines = [it for it in zip(sources, outputs, references, strict=True) if it[0].strip()]
+    meanings: defaultdict[str, set[str]] = defaultdict(set)
+    for _, output, reference in {line[0]: line for line in lines}.values():
+        meanings[_letters(output)].add(_letters(reference))
+    distinct = len(set().union(*meanings.values()))
+    alike = max(map(len, meanings.values()), default=0)
+    if 2 * alike > distinct and (alike > 2 or alike == distinct == 2):
+        return f"it gives the same line for {alike} of {distinct} different sentences"
+    for repeats, share in ((_is_loop, 0.5), (_stutters, STUTTERING_SHARE)):
+        judged = [output for _, output, reference in lines if not repeats(reference)]
+        found = sum(map(repeats, judged))
+        if found > share * len(judged) and 2 * found > len(lines):
+            return f"{found} of {len(lines)} outputs repeat a word or phrase"
+    return None
+
+
+def _letters(line: str) -> str:
+    """Without spaces, so that a loop is the same in every script, and inside a word."""
+    return "".join(words(line) or line.split())
+
+
+def _is_loop(line: str) -> bool:
+    """Whether it is one thing twice, or half of it is something said three times or more."""
+    letters = _letters(line)
+    if len(letters) > 1 and letters == 2 * letters[: len(letters) // 2]:
+        return True
+    return 2 * len(_LOOP.sub("", letters)) <= len(letters) > 0
+
+
+def _stutters(line: str) -> bool:
+    return bool(_STUTTER.search(f" {' '.join(words(line))} "))
 
 
 def _numbers(line: str) -> list[str]:

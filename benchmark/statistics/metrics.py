@@ -12,16 +12,40 @@ from sacrebleu.metrics.chrf import CHRF
 from sacrebleu.metrics.ter import TER
 
 from damt_bench.datasets.errors import unknown_name
+from damt_bench.datasets.writing import (
+    CHINESE,
+    JAPANESE,
+    SPACED,
+    UNSPACED,
+    UNSPACED_LETTER,
+    Writing,
+    writing_in,
+    writing_of,
+)
 
 Numbers = NDArray[np.float64]
+References = Sequence[Sequence[str | None]]
+"""None where a sentence lacks that reference."""
 
 METRICS = ("bleu", "chrf2", "chrf1", "ter")
 # sacreBLEU's other tokenisers download a model or need further packages.
 TOKENIZERS = ("13a", "intl", "zh", "char", "none")
-_UNSPACED = {"zh": "zh", "ja": "char", "th": "char", "km": "char", "lo": "char", "my": "char"}
+VARYING = -1
+"""sacreBLEU's number of references, where sentences differ in it."""
 
 
 class _CompiledTER(TER):
+    def __init__(self, writing: Writing) -> None:
+        # Asian support does nothing without `normalized`.
+        super().__init__(normalized=not writing.spaced, asian_support=not writing.spaced)
+        # It knows Chinese and Japanese alone, and would take a Thai clause for one word.
+        self._split_letters = writing == UNSPACED
+
+    def _preprocess_segment(self, sent: str) -> str:
+        if self._split_letters:
+            sent = UNSPACED_LETTER.sub(r" \g<0> ", sent)
+        return super()._preprocess_segment(sent)
+
     def _compute_segment_statistics(
         self, hypothesis: str, ref_kwargs: dict[str, Any]
     ) -> list[float]:
@@ -35,7 +59,15 @@ class _CompiledTER(TER):
 
 def tokenizer_for(language: str) -> str:
     """BLEU's tokeniser for a target language."""
-    return _UNSPACED.get(language.lower().replace("_", "-").partition("-")[0], "13a")
+    return writing_of(language).tokenize
+
+
+def writing_behind(tokenize: str, references: References = ()) -> Writing:
+    """The writing for which `tokenizer_for` chose a tokeniser. The references settle `char`."""
+    if tokenize != JAPANESE.tokenize:
+        return CHINESE if tokenize == CHINESE.tokenize else SPACED
+    lines = (line for reference in references for line in reference if line)
+    return UNSPACED if writing_in(lines) == UNSPACED else JAPANESE
 
 
 def direction(metric: str) -> int:
@@ -44,24 +76,28 @@ def direction(metric: str) -> int:
 
 
 @cache
-def _scorer(metric: str, tokenize: str = "13a") -> Metric:
+def _scorer(metric: str, tokenize: str = "13a", writing: Writing = SPACED) -> Metric:
     if tokenize not in TOKENIZERS:
         raise unknown_name("tokeniser", tokenize, TOKENIZERS)
     if metric == "bleu":
         return BLEU(tokenize=tokenize, force=True)
-    return _CompiledTER() if metric == "ter" else CHRF(beta=1 if metric == "chrf1" else 2)
+    return _CompiledTER(writing) if metric == "ter" else CHRF(beta=1 if metric == "chrf1" else 2)
 
 
-def signature(metric: str, references: int = 1, tokenize: str = "13a") -> str:
-    scorer = _scorer(metric, tokenize)
-    return scorer._SIGNATURE_TYPE({**vars(scorer), "num_refs": references}).format()
+def signature(
+    metric: str, references: int = 1, tokenize: str = "13a", writing: Writing | None = None
+) -> str:
+    scorer = _scorer(metric, tokenize, writing or writing_behind(tokenize))
+    text = scorer._SIGNATURE_TYPE({**vars(scorer), "num_refs": references}).format()
+    return f"{text}|split:letters" if metric == "ter" and writing == UNSPACED else text
 
 
 def measure(
     outputs: Sequence[Sequence[str]],
-    references: Sequence[Sequence[str]],
+    references: References,
     metrics: Sequence[str] = METRICS,
     tokenize: str = "13a",
+    writing: Writing = SPACED,
 ) -> dict[str, Numbers]:
     """For each metric, an array of outputs by sentences by statistics."""
     measured: dict[str, Numbers] = {}
@@ -70,9 +106,9 @@ def measure(
         if metric == "chrf1" and "chrf2" in measured and len(references) == 1:
             measured[metric] = measured["chrf2"]
             continue
-        scorer = _scorer(metric, tokenize)
+        scorer = _scorer(metric, tokenize, writing)
         sentences = []
-        prepared = scorer._cache_references(references)
+        prepared = scorer._cache_references(references)  # type: ignore[arg-type]
         for wanted, *lines in zip(prepared, *outputs, strict=True):
             distinct = {
                 line: scorer._compute_segment_statistics(scorer._preprocess_segment(line), wanted)

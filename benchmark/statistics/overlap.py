@@ -1,5 +1,6 @@
 """How a test set relates to the training text. Both functions stream it."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -9,7 +10,7 @@ from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 
 from damt_bench.datasets.corpus import Text
-from damt_bench.statistics.diagnostics import words
+from damt_bench.datasets.writing import words
 
 LINES_AT_ONCE = 4000
 LEAST_MATCH = 50
@@ -19,7 +20,9 @@ def in_domain_only_words(
     references: Iterable[str], in_domain: Iterable[Text], out_domain: Iterable[Text]
 ) -> set[str]:
     """The references' words that the in-domain training text has and the other text lacks."""
-    candidates = {word for line in references for word in words(line) if word.isalpha()}
+    candidates = {word for line in references for word in words(line)}
+    # Not `isalpha`, which is false for a word with a vowel sign.
+    candidates = {word for word in candidates if not re.search(r"[\d_]", word)}
     candidates -= _seen(candidates, out_domain)
     return _seen(candidates, in_domain)
 

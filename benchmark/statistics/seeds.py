@@ -6,9 +6,7 @@ from statistics import fmean, variance
 from typing import NamedTuple
 
 ALPHA = 0.05
-# A few seeds often agree by chance, and Satterthwaite's degrees of freedom are then far too many.
-# So they are worked out at the greatest variance that gives such agreement this often.
-CHANCE_AGREEMENT = 0.25
+_LEAST_P = 1e-12
 _NO_VARIANCE = 1e-18
 
 Scores = Mapping[int, float]
@@ -22,27 +20,52 @@ class Variance(NamedTuple):
     freedom: float
 
 
-class Student(NamedTuple):
-    """A t-distribution around an estimate."""
+class SeedTest(NamedTuple):
+    """A t-test of an estimate whose variance is the test set's plus the seeds'."""
 
-    centre: float
-    error: float
-    freedom: float
+    estimate: float
+    test_set: Variance
+    seeds: Sequence[Variance]
+
+    @property
+    def error(self) -> float:
+        return math.sqrt(self.test_set.size + sum(part.size for part in self.seeds))
+
+    def freedom(self, level: float) -> float:
+        """Satterthwaite's, with each seed variance in turn at an upper confidence bound.
+
+        A few seeds often agree by chance, and the plain formula then grants far too many degrees.
+        The bound tightens with the level, so that Holm's small levels hold too.
+        """
+        # scipy is imported late, since runs with one seed never need it.
+        from scipy.special import chdtri
+
+        found = []
+        for place, (size, freedom) in enumerate(self.seeds):
+            parts = [*self.seeds, self.test_set]
+            parts[place] = Variance(size * freedom / chdtri(freedom, 1 - level**0.5), freedom)
+            found.append(_satterthwaite(parts))
+        return min(found)
 
     def interval(self) -> tuple[float, float]:
-        # scipy is imported late, since runs with one seed never need it.
-        from scipy.special import stdtrit
-
-        reach = float(stdtrit(self.freedom, 1 - ALPHA / 2)) * self.error
-        return self.centre - reach, self.centre + reach
-
-    def above_zero(self) -> float:
-        from scipy.special import stdtr
-
-        return float(stdtr(self.freedom, self.centre / self.error))
+        return _t_interval(self.estimate, self.error, self.freedom(ALPHA))
 
     def p(self) -> float:
-        return 2 * self._replace(centre=-abs(self.centre)).above_zero()
+        """The least level at which the estimate differs from 0."""
+        from scipy.optimize import brentq
+        from scipy.special import stdtr
+
+        t = abs(self.estimate) / self.error
+
+        def tails(level: float) -> float:
+            return 2 * float(stdtr(self.freedom(level), -t))
+
+        if (weak := tails(0.5)) >= 0.5:
+            return weak
+        if tails(_LEAST_P) <= _LEAST_P:
+            return _LEAST_P
+        bounds = math.log(_LEAST_P), math.log(0.5)
+        return math.exp(brentq(lambda it: math.log(tails(math.exp(it)) + 1e-300) - it, *bounds))
 
 
 def seed_variances(scores: Scores, baseline: Scores | None = None) -> list[Variance]:
@@ -63,20 +86,6 @@ def seed_variances(scores: Scores, baseline: Scores | None = None) -> list[Varia
     return [part for part in parts if part.size > _NO_VARIANCE]
 
 
-def over_test_set_and_seeds(
-    estimate: float, test_set: Variance, seeds: Sequence[Variance]
-) -> Student:
-    from scipy.special import chdtri
-
-    def freedom_doubting(place: int) -> float:
-        size, freedom = seeds[place]
-        bound = Variance(size * freedom / float(chdtri(freedom, 1 - CHANCE_AGREEMENT)), freedom)
-        return _satterthwaite([test_set, *seeds[:place], bound, *seeds[place + 1 :]])
-
-    error = math.sqrt(test_set.size + sum(part.size for part in seeds))
-    return Student(estimate, error, min(map(freedom_doubting, range(len(seeds)))))
-
-
 def seed_interval(scores: Scores, baseline: Scores | None = None) -> tuple[float, float]:
     """The 95% t-interval of the mean over seeds alone, or of its gain over a baseline's."""
     if len(scores) < 2:
@@ -84,7 +93,14 @@ def seed_interval(scores: Scores, baseline: Scores | None = None) -> tuple[float
     mean = fmean(scores.values()) - (fmean(baseline.values()) if baseline else 0)
     if not (parts := seed_variances(scores, baseline if len(baseline or ()) > 1 else None)):
         return mean, mean
-    return Student(mean, math.sqrt(sum(it.size for it in parts)), _satterthwaite(parts)).interval()
+    return _t_interval(mean, math.sqrt(sum(it.size for it in parts)), _satterthwaite(parts))
+
+
+def _t_interval(centre: float, error: float, freedom: float) -> tuple[float, float]:
+    from scipy.special import stdtrit
+
+    reach = float(stdtrit(freedom, 1 - ALPHA / 2)) * error
+    return centre - reach, centre + reach
 
 
 def _satterthwaite(parts: Sequence[Variance]) -> float:

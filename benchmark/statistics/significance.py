@@ -10,13 +10,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from damt_bench.statistics.metrics import Numbers, direction, scores_of_totals
-from damt_bench.statistics.seeds import (
-    ALPHA,
-    Student,
-    Variance,
-    over_test_set_and_seeds,
-    seed_variances,
-)
+from damt_bench.statistics.seeds import ALPHA, SeedTest, Variance, seed_variances
 
 Test = Literal["bootstrap", "randomisation"]
 
@@ -132,9 +126,10 @@ class PairedTests:
         p = (1 + extreme) / (1 + len(chance))
         if (student := self._with_seeds(gain, gains, system, baseline)) is None:
             return Difference(gain, *_middle(gains), p, wins)
-        confidence = student._replace(centre=direction(self._metric) * gain).above_zero()
+        p = max(p, student.p())
+        confidence = 1 - p / 2 if direction(self._metric) * gain > 0 else p / 2
         wins = min(wins, confidence, key=lambda share: abs(share - 0.5))
-        return Difference(gain, *_widened(gains, student), max(p, student.p()), wins)
+        return Difference(gain, *_widened(gains, student), p, wins)
 
     def table(self, baselines: Mapping[str, str]) -> dict[str, dict[str, float]]:
         """For each system of one table, the columns that say how it differs from its baseline."""
@@ -145,7 +140,7 @@ class PairedTests:
             for (system, difference), p_holm in zip(found.items(), corrected, strict=True)
         }
 
-    def _with_seeds(self, estimate: float, resampled: Numbers, *names: str) -> Student | None:
+    def _with_seeds(self, estimate: float, resampled: Numbers, *names: str) -> SeedTest | None:
         """None where the seeds of these one or two systems add nothing."""
         trained = [it for it in names if len(self._seeds[it]) > 1 or it not in self._fixed]
         scores = [scores_of_totals(self._metric, self._totals[it]).tolist() for it in trained]
@@ -158,7 +153,7 @@ class PairedTests:
         units = self._resampling.units
         freedom = max(1, units - 1)
         test_set = Variance(float(resampled.var()) * units / freedom, freedom)
-        return over_test_set_and_seeds(estimate, test_set, seeds)
+        return SeedTest(estimate, test_set, seeds)
 
     def _score(self, totals: Numbers) -> Numbers:
         return np.asarray(scores_of_totals(self._metric, totals).mean(axis=-1))
@@ -206,7 +201,7 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return corrected
 
 
-def _widened(values: Numbers, student: Student) -> tuple[float, float]:
+def _widened(values: Numbers, student: SeedTest) -> tuple[float, float]:
     ends = (*_middle(values), *student.interval())
     return min(ends), max(ends)
 

@@ -11,7 +11,15 @@ from pathlib import Path
 
 import numpy as np
 
-from damt_bench.statistics.metrics import METRICS, Numbers, measure, signature
+from damt_bench.datasets.writing import Writing
+from damt_bench.statistics.metrics import (
+    METRICS,
+    Numbers,
+    References,
+    measure,
+    signature,
+    writing_behind,
+)
 
 FORMAT_VERSION = 1
 SENTENCES_PER_JOB = 250
@@ -24,19 +32,21 @@ Statistics = dict[str, Numbers]
 
 def sentence_statistics(
     outputs: Sequence[Sequence[str]],
-    references: Sequence[Sequence[str]],
+    references: References,
     folder: Path,
     metrics: Sequence[str] = METRICS,
     tokenize: str = "13a",
+    writing: Writing | None = None,
 ) -> list[Statistics]:
     """The statistics of each output, from the folder where they are already there."""
-    signatures = {metric: signature(metric, len(references), tokenize) for metric in metrics}
+    writing = writing or writing_behind(tokenize, references)
+    signatures = {it: signature(it, len(references), tokenize, writing) for it in metrics}
     terms = _digest([FORMAT_VERSION, signatures, references])
     paths = [folder / f"{_digest([terms, lines])}.npz" for lines in outputs]
     found = {path: stored for path in paths if (stored := _load(path, metrics))}
     missing = {path: lines for path, lines in zip(paths, outputs, strict=True) if path not in found}
     if missing:
-        measured = _measure_in_parts(list(missing.values()), references, metrics, tokenize)
+        measured = _measure_in_parts(list(missing.values()), references, metrics, tokenize, writing)
         for number, path in enumerate(missing):
             found[path] = {metric: measured[metric][number] for metric in metrics}
             _save(path, found[path])
@@ -70,9 +80,10 @@ def _save(path: Path, statistics: Statistics) -> None:
 
 def _measure_in_parts(
     outputs: Sequence[Sequence[str]],
-    references: Sequence[Sequence[str]],
+    references: References,
     metrics: Sequence[str],
     tokenize: str,
+    writing: Writing,
 ) -> Statistics:
     """Split by sentence, not by system, so that each reference is prepared once."""
     count = len(references[0])
@@ -82,11 +93,11 @@ def _measure_in_parts(
         for span in spans
     ]
     if count * len(outputs) * len(metrics) < LEAST_LINES_FOR_WORKERS * len(METRICS):
-        parts = [measure(*job, metrics, tokenize) for job in jobs]
+        parts = [measure(*job, metrics, tokenize, writing) for job in jobs]
     else:
         # Unlike multiprocessing, joblib needs no `__main__` guard in the caller's script.
         import joblib
 
         workers = joblib.Parallel(n_jobs=min(len(jobs), joblib.cpu_count()))
-        parts = workers(joblib.delayed(measure)(*job, metrics, tokenize) for job in jobs)
+        parts = workers(joblib.delayed(measure)(*job, metrics, tokenize, writing) for job in jobs)
     return {metric: np.concatenate([part[metric] for part in parts], axis=1) for metric in metrics}

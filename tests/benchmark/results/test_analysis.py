@@ -173,3 +173,59 @@ def test_a_run_in_which_everything_failed_still_reports(cli, load, task, tmp_pat
     assert "No verdict" in outcome.out
     with pytest.raises(InputError, match="nothing for the plot"):
         plot(tmp_path, "gains")
+
+
+def test_one_lucky_seed_of_three_earns_no_star(cli, load, task, tmp_path):
+    records = [system(task, "unadapted", 0.3, 0.3, 1, seed=n) for n in (1, 2, 3)]
+    records += [system(task, "lucky", it, it, 2, seed=n) for n, it in enumerate((0.0, 0.3, 0.3), 1)]
+    records += [system(task, "steady", 0.1, 0.1 + n / 200, 2, seed=n) for n in (1, 2, 3)]
+    _, lucky, steady = load("summary", records).itertuples()
+    assert lucky.sd_bleu > 25
+    assert lucky.low_bleu < 0 < steady.low_bleu
+    assert min(lucky.p_bleu, lucky.p_chrf2, lucky.p_ter) > 0.3
+    assert steady.p_holm_bleu < 0.05
+    assert list(load("pairwise", [])["p_holm"] < 0.05) == [False, True, False]
+    assert load("curve", [])["bleu_low"][1] < lucky.bleu - lucky.sd_bleu
+    rows = {
+        line.split()[0]: line for line in cli("report", tmp_path).out.splitlines() if "±" in line
+    }
+    assert ("*" in rows["lucky"], "*" in rows["steady"]) == (False, True)
+
+
+@pytest.mark.parametrize(("vary", "at_size"), [("in-parallel", 7), ("in-mono", 60)])
+def test_the_table_shows_each_systems_in_domain_pairs(cli, task, tmp_path, vary, at_size):
+    records = [
+        make_record(task, "unadapted"),
+        make_record(task, "finetune", reads=PAIRS, size=7),
+        make_record(task, "supervised", reads=["in-parallel-all"]),
+    ]
+    run = make_run(tmp_path, [task], records, vary=vary).path
+    assert list(load_results(run, "summary")["in_pairs"]) == [0, at_size, 60]
+    printed = cli("report", run, "--format", "csv").out
+    assert f"finetune @ 7 out in-pairs {at_size} " in " ".join(printed.split())
+    assert max(map(len, printed.splitlines())) <= 100
+
+
+def test_a_pretrained_model_is_called_unaudited_in_every_format(cli, task, tmp_path):
+    records = [make_record(task, "unadapted", backbone="hf:some/model", reads=())]
+    run = make_run(tmp_path, [task], records).path
+    printed = " ".join(cli("report", run).out.split())
+    assert "unadapted unknown and unaudited " in printed
+    assert "behind unadapted is unknown and unaudited" in printed
+    for ending in ("md", "html", "tex", "csv", "ipynb"):
+        text = (run / f"report.{ending}").read_text("utf-8")
+        assert "unknown and unaudited" in text
+        assert "Leaks" not in text
+
+
+def test_a_folder_whose_ter_was_split_at_spaces_reports_no_changed_output(tmp_path):
+    task = make_task(tmp_path / "text", "en-zh", test=["关闭阀门", "启动水泵"])
+    record = make_record(task, "unadapted", outputs={"test": ["关上阀门", "启动水泵"]})
+    run = make_run(tmp_path / "run", [task], [record]).path
+    assert load_results(run)["ter"][0] == 12.5
+    assert not load_results(run, "tasks")["rescored_ter"][0]
+    manifest = run / "manifest.json"
+    manifest.write_text(manifest.read_text("utf-8").replace("asian:yes", "asian:no"), "utf-8")
+    (described,) = load_results(run, "tasks").itertuples()
+    assert (described.changed_outputs, described.rescored_ter) == ("", True)
+    assert "asian:yes" in described.signature_ter

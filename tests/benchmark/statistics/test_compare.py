@@ -1,5 +1,7 @@
 import json
 
+import numpy as np
+import pandas as pd
 import pytest
 import sacrebleu
 from made_up_runs import sentences, spoiled
@@ -69,9 +71,9 @@ def test_the_misaligned_file_is_named_and_not_a_padded_one(cli, tmp_path, count)
         compare(["base", "bad"], "ref")
 
 
-def test_decomposed_accents_get_a_warning(cli, tmp_path):
+def test_decomposed_accents_get_a_warning_when_scored_raw(cli, tmp_path):
     (tmp_path / "mac").write_text("cafe\u0301\n" * 60, "utf-8")
-    assert "60 lines of mac are not in" in cli("compare", "--ref", "ref", "mac").err
+    assert "60 lines of mac are not in" in cli("compare", "--ref", "ref", "mac", "--raw").err
 
 
 def test_options_reach_the_test(cli, tmp_path):
@@ -106,3 +108,120 @@ def test_python_takes_sentences_as_well_as_files():
     assert from_files.equals(compare({name: TEXTS[name] for name in ("base", "good")}, [REFERENCE]))
     with pytest.raises(InputError, match="empty"):
         compare({"a": []}, [[]])
+
+
+ROMANIAN = ["Țineți ușa închisă și așteptați.", "Această soluție se păstrează la rece."]
+CEDILLAS = [line.translate(str.maketrans("șțȚ", "şţŢ")) for line in ROMANIAN]
+
+
+@pytest.mark.parametrize(
+    ("output", "reference", "pair"),
+    [
+        (CEDILLAS, ROMANIAN, None),
+        (ROMANIAN, CEDILLAS, None),
+        (["Ei vin și pleacă azi"], ["Ei vin şi pleacă azi"], None),
+        (["el și ea vin azi"], ["el şi ea vin azi"], "en-ron"),
+        (["un cafe\u0301 noir et chaud"], ["un café noir et chaud"], None),
+    ],
+)
+def test_text_is_scored_in_normal_form_unless_raw(output, reference, pair):
+    normal, raw = (compare({"a": output}, [reference], pair=pair, raw=it) for it in (False, True))
+    assert normal["bleu"][0] == pytest.approx(100)
+    assert all(it.endswith("|normalised:yes") for it in normal.attrs["signatures"].values())
+    theirs = sacrebleu.BLEU()
+    assert 99 > raw["bleu"][0] == pytest.approx(theirs.corpus_score(output, [reference]).score)
+    assert raw.attrs["signatures"]["bleu"] == str(theirs.get_signature())
+
+
+def test_turkish_keeps_its_cedillas():
+    reference = ["Başkan bugün Constanța şehrinde çalışıyor."]
+    same = compare({"a": reference}, [reference])
+    assert "normalised" not in same.attrs["signatures"]["bleu"]
+    assert compare({"a": [reference[0].replace("ş", "ș")]}, [reference])["bleu"][0] < 50
+
+
+CHINESE = ["请先关闭阀门，再启动水泵。", "请先关上阀门，再启动水泵。"]  # noqa: RUF001
+JAPANESE = ["ポンプを動かす前に弁を閉じてください。", "ポンプを回す前に弁を閉じてください。"]
+
+
+@pytest.mark.parametrize(
+    ("texts", "options", "tokenize", "told"),
+    [
+        (CHINESE, [], "zh", "reference's script"),
+        (JAPANESE, [], "char", "reference's script"),
+        (CHINESE, ["--pair", "en-jpn"], "char", "target language, jpn"),
+        (CHINESE, ["--pair", "en-zh_Hans", "--tokenize", "intl"], "intl", "tok:intl"),
+    ],
+)
+def test_the_language_chooses_the_tokeniser(cli, tmp_path, texts, options, tokenize, told):
+    for name, line in zip(("ref", "base"), texts, strict=True):
+        (tmp_path / name).write_text(f"{line}\n", "utf-8")
+    (found,) = as_json(cli, "--ref", "ref", "base", *options)
+    given = texts[1:], [texts[:1]]
+    assert found["bleu"] == pytest.approx(sacrebleu.corpus_bleu(*given, tokenize=tokenize).score)
+    ter = sacrebleu.TER(normalized=True, asian_support=True)
+    assert 50 > found["ter"] == pytest.approx(ter.corpus_score(*given).score)
+    assert found["signatures"]["ter"] == str(ter.get_signature())
+    assert told in cli("compare", "--ref", "ref", "base", *options).out
+
+
+def test_ter_counts_thai_letters_with_their_marks():
+    found = compare({"a": ["ปิดวาล์วก่อน"]}, [["ปิดวาล์วก่อง"]])
+    assert found["ter"][0] == pytest.approx(100 / 9)
+    assert found.attrs["signatures"]["ter"].endswith("|split:letters")
+
+
+def test_a_tokeniser_for_bleu_leaves_ter_alone():
+    plain, by_letter = (compare(["base"], "ref", tokenize=it) for it in (None, "char"))
+    assert plain.attrs["signatures"]["ter"] == by_letter.attrs["signatures"]["ter"]
+
+
+@pytest.mark.parametrize("odd", [["a"], {"text": "a"}, b"a", None, float("nan"), pd.NA, 7])
+def test_a_sentence_that_is_no_string_is_refused(odd):
+    lines = [*REFERENCE[:2], odd, *REFERENCE[3:]]
+    with pytest.raises(InputError, match=r"mine, sentence 3: .* not a string"):
+        compare({"mine": lines}, "ref")
+    for references in ([lines], lines):
+        with pytest.raises(InputError, match=r"reference.*, sentence 3"):
+            compare(["base"], references)
+
+
+@pytest.mark.parametrize("odd", [None, b"ref", {"a": "b"}, {"a"}, pd.DataFrame({"ref": ["a"]})])
+def test_what_is_no_list_of_sentences_is_refused(odd):
+    for arguments in (({"mine": odd}, "ref"), (["base"], odd)):
+        with pytest.raises(InputError, match="is of type"):
+            compare(*arguments)
+
+
+@pytest.mark.parametrize("container", [list, tuple, iter, pd.Series, np.array])
+def test_a_flat_list_of_sentences_is_one_reference(container):
+    assert compare(["base"], container(REFERENCE)).equals(compare(["base"], ["ref"]))
+
+
+@pytest.mark.parametrize("paths", [["ref", "absent"], ["absent.txt", "data/absent"]])
+def test_missing_files_are_not_scored_as_sentences(paths):
+    with pytest.raises(InputError, match="absent"):
+        compare({"a": ["one line", "and another"]}, paths)
+
+
+def test_references_side_by_side_are_refused_but_a_stray_tab_is_not():
+    with pytest.raises(InputError, match=r"tab in 60 of its 60 lines.*cut -f1"):
+        compare(["base"], [[f"{a}\t{b}" for a, b in zip(REFERENCE, TEXTS["ref2"], strict=True)]])
+    stray = [REFERENCE[0].replace(" ", "\t"), *REFERENCE[1:]]
+    assert compare(["base"], [stray]).equals(compare(["base"], "ref"))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_blank_line_is_no_reference(order):
+    second = [line if n % 2 else " " for n, line in enumerate(TEXTS["ref2"])]
+    found = compare(["base"], [REFERENCE, second][::order])
+    given = TEXTS["base"], [REFERENCE, [line.strip() or None for line in second]]
+    assert found["ter"][0] == pytest.approx(sacrebleu.corpus_ter(*given).score)
+    assert found["bleu"][0] == pytest.approx(sacrebleu.corpus_bleu(*given).score)
+    assert found.attrs["signatures"]["bleu"].startswith("nrefs:var|")
+
+
+def test_tokenised_output_gets_a_warning(cli, tmp_path):
+    assert cli("compare", "--ref", "ref", "base").err == ""
+    (tmp_path / "apart").write_text("".join(f"{line} .\n" for line in REFERENCE))
+    assert "60 lines of apart end in a tokenised" in cli("compare", "--ref", "ref", "apart").err

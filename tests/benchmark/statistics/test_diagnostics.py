@@ -56,3 +56,66 @@ def test_fuzzy_matches_equal_a_plain_search(tests, memory):
 
     found = fuzzy_matches([" ".join(it) for it in tests], map(" ".join, memory))
     assert found == list(map(best, tests))
+
+
+SOURCES = ["Ventil zu", "Pumpe an", "Öl prüfen", "Tür auf"]
+REFERENCES = {
+    "en": ["Close the valve.", "Start the pump.", "Check the oil.", "Open the door."],
+    "zh": ["关闭阀门。", "启动水泵。", "检查油位。", "请打开门。"],
+    "hi": ["वाल्व बंद करें।", "पंप चालू करें।", "तेल जाँचें।", "दरवाज़ा खोलें।"],
+    "th": ["ปิดวาล์ว", "เริ่มปั๊ม", "ตรวจน้ำมัน", "เปิดประตู"],
+}
+
+
+@pytest.mark.parametrize("references", REFERENCES.values(), ids=REFERENCES)
+def test_repeating_is_a_collapse_in_any_script(references):
+    assert collapse_reason(SOURCES, references, references) is None
+    assert "the same line for 4 of 4" in collapse_reason(SOURCES, references[:1] * 4, references)
+    for looping in (
+        [f"{line[:3]} " * 6 for line in references],
+        [line[:3] * 6 for line in references],
+        [f"{line} " * 3 for line in references],
+        [line + f" {line[:4]}," * 9 for line in references],
+        [mark * 9 for mark in ".,-!"],
+    ):
+        assert "4 of 4 outputs repeat" in collapse_reason(SOURCES, looping, references)
+        assert collapse_reason(SOURCES, looping, looping) is None
+        assert collapse_reason(SOURCES, [*looping[:2], *references[2:]], references) is None
+
+
+def test_a_stutter_on_every_line_is_a_collapse():
+    references = [f"{it} Then wait until all of the pressure has gone." for it in REFERENCES["en"]]
+    stuttering = [it.replace("of the", "of the of the of the") for it in references]
+    assert "outputs repeat" in collapse_reason(SOURCES, stuttering, references)
+
+
+def test_repetitive_references_may_be_followed():
+    assert collapse_reason(SOURCES, ["Yes."] * 4, ["Yes.", "yes", "Yes!", "Yes."]) is None
+    lines = ["OK"] * 20 + REFERENCES["en"]
+    assert collapse_reason(["Gut"] * 20 + SOURCES, lines, lines) is None
+
+
+def test_no_real_output_has_collapsed(shared):
+    folder = shared / "oracles/wmt17"
+    reference, *outputs = (
+        path.read_text("utf-8").split("\n")[:300]
+        for path in (folder / "reference.de", *folder.glob("newstest*"))
+    )
+    sources = [f"source{number}" for number in range(300)]
+    assert [collapse_reason(sources, lines, reference) for lines in outputs] == [None] * 16
+
+
+def test_spaces_around_latin_terms_change_nothing_in_chinese():
+    source, reference, output = (
+        ["Open PDF in Firefox"],
+        ["在Firefox中打开PDF。"],
+        ["在 Firefox 中打开 PDF。"],
+    )
+    assert collapse_reason(source, output, reference) is None
+    assert diagnose(source, [output], reference, set())[0]["length_ratio"] == 1
+    assert fuzzy_matches(["请关闭阀门"], ["请关上阀门"]) == [80]
+
+
+def test_hindi_words_keep_their_vowel_signs(tmp_path):
+    inside = Text.write(["कृपया दवा लें"], "hi", tmp_path)
+    assert in_domain_only_words(["कृपया रुकें"], [inside], []) == {"कृपया"}
