@@ -4,6 +4,7 @@ import importlib
 import io
 import os
 import sys
+from typing import Any
 
 import typer
 
@@ -46,13 +47,28 @@ def application() -> typer.Typer:
     return app
 
 
+def _name_repeated_flags(command: Any, arguments: list[str]) -> None:
+    """Of a flag that takes one value the last counts, which must not go unseen."""
+    while arguments and arguments[0] in getattr(command, "commands", ()):
+        command, arguments = command.commands[arguments[0]], arguments[1:]
+    flags = [argument.partition("=")[0] for argument in arguments]
+    for option in command.params:
+        if (
+            not option.multiple
+            and sum(flag in option.opts for flag in flags if flag[:1] == "-") > 1
+        ):
+            print(f"{option.opts[0]} takes one value, so only the last is used.", file=sys.stderr)
+
+
 def main(arguments: list[str] | None = None) -> None:
     # Threads that spin while idle make a busy machine crawl. This is read when torch loads.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        application()(arguments, prog_name="damt-bench")
+        command = typer.main.get_command(application())
+        _name_repeated_flags(command, sys.argv[1:] if arguments is None else arguments)
+        command(arguments, prog_name="damt-bench")
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)

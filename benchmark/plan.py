@@ -14,6 +14,7 @@ from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.suites.opening import open_suite
 from damt_bench.datasets.suites.suite import NoExtraTextError, Suite, parse_task
 from damt_bench.datasets.task import Resource, TaskData
+from damt_bench.methods.engines.neural.settings import Precision
 from damt_bench.methods.method import Method
 from damt_bench.methods.settings import Settings
 from damt_bench.methods.step import Given, Step, ancestry
@@ -33,6 +34,7 @@ _VARIED = {
 
 @dataclass(frozen=True)
 class PlannedSystem:
+    row: RowSpec
     data: TaskData
     record: SystemRecord
     """All of its row that is known before it runs."""
@@ -53,14 +55,20 @@ class Plan:
     tasks: list[TaskData]
     systems: list[PlannedSystem]
 
+    def key_with_seed(self, planned: PlannedSystem, seed: int) -> str:
+        """The key that a system's row would have, were this seed in the study."""
+        study = with_preset_options(self.study)
+        return _plan_system(study, planned.row, planned.data, seed).record.key
+
     @property
     def targets(self) -> list[Step[Any]]:
         return [step for planned in self.systems for step in planned.targets]
 
 
-def make_plan(asked: Study, cache: Path) -> Plan:
+def make_plan(asked: Study, cache: Path, precision: Precision) -> Plan:
+    """`precision` is what `auto` stands for where the steps will run."""
     study = with_preset_options(asked)
-    settings, rows = resolve_settings(study.preset, study.settings), rows_of(study)
+    settings, rows = resolve_settings(study.preset, study.settings), rows_of(study, precision)
     if bool(study.vary) != bool(study.sizes):
         raise InputError("A curve needs both --vary and --sizes, as in --sizes 10%,50%,100%.")
     for size in study.sizes:
@@ -77,7 +85,9 @@ def make_plan(asked: Study, cache: Path) -> Plan:
         data = {}
         for extra in extras:
             try:
-                data[extra] = suite.task(*name, extra_mono=extra, selection_pool=pool)
+                data[extra] = suite.task(
+                    *name, extra_mono=extra, selection_pool=pool, in_pairs=study.in_pairs
+                )
             except NoExtraTextError as error:
                 # A variant's want of it must not keep a study from other suites.
                 if extra == study.extra_mono:
@@ -174,5 +184,6 @@ def _plan_system(study: Study, row: RowSpec, data: TaskData, seed: int) -> Plann
         baseline=row.method.baseline,
         trials=system.trials,
         key=outputs["test"].key,
+        code={k: v for step in ancestry([outputs["test"]]) for k, v in step.code.items()},
     )
-    return PlannedSystem(data, record, system, outputs)
+    return PlannedSystem(row, data, record, system, outputs)

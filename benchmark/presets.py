@@ -7,14 +7,14 @@ from typing import Any
 
 from damt_bench.datasets.errors import InputError, unknown_name
 from damt_bench.methods.backbones.family import family_of
-from damt_bench.methods.engines.neural.settings import TrainingSettings
+from damt_bench.methods.engines.neural.settings import Precision, TrainingSettings
 from damt_bench.methods.engines.settings import checked
 from damt_bench.methods.registry import all_methods
 from damt_bench.methods.settings import Settings
 from damt_bench.study import Study, Tree, flattened, merged, nested
 
 _PHASES = ("pretraining", "base", "adaptation")
-_STUDY_KEYS = ("extra_mono", "selection_pool")
+_STUDY_KEYS = ("extra_mono", "selection_pool", "in_pairs")
 
 
 def _read_preset(name: str) -> tuple[Tree, dict[str, Tree]]:
@@ -45,6 +45,18 @@ def resolve_settings(preset: str, *layers: Mapping[str, Any]) -> Settings:
     for layer in (own, defaults, *layers):
         values = merged(values, _spread(layer))
     return checked(Settings, values)
+
+
+def with_precision(settings: Settings, precision: Precision) -> Settings:
+    """With this in the place of each `auto`, so that a step's key says what it really uses."""
+    parts = {name: getattr(settings, name) for name in (*_PHASES, "decoding")}
+    return settings.model_copy(
+        update={
+            name: part.model_copy(update={"precision": precision})
+            for name, part in parts.items()
+            if part.precision == "auto"
+        }
+    )
 
 
 def with_assignments(study: Study, assignments: Mapping[str, Any]) -> Study:

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 from damt_bench.datasets.errors import InputError, unknown_name
 from damt_bench.methods.backbones.family import family_of
+from damt_bench.methods.engines.neural.settings import Precision
 from damt_bench.methods.engines.settings import checked
 from damt_bench.methods.method import Method
 from damt_bench.methods.registry import method_named
 from damt_bench.methods.settings import Settings
-from damt_bench.presets import resolve_settings
+from damt_bench.presets import resolve_settings, with_precision
 from damt_bench.study import Grid, Study, Tree, Variant, flattened, nested
 
 MOST_TRIALS = 1000
@@ -39,7 +40,7 @@ class RowSpec:
     """Whatever sets the row apart from the method as it comes, on the run's terms."""
 
 
-def rows_of(study: Study) -> list[RowSpec]:
+def rows_of(study: Study, precision: Precision) -> list[RowSpec]:
     if not (study.methods or study.variants):
         raise InputError(
             "Name the methods to compare, as in --methods ibt,back, or give a study. "
@@ -57,10 +58,10 @@ def rows_of(study: Study) -> list[RowSpec]:
     for variant in study.variants:
         if labels.count(variant.label.casefold()) > 1:
             raise InputError(f"Two rows are labelled {variant.label!r}. Give each its own label.")
-    return [_row(study, variant) for variant in variants]
+    return [_row(study, variant, precision) for variant in variants]
 
 
-def _row(study: Study, variant: Variant) -> RowSpec:
+def _row(study: Study, variant: Variant, precision: Precision) -> RowSpec:
     method = method_named(variant.method)
     own_backbone = {"backbone": method.backbone} if method.backbone else {}
     settings = resolve_settings(study.preset, study.settings, variant.settings, own_backbone)
@@ -75,7 +76,10 @@ def _row(study: Study, variant: Variant) -> RowSpec:
     _refuse_both(variant.label, fixed, variant.grid)
     inherited = {k: v for k, v in study.grid.get(method.name, {}).items() if k not in fixed}
     grid = {**inherited, **variant.grid}
-    candidates = _trials(study, variant, options, grid)
+    candidates = {
+        name: Trial(trial.options, with_precision(trial.settings, precision))
+        for name, trial in _trials(study, variant, options, grid).items()
+    }
 
     resolved = checked(method.Options, options, f"{method.name}.")
     shared = flattened(resolve_settings(study.preset, study.settings, own_backbone).model_dump())
@@ -87,6 +91,7 @@ def _row(study: Study, variant: Variant) -> RowSpec:
     if variant.extra_mono:
         shown["extra_mono"] = variant.extra_mono
     extra_mono = variant.extra_mono or study.extra_mono
+    settings = with_precision(settings, precision)
     return RowSpec(variant.label, method, settings, candidates, extra_mono, shown)
 
 

@@ -2,19 +2,15 @@
 
 import hashlib
 import json
-import shutil
+import os
 import sys
-from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.task import HeldOut, TaskData
 from damt_bench.dry_run import systems_using, task_name
-from damt_bench.environment import describe_environment
 from damt_bench.execution.choosing import Placement
 from damt_bench.execution.claims import Claim, claiming
 from damt_bench.execution.job import DAMAGED
@@ -26,13 +22,15 @@ from damt_bench.execution.status import ListedStep, StepList
 from damt_bench.execution.stopping import interruptible
 from damt_bench.execution.store import StepStore
 from damt_bench.execution.timings import Timings
-from damt_bench.methods.engines.storage import file_digest, link_or_copy
 from damt_bench.methods.step import Given, ancestry
 from damt_bench.plan import Plan, PlannedSystem
 from damt_bench.presets import resolve_settings
 from damt_bench.results.folder import RunFolder
+from damt_bench.results.local_paths import in_message
 from damt_bench.results.publishing import write_reports
 from damt_bench.results.record import SystemRecord
+from damt_bench.results.systems import FLOOR
+from damt_bench.staleness import stale_rows
 from damt_bench.statistics.diagnostics import collapse_reason
 
 
@@ -41,6 +39,7 @@ def default_folder(plan: Plan) -> Path:
     study = plan.study
     parts = [Path(plan.suite).name, study.preset, *([study.vary] if study.vary else [])]
     changes = [study.options, study.grid, study.extra_mono, study.selection_pool]
+    changes += [study.in_pairs] if study.in_pairs else []
     if any(changes) or plan.settings != resolve_settings(study.preset):
         described = json.dumps([plan.settings.model_dump(), changes], sort_keys=True, default=str)
         parts.append(hashlib.sha256(described.encode()).hexdigest()[:6])
@@ -55,7 +54,6 @@ def carry_out(
     placement.check(plan.targets)
     try:
         with interruptible(), claiming(store.cache):
-            _check_texts(plan)
             folder = _start_folder(plan, out, overwrite)
             # Only now, as a command that is refused must not replace the folder's last claim.
             with claiming(store.cache, keys, out.resolve()) as claim:
@@ -95,7 +93,7 @@ def _fill(
             while waiting and scheduler.unfinished.isdisjoint(s.key for s in waiting[0].targets):
                 planned = waiting.pop(0)
                 record = _finished_record(planned, store, scheduler.problems)
-                _add(folder, record, store.value_folder(planned.system.key))
+                _add(folder, record, store, planned.system.key)
                 failed += [record] if record.status == "failed" else []
     _list_steps(plan, scheduler, claim).write(folder.path)
     return failed
@@ -118,25 +116,6 @@ def _list_steps(plan: Plan, scheduler: Scheduler, claim: Claim) -> StepList:
     return StepList(cache=claim.cache, claim=claim.name, steps=steps)
 
 
-def _check_texts(plan: Plan) -> None:
-    """Keys and scores rest on the digests of the prepared data."""
-
-    def texts_in(value: Any) -> Iterator[Text]:
-        if isinstance(value, Text):
-            yield value
-        elif isinstance(value, TaskData | HeldOut | Parallel):
-            for part in vars(value).values():
-                yield from texts_in(part)
-
-    tasks = {id(planned.data): planned.data for planned in plan.systems}.values()
-    for path, digest in {t.path: t.digest for task in tasks for t in texts_in(task)}.items():
-        if not path.is_file() or file_digest(path) != digest:
-            raise InputError(
-                f"{path} is damaged or missing. Delete the folder {path.parent}, and run again: "
-                "the data is prepared afresh, and stored steps still count."
-            )
-
-
 def _start_folder(plan: Plan, out: Path, overwrite: bool) -> RunFolder:
     study, resolved = plan.study, plan.settings.model_dump(mode="json")
     terms: dict[str, Any] = {
@@ -157,11 +136,13 @@ def _start_folder(plan: Plan, out: Path, overwrite: bool) -> RunFolder:
         for row in plan.rows
     }
     settings = {**resolved, "study": study.model_dump(mode="json"), "options": options}
-    folder = RunFolder.start(out, settings, terms, describe_environment(), overwrite)
+    folder = RunFolder.start(out, settings, terms, overwrite)
     for task in plan.tasks:
         folder.add_task(task)
     for planned in plan.systems:
         folder.check_system(planned.record)
+    stale, rebuilt = stale_rows(folder, plan)
+    folder.set_aside(stale, "they come from other code or library versions", rebuilt)
     return folder
 
 
@@ -170,16 +151,19 @@ def _finished_record(
 ) -> SystemRecord:
     for step in planned.targets:
         if step.key in problems:
-            return replace(planned.record, status="failed", problem=problems[step.key])
+            log = f"is in {store.cache}{os.sep}"
+            problem, in_log, _ = problems[step.key].partition(log)
+            problem += "is in the step's log, which `damt-bench status` names)" * bool(in_log)
+            return replace(planned.record, status="failed", problem=problem)
         if not store.is_intact(step.key):
             return replace(planned.record, status="failed", problem=f"{step.label}: {DAMAGED}")
     built, tested = store.record(planned.system.key), store.record(planned.outputs["test"].key)
     assert built and tested
     outputs = {split: list(store.load(step.key)) for split, step in planned.outputs.items()}
     test, collapse = planned.data.in_test.pairs, None
-    if planned.record.reads:
+    if planned.record.method != FLOOR:
         collapse = collapse_reason(list(test.source), outputs["test"], list(test.target))
-    caveat = {"caveat": " ".join(tested.warnings)} if tested.warnings else {}
+    caveat = {"caveat": in_message(" ".join(tested.warnings))} if tested.warnings else {}
     return replace(
         planned.record,
         status="collapsed" if collapse else "ok",
@@ -187,19 +171,16 @@ def _finished_record(
         updates=sum(cost.updates for cost in built.costs.values()),
         seconds=sum(cost.seconds for cost in built.costs.values()),
         notes=tested.notes | caveat,
+        environments=tested.environments,
         outputs=outputs,
     )
 
 
-def _add(folder: RunFolder, record: SystemRecord, stored: Path) -> None:
-    if record.status != "failed":
+def _add(folder: RunFolder, record: SystemRecord, store: StepStore, key: str) -> None:
+    if record.status != "failed" and (stored := store.record(key)):
         place = folder.system_path(
             record.pair, record.out_domain, record.in_domain, record.label, record.seed, record.size
         )
-        partial = place.with_name(f".{place.name}.partial")
         with holding(folder.path / ".systems.lock", "another run into the same folder"):
-            shutil.rmtree(partial, ignore_errors=True)
-            shutil.copytree(stored, partial, copy_function=link_or_copy)
-            shutil.rmtree(place, ignore_errors=True)
-            partial.rename(place)
+            folder.ledger.copy_folder(store.value_folder(key), stored.files, place)
     folder.add_system(record)

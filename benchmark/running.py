@@ -9,6 +9,7 @@ import pandas as pd
 from damt_bench.dry_run import forecast
 from damt_bench.execution.choosing import Placement
 from damt_bench.execution.claims import claiming
+from damt_bench.execution.precision import precision_at
 from damt_bench.execution.store import StepStore
 from damt_bench.locations import cache_folder
 from damt_bench.methods.engines.settings import checked
@@ -26,6 +27,7 @@ def plan_study(
     given: Mapping[str, Any],
     assignments: Mapping[str, Any],
     plugins: Sequence[str | Path],
+    placement: Placement | None = None,
 ) -> Plan:
     """`given` overrides the study's own values, except where it holds None."""
     values = (read_study(study) if study else Study()).model_dump()
@@ -43,7 +45,7 @@ def plan_study(
     load_plugins(checked_study.plugins)
     assigned = with_assignments(checked_study, assignments)
     with claiming(cache_folder()):
-        return make_plan(assigned, cache_folder())
+        return make_plan(assigned, cache_folder(), precision_at(placement or Placement()))
 
 
 def run(
@@ -84,7 +86,7 @@ def run(
         "sizes": sizes,
     }
     placement, store = Placement(executor, jobs, executor_options), StepStore(cache_folder())
-    plan = plan_study(study, given, flattened(settings or {}), plugins)
+    plan = plan_study(study, given, flattened(settings or {}), plugins, placement)
     if dry_run:
         return forecast(plan, store, placement).steps
     folder, _ = carry_out(plan, store, Path(out or default_folder(plan)), placement, overwrite)

@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, NonNegativeInt
 
 from damt_bench.datasets.errors import InputError, unknown_name
 from damt_bench.datasets.readers.lines import read_lines
+from damt_bench.datasets.task import InPairs
 from damt_bench.methods.engines.settings import Options, checked
 
 Tree = dict[str, Any]
@@ -46,6 +47,7 @@ class Study(Options):
     grid: dict[str, Grid] = Field(default_factory=dict)
     extra_mono: str | None = None
     selection_pool: str | None = None
+    in_pairs: InPairs | None = None
     vary: Varied | None = None
     sizes: list[str | int] = Field(default_factory=list)
     plugins: list[Path] = Field(default_factory=list)
@@ -67,7 +69,10 @@ def read_study(name: str | Path) -> Study:
         path = shipped[str(name)]
     text = "\n".join(read_lines(path))
     try:
-        study = checked(Study, tomllib.loads(text))
+        values = tomllib.loads(text)
+        if isinstance(settings := values.get("settings"), dict) and "in_pairs" in settings:
+            values["in_pairs"] = settings.pop("in_pairs")
+        study = checked(Study, values)
     except (tomllib.TOMLDecodeError, InputError) as error:
         raise InputError(f"{path}: {error}") from None
     beside = path.parent / study.suite

@@ -7,7 +7,9 @@ from typing import Any
 
 from damt_bench.datasets.suites.opening import open_suite
 from damt_bench.datasets.task import Resource, TaskData
+from damt_bench.execution.choosing import Placement
 from damt_bench.execution.evaluation import evaluate
+from damt_bench.execution.precision import precision_at
 from damt_bench.execution.store import StepStore
 from damt_bench.locations import cache_folder
 from damt_bench.methods.engines.context import StepContext, running
@@ -17,7 +19,7 @@ from damt_bench.methods.registry import method_named, register
 from damt_bench.methods.step import Given, Step, replace_steps
 from damt_bench.methods.system import System
 from damt_bench.methods.workspace import Workspace
-from damt_bench.presets import resolve_settings
+from damt_bench.presets import resolve_settings, with_precision
 
 __all__ = ["check_method"]
 
@@ -44,7 +46,8 @@ def check_method(method: type[Method] | str, options: Mapping[str, Any] | None =
     method = method_named(method) if isinstance(method, str) else register(method)
     name, further = method.name, {Resource.EXTRA_MONO, Resource.SELECTION_POOL}
     data = fixture_task(further=not further.isdisjoint(method.reads))
-    workspace = Workspace(data, resolve_settings("smoke", _BRIEF), seed=1)
+    settings = with_precision(resolve_settings("smoke", _BRIEF), precision_at(Placement()))
+    workspace = Workspace(data, settings, seed=1)
     step = workspace.system(name, **(options or {}))
     # Every method may start from the shared model and stop on dev.
     allowed = {*method.reads, *method.optional, *workspace.base().reads, Resource.IN_DEV}

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from damt_bench.datasets.corpus import Text
+from damt_bench.datasets.normalisation import normalise
 from damt_bench.methods.engines.context import StepError, step_context
 
 
@@ -33,5 +34,6 @@ def checked_translation(system: System, lines: Sequence[str]) -> list[str]:
 
 
 def translate_text(system: System, text: Text, language: str) -> Text:
-    """The text in `language`, line for line."""
-    return Text.write(checked_translation(system, list(text)), language, step_context().folder)
+    """The text in `language`, line for line, and in the normal form that all other text has."""
+    outputs = (normalise(line, language) for line in checked_translation(system, list(text)))
+    return Text.write(outputs, language, step_context().folder)

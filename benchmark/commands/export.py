@@ -18,8 +18,12 @@ def command(
     seed: OneSeed = None,
     size: OneSize = None,
     plugin: Plugins = None,
+    allow_collapsed: Annotated[
+        bool, typer.Option("--allow-collapsed", help="Export it even if it is marked so.")
+    ] = False,
 ) -> None:
     """Write a system to a folder that works without the run or the cache."""
+    from damt_bench.datasets.errors import InputError
     from damt_bench.exports import write_export
     from damt_bench.methods.registry import load_plugins
     from damt_bench.results.folder import RunFolder
@@ -28,6 +32,12 @@ def command(
     load_plugins(plugin or [])
     folder = RunFolder.open(run)
     row = find_row(folder, label, pair, domains, seed, size)
+    if row.status == "collapsed" and not allow_collapsed:
+        raise InputError(
+            f"{label}, seed {row.seed}, collapsed: {row.problem}. Read "
+            f"{folder.text_path(row.task, 'test', row.name)}, and train it again with other "
+            "settings. If those translations are right, add --allow-collapsed."
+        )
     export = write_export(system_folder(folder, row), row, to)
     form = " in Hugging Face's format" if export.hugging_face else ""
     use = ["damt-bench", "translate", str(to), *(f"--plugin={file}" for file in plugin or [])]

@@ -15,8 +15,9 @@ def command(
         str | None, typer.Option(metavar="METHOD", help="Test every system against this one.")
     ] = None,
     formats: Annotated[
-        str, typer.Option("--format", help="What to write into the run folder.")
-    ] = "md,html,latex,csv,ipynb",
+        list[str] | None,
+        typer.Option("--format", help="Of md, html, latex, csv and ipynb. Default: all."),
+    ] = None,
     published: Annotated[
         bool, typer.Option("--published", help="Add the papers' scores, in tables of their own.")
     ] = False,
@@ -27,7 +28,7 @@ def command(
     from damt_bench.results.loading import Frames
     from damt_bench.results.publishing import publish, show
 
-    chosen = [form.strip() for form in formats.split(",")]
+    chosen = [form.strip() for form in ",".join(formats or REPORT_FILES).split(",")]
     for form in chosen:
         if form not in REPORT_FILES:
             raise unknown_name("format", form, REPORT_FILES)

@@ -15,21 +15,23 @@ def command(
         str | None, typer.Argument(help="A study file, or the name of a shipped study.")
     ] = None,
     methods: Annotated[
-        str | None, typer.Option(help="As in ibt,back. source and unadapted are always added.")
+        list[str] | None,
+        typer.Option(help="As in ibt,back. source and unadapted are always added."),
     ] = None,
     pairs: Annotated[
-        str | None, typer.Option(help="As in de-en,en-de. Default: the suite's own.")
+        list[str] | None, typer.Option(help="As in de-en,en-de. Default: the suite's own.")
     ] = None,
     suite: Annotated[
         str | None, typer.Option(help="starter (the default), fixture, a name or a folder.")
     ] = None,
     domains: Annotated[
-        str | None, typer.Option(help="OUT:IN,... with a+b for a pool. Default: the suite's own.")
+        list[str] | None,
+        typer.Option(help="OUT:IN,... with a+b for a pool. Default: the suite's own."),
     ] = None,
     preset: Annotated[
         str | None, typer.Option(help="smoke, quick (the default), base or paper.")
     ] = None,
-    seeds: Annotated[str | None, typer.Option(help="As in 1,2,3. Default: 1.")] = None,
+    seeds: Annotated[list[str] | None, typer.Option(help="As in 1,2,3. Default: 1.")] = None,
     backbone: Annotated[
         str | None, typer.Option(help="transformer (the default), rnn, xlm:NAME or hf:NAME.")
     ] = None,
@@ -42,7 +44,7 @@ def command(
         str | None, typer.Option(help="For a curve: out-parallel, in-mono or in-parallel.")
     ] = None,
     sizes: Annotated[
-        str | None, typer.Option(help="For a curve: as in 10%,50%,100% or 1000,10k.")
+        list[str] | None, typer.Option(help="For a curve: as in 10%,50%,100% or 1000,10k.")
     ] = None,
     executor: Annotated[str, typer.Option(help="Where steps run: local, ray or slurm.")] = "local",
     executor_option: Annotated[
@@ -82,8 +84,9 @@ def command(
 
     if context.info_name == "curve" and not (study or vary or sizes):
         raise InputError("A curve needs --vary and --sizes, as in --sizes 10%,50%,100%.")
-    names = ("methods", "pairs", "suite", "domains", "preset", "seeds", "backbone", "vary", "sizes")
-    given = {name: context.params[name] for name in names}
+    lists = {"methods": methods, "pairs": pairs, "domains": domains, "seeds": seeds, "sizes": sizes}
+    given = {name: ",".join(values) for name, values in lists.items() if values}
+    given |= {name: context.params[name] for name in ("suite", "preset", "backbone", "vary")}
     options = {}
     for option in executor_option or []:
         key, equals, value = map(str.strip, option.partition("="))
@@ -91,7 +94,7 @@ def command(
             raise InputError(f"--executor-option {option!r} is not KEY=VALUE, as in gpus=1.")
         options[key] = value
     placement, store = Placement(executor, jobs, options), StepStore(cache_folder())
-    plan = plan_study(study, given, parse_assignments(assignments or []), plugin or [])
+    plan = plan_study(study, given, parse_assignments(assignments or []), plugin or [], placement)
     if dry_run:
         print_forecast(forecast(plan, store, placement))
         return

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, NonNegativeFloat, ValidationError
 
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.readers.lines import read_lines
-from damt_bench.results.files import write_json
+from damt_bench.results.files import json_text, write_file
 from damt_bench.results.folder import RunFolder
 from damt_bench.results.systems import baseline_of, gather
 from damt_bench.statistics.metrics import direction
@@ -127,7 +127,7 @@ class Expectations(_Strict):
         return read
 
     def write(self, path: Path) -> None:
-        write_json(path, self.model_dump(), indent=2)
+        write_file(path, json_text(self.model_dump(), indent=2))
         print(f"Wrote {path}", file=sys.stderr)
 
     def check(self, run: RunScores) -> pd.DataFrame:

@@ -3,12 +3,12 @@
 import hashlib
 import json
 import re
-import uuid
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.storage import replacing
 from damt_bench.results.record import Split
 
 REPORT_FILES = {
@@ -53,13 +53,8 @@ def system_name(label: str, seed: int, size: int | None) -> str:
 
 def write_file(path: Path, content: str | bytes) -> None:
     """Replace the file in one step, so that a killed run leaves the old one or the new one."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
+    with replacing(path) as partial:
         partial.write_bytes(content.encode() if isinstance(content, str) else content)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def joined(lines: Iterable[str]) -> str:
@@ -70,8 +65,8 @@ def holds(path: Path, content: str) -> bool:
     return path.is_file() and path.read_bytes() == content.encode()
 
 
-def write_json(path: Path, content: Any, indent: int | None = None) -> None:
-    write_file(path, json.dumps(content, indent=indent, ensure_ascii=False) + "\n")
+def json_text(content: Any, indent: int | None = None) -> str:
+    return json.dumps(content, indent=indent, ensure_ascii=False) + "\n"
 
 
 def read_text(path: Path) -> str:

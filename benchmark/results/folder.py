@@ -1,9 +1,10 @@
 """The run folder: everything that a report needs, and nothing lost by adding to it."""
 
 import json
+import re
 import shutil
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,8 @@ import pandas as pd
 from filelock import FileLock
 
 from damt_bench.datasets.errors import InputError, unknown_name
+from damt_bench.datasets.languages import Pair
+from damt_bench.datasets.normalisation import normalise
 from damt_bench.datasets.task import TaskData
 from damt_bench.results.files import (
     CURVE_FILES,
@@ -18,16 +21,17 @@ from damt_bench.results.files import (
     REPORT_FILES,
     TaskName,
     damaged,
-    holds,
     joined,
+    json_text,
     read_json,
     read_text,
     system_name,
     write_file,
-    write_json,
 )
+from damt_bench.results.ledger import SET_ASIDE, Ledger
 from damt_bench.results.manifest import (
     Manifest,
+    Origin,
     TaskDetails,
     TaskEntry,
     as_json,
@@ -49,6 +53,7 @@ class RunFolder:
     def __init__(self, path: Path, manifest: Manifest) -> None:
         self.path = path
         self.manifest = manifest
+        self.ledger = Ledger(path)
 
     @classmethod
     def start(
@@ -56,7 +61,6 @@ class RunFolder:
         path: Path,
         settings: Mapping[str, Any],
         terms: Mapping[str, Any],
-        environment: Mapping[str, Any],
         overwrite: bool = False,
     ) -> "RunFolder":
         """Begin a run, or join the one in the folder if its systems had the same `terms`."""
@@ -67,9 +71,7 @@ class RunFolder:
                 f"{path} is not empty, and is not a run folder. Choose another folder with "
                 "--out, or pass --overwrite to write among its files."
             )
-        new = Manifest(
-            terms=as_json(terms), settings=as_json(settings), environment=as_json(environment)
-        )
+        new = Manifest(terms=as_json(terms), settings=as_json(settings))
         folder = cls(path, new)
         path.mkdir(parents=True, exist_ok=True)
         with folder._lock():
@@ -78,8 +80,9 @@ class RunFolder:
                     folder._clear()
                 else:
                     folder._join(cls.open(path).manifest)
-            elif overwrite:
-                (path / "results.csv").unlink(missing_ok=True)
+            elif (path / "results.csv").exists():
+                moved = folder.ledger.set_aside(path / "results.csv")
+                print(f"Moved {path / 'results.csv'} to {moved}.", file=sys.stderr)
             folder._write_manifest()
             if not (path / "results.csv").exists():
                 write_rows(path / "results.csv", [])
@@ -103,20 +106,21 @@ class RunFolder:
             changed = [
                 name for name in entry.data if old and old.data.get(name) != entry.data[name]
             ]
-            if changed and any(row.task == entry.name for row in self.rows()):
+            rows = [row for row in self.rows() if row.task == entry.name]
+            if changed and not all(row.external for row in rows):
                 raise InputError(
                     f"{self.path} holds results for {entry.name} from other data "
                     f"({', '.join(changed)}). {_CURE}"
                 )
+            if any(name.startswith(SPLITS["test"]) for name in changed):
+                self._set_aside(rows, "the test set has changed")
             for split, part in held_out(task).items():
                 sides = {"source": part.pairs.source, "reference": part.pairs.target}
                 for side, text in sides.items():
-                    path, content = self.text_path(entry.name, split, side), joined(text)
-                    if not holds(path, content):
-                        write_file(path, content)
+                    self.ledger.write(self.text_path(entry.name, split, side), joined(text))
             details = self._details(entry.name) / "task.json"
-            if changed or old is None or not details.exists():
-                write_json(details, TaskDetails.of(task).model_dump())
+            if old != entry or not details.exists():
+                self.ledger.write(details, json_text(TaskDetails.of(task).model_dump()))
                 others = [known for known in self.manifest.tasks if known is not old]
                 self.manifest.tasks = [*others, entry]
                 self._write_manifest()
@@ -132,6 +136,11 @@ class RunFolder:
                     f"{self.path} holds {old.label!r}, whose files would clash with those of "
                     f"{new.label!r} where letter case is ignored. Choose another label."
                 )
+            if old.external and not new.external:
+                raise InputError(
+                    f"{self.path} holds translations that were added as {old.label!r}. "
+                    "Choose another folder with --out, or give the system another label."
+                )
             if old.status == "failed":
                 continue
             there, here = (
@@ -142,6 +151,11 @@ class RunFolder:
                     f"{self.path} holds another {old.label!r} for {old.task}: {changes}. {_CURE}"
                 )
 
+    def set_aside(self, rows: Sequence[Row], why: str, rebuilt: Collection[str] = ()) -> None:
+        """Move rows to a run folder of their own. The models of `rebuilt` keys are not kept."""
+        with self._lock():
+            self._set_aside(rows, why, rebuilt)
+
     def add_system(self, record: SystemRecord) -> None:
         row = Row.unscored(record)
         outputs = self._checked_outputs(record, row)
@@ -149,11 +163,12 @@ class RunFolder:
             self._refresh()
             rows = self.rows()
             old = next((it for it in rows if (it.task, it.name) == (row.task, row.name)), None)
-            if old and row.key and old.key == row.key and self._is_current(old, row, outputs):
+            is_same = old is not None and row.key != "" and old.key == row.key
+            if old and is_same and row.status == "failed" and old.status != "failed":
                 return
             self.check_system(record)
             row = row.model_copy(update=self._scores(row.task, outputs))
-            if old:
+            if old and not (is_same and (old.status, old.problem) == (row.status, row.problem)):
                 # A run killed from here on leaves no row that its files would contradict.
                 write_rows(self.path / "results.csv", [it for it in rows if it is not old])
                 was = "had failed" if old.status == "failed" else f"had {old.bleu:.2f} BLEU"
@@ -161,15 +176,14 @@ class RunFolder:
                     f"Replacing {row.label}, seed {row.seed}, on {row.task}, which {was}.",
                     file=sys.stderr,
                 )
-            for split in SPLITS:
-                path = self.text_path(row.task, split, row.name)
-                if split in outputs:
-                    write_file(path, joined(outputs[split]))
-                else:
-                    path.unlink(missing_ok=True)
-            write_json(self._details(row.task) / f"{row.name}.json", as_json(record.notes))
-            rows = [row if it is old else it for it in rows] if old else [*rows, row]
-            write_rows(self.path / "results.csv", rows)
+                is_same = False
+            self._write_files(record, row, outputs)
+            if not is_same:
+                rows = [row if it is old else it for it in rows] if old else [*rows, row]
+                write_rows(self.path / "results.csv", rows)
+            if record.environments and self.manifest.environment != record.environments[-1]:
+                self.manifest.environment = dict(record.environments[-1])
+                self._write_manifest()
 
     def system_path(
         self,
@@ -202,6 +216,10 @@ class RunFolder:
         path = self._details(row.task) / f"{row.name}.json"
         return read_json(path) if path.exists() else {}
 
+    def origin(self, row: Row) -> Origin | None:
+        path = self._details(row.task) / f"{row.name}.origin.json"
+        return read_model(path, Origin) if path.exists() else None
+
     def text_path(self, task: TaskName, split: Split, name: str) -> Path:
         """`name` is `source`, `reference`, or the name of a row."""
         return task.folder(self.path / "outputs", split) / f"{name}.txt"
@@ -220,8 +238,10 @@ class RunFolder:
         self, task: TaskName, split: Split, outputs: Sequence[Sequence[str]]
     ) -> list[Statistics]:
         """All four metrics on the test set, and BLEU alone elsewhere."""
+        # The references are in normal form, so another form must not cost a system points.
+        language = Pair.parse(task.pair).target
         return sentence_statistics(
-            outputs,
+            [[normalise(line, language) for line in lines] for lines in outputs],
             [self.lines(task, split, "reference")],
             self._details(task) / "statistics",
             METRICS if split == "test" else ("bleu",),
@@ -235,7 +255,7 @@ class RunFolder:
         return FileLock(self.path / ".lock")
 
     def _write_manifest(self) -> None:
-        write_json(self.path / "manifest.json", self.manifest.model_dump(), indent=2)
+        write_file(self.path / "manifest.json", json_text(self.manifest.model_dump(), indent=2))
 
     def _refresh(self) -> None:
         stored = self.open(self.path).manifest
@@ -245,28 +265,111 @@ class RunFolder:
 
     def _join(self, old: Manifest) -> None:
         new = self.manifest
-        if changes := "; ".join(differences(old.terms, new.terms)):
-            if old.tasks and any(row.status != "failed" for row in self.rows()):
-                raise InputError(f"{self.path} holds results under other terms: {changes}. {_CURE}")
+        # An earlier release had other defaults, and none of its rows can stay.
+        is_outdated = old.format_version < new.format_version
+        there, here = (
+            {name: term for name, term in it.terms.items() if name != "settings" or not is_outdated}
+            for it in (old, new)
+        )
+        changes = "; ".join(differences(there, here))
+        if changes and any(row.status != "failed" for row in self.rows()):
+            raise InputError(f"{self.path} holds results under other terms: {changes}. {_CURE}")
+        if changes or is_outdated:
             self._clear()
             return
-        before, now = (it.model_dump(include={"settings", "environment"}) for it in (old, new))
-        new.earlier = [it for it in (*old.earlier, before) if it != now]
-        new.tasks = old.tasks
+        before = old.model_dump(include={"settings", "environment"})
+        new.earlier = [it for it in (*old.earlier, before) if it["settings"] != new.settings]
+        new.tasks, new.environment = old.tasks, old.environment
 
     def _clear(self) -> None:
-        """Remove what a run wrote, and leave any other file alone."""
+        """Remove what a run wrote and can write again. Systems that were added stay."""
         try:
-            tasks = self.open(self.path).manifest.tasks
-        except InputError:
-            tasks = []
-        (self.path / "results.csv").unlink(missing_ok=True)
-        for entry in tasks:
-            for part in ("outputs", "details", "systems", "figures"):
-                if (folder := entry.name.folder(self.path / part)).is_dir():
-                    shutil.rmtree(folder)
-        for name in (*REPORT_FILES.values(), OVERVIEW_FILE, *CURVE_FILES):
-            (self.path / name).unlink(missing_ok=True)
+            old, rows = self.open(self.path), self.rows()
+        except InputError:  # Nothing tells what these two listed.
+            old, rows = self, []
+            for name in ("manifest.json", "results.csv"):
+                if (self.path / name).exists():
+                    moved = self.ledger.set_aside(self.path / name)
+                    print(f"Moved {self.path / name} to {moved}.", file=sys.stderr)
+        added = [row for row in rows if row.external]
+        if old.manifest.format_version < self.manifest.format_version:
+            old.ledger = self.ledger
+            old._set_aside([r for r in rows if not r.external], "an earlier release built them")
+            for path in old._reports():
+                self.ledger.set_aside(path)
+        write_rows(self.path / "results.csv", added)
+        tasks = {row.task for row in added}
+        self.manifest.tasks = [entry for entry in old.manifest.tasks if entry.name in tasks]
+        kept = {path for task in tasks for path in self._task_files(task)}
+        kept.update(path for row in added for path in self._row_files(row))
+        parts = [part for part in self.path.glob("[!.]*") if part.name != SET_ASIDE]
+        self.ledger.remove({path for it in parts for path in (it, *it.rglob("*"))} - kept)
+        for path in self.path.glob("details/*/*/statistics/*.npz"):
+            if re.fullmatch("[0-9a-f]{32}", path.stem):
+                path.unlink()
+        if added:
+            labels = ", ".join(dict.fromkeys(row.label for row in added))
+            print(f"Kept {labels}, which no run could rebuild.", file=sys.stderr)
+
+    def _set_aside(self, rows: Sequence[Row], why: str, rebuilt: Collection[str] = ()) -> None:
+        if not rows:
+            return
+        aside, leaving = self.ledger.aside, {(row.task, row.name) for row in rows}
+        earlier = RunFolder(aside, self.manifest).rows() if (aside / "results.csv").exists() else []
+        write_rows(aside / "results.csv", [*earlier, *rows])
+        shared = {path for row in rows for path in self._task_files(row.task)}
+        for path in (self.path / "manifest.json", *shared):
+            if not (copy := aside / path.relative_to(self.path)).exists():
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(path, copy)
+        staying = [row for row in self.rows() if (row.task, row.name) not in leaving]
+        write_rows(self.path / "results.csv", staying)
+        for row in rows:
+            for path in self._row_files(row):
+                self.ledger.set_aside(path)
+            model = self.system_path(*row.task, row.label, row.seed, row.size)
+            if row.key in rebuilt:
+                self.ledger.remove(model.rglob("*"))
+            if model.exists():
+                self.ledger.set_aside(model)
+        # Until the run ends, they would show the rows that have left.
+        self.ledger.remove(self._reports())
+        labels = ", ".join(dict.fromkeys(row.label for row in rows))
+        print(f"Moved the rows of {labels} to {aside}, as {why}.", file=sys.stderr)
+
+    def _reports(self) -> list[Path]:
+        """Without the notebook, which reads the folder afresh, and is there to be edited."""
+        names = {*REPORT_FILES.values(), OVERVIEW_FILE, *CURVE_FILES} - {REPORT_FILES["ipynb"]}
+        paths = [*(self.path / name for name in names), *self.path.glob("figures/*/*/*.png")]
+        return [path for path in paths if path.exists()]
+
+    def _task_files(self, task: TaskName) -> list[Path]:
+        sides = [self.text_path(task, s, side) for s in SPLITS for side in ("source", "reference")]
+        return [path for path in (*sides, self._details(task) / "task.json") if path.exists()]
+
+    def _row_files(self, row: Row) -> list[Path]:
+        paths = [self.text_path(row.task, split, row.name) for split in SPLITS]
+        paths += [self._details(row.task) / f"{row.name}{end}.json" for end in ("", ".origin")]
+        return [path for path in paths if path.exists()]
+
+    def _write_files(
+        self, record: SystemRecord, row: Row, outputs: Mapping[Split, Sequence[str]]
+    ) -> None:
+        for split in SPLITS:
+            path = self.text_path(row.task, split, row.name)
+            if split not in outputs:
+                self.ledger.remove([path])
+            elif row.external:  # Not being listed as ours, it is never deleted.
+                if path.exists() and read_text(path) != joined(outputs[split]):
+                    self.ledger.set_aside(path)
+                write_file(path, joined(outputs[split]))
+            else:
+                self.ledger.write(path, joined(outputs[split]))
+        if not row.external:
+            details = self._details(row.task)
+            self.ledger.write(details / f"{row.name}.json", json_text(as_json(record.notes)))
+            origin = Origin(code=dict(record.code), environments=[*map(dict, record.environments)])
+            self.ledger.write(details / f"{row.name}.origin.json", json_text(origin.model_dump()))
 
     def _checked_outputs(self, record: SystemRecord, row: Row) -> dict[Split, list[str]]:
         if record.status == "failed":
@@ -282,14 +385,6 @@ class RunFolder:
                 # Either would be a further line to other tools, and both are spaces to the metrics.
                 outputs[split] = [line.replace("\n", " ").replace("\r", " ") for line in lines]
         return outputs
-
-    def _is_current(self, old: Row, new: Row, outputs: Mapping[Split, Sequence[str]]) -> bool:
-        if new.status == "failed":
-            return old.status != "failed" or old.problem == new.problem
-        return old.status == new.status and all(
-            holds(self.text_path(new.task, split, new.name), joined(lines))
-            for split, lines in outputs.items()
-        )
 
     def _scores(self, task: TaskName, outputs: Mapping[Split, Sequence[str]]) -> dict[str, float]:
         prefixes = {"test": "", "dev": "dev_", "out-test": "out_"}

@@ -4,20 +4,22 @@ import dataclasses
 import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import AfterValidator, BaseModel, ValidationError
 
 from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.task import HeldOut, TaskData
 from damt_bench.results.files import TaskName, damaged, read_json
+from damt_bench.results.local_paths import in_settings
 from damt_bench.results.record import Split
 from damt_bench.statistics.metrics import METRICS, signature, tokenizer_for
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Model = TypeVar("Model", bound=BaseModel)
+_Shareable = Annotated[dict[str, Any], AfterValidator(in_settings)]
 
 
 class TextEntry(BaseModel):
@@ -58,12 +60,23 @@ class TaskEntry(BaseModel):
 
 class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
-    terms: dict[str, Any]
-    settings: dict[str, Any]
-    environment: dict[str, Any]
-    earlier: list[dict[str, Any]] = []
+    terms: _Shareable
+    settings: _Shareable
+    environment: dict[str, Any] = {}
+    """Where the system that was added last had been built."""
+    earlier: list[_Shareable] = []
     """The settings and environment of earlier commands that added to this folder."""
     tasks: list[TaskEntry] = []
+
+
+class Origin(BaseModel):
+    """What made one row."""
+
+    format_version: int = FORMAT_VERSION
+    code: dict[str, str]
+    """The version of each piece of code, and of each library, that its steps used."""
+    environments: list[dict[str, Any]]
+    """The distinct versions and hardware with which its steps were built."""
 
 
 class TaskDetails(BaseModel):

@@ -1,6 +1,7 @@
 """Hand a run's frames to the reports, and put what they make into its folder."""
 
 import hashlib
+import sys
 from collections.abc import Collection
 from importlib.metadata import version
 from pathlib import Path
@@ -77,10 +78,21 @@ def publish(
     _stamp_path(frames.folder).unlink(missing_ok=True)
     if "md" in formats:
         for picture in (picture for drawn in pictures.values() for picture in drawn):
-            write_file(root / picture.link, picture.png)
-    for name, content in files.items():
-        write_file(root / name, content)
-    return [root / name for name in files]
+            frames.folder.ledger.write(root / picture.link, picture.png)
+    return [_write(frames.folder, name, content) for name, content in files.items()]
+
+
+def _write(folder: RunFolder, name: str, content: str | bytes) -> Path:
+    """A report that the user has edited stays, and ours goes beside it."""
+    path = folder.path / name
+    # The first format kept no list of its files, so there every report would pass for edited.
+    is_known = folder.manifest.format_version > 1 or name == REPORT_FILES["ipynb"]
+    if is_known and folder.ledger.is_foreign(path):
+        edited, path = path, path.with_suffix(f".new{path.suffix}")
+        print(f"Left {edited} as it is, since it may hold your changes.", file=sys.stderr)
+        print(f"The new one is {path}.", file=sys.stderr)
+    folder.ledger.write(path, content)
+    return path
 
 
 def _appendix(frames: Frames, published: bool) -> list[Block]:

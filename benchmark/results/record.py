@@ -38,6 +38,8 @@ class SystemRecord:
     external: bool = False
     key: str = ""
     """Changes whenever the outputs could."""
+    code: Mapping[str, str] = field(default_factory=dict)
+    environments: Sequence[Mapping[str, Any]] = ()
     notes: Mapping[str, Any] = field(default_factory=dict)
     """JSON for the report. `learning_curve` is [[update, dev BLEU], ...]; `cut_curve` is
     [[fraction, dev perplexity], ...]; `caveat` is a sentence for under the table; any other key

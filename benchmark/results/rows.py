@@ -9,10 +9,18 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import pandas as pd
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, field_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    field_validator,
+)
 
 from damt_bench.reports.spreadsheet import to_csv, unescape
 from damt_bench.results.files import TaskName, damaged, read_text, system_name, write_file
+from damt_bench.results.local_paths import backbone_name, in_message, in_settings
 from damt_bench.results.manifest import as_json
 from damt_bench.results.record import Status, SystemRecord
 
@@ -31,7 +39,7 @@ class Row(BaseModel):
     label: str
     options: str
     """JSON."""
-    backbone: str
+    backbone: Annotated[str, AfterValidator(backbone_name)]
     start: str
     size: Annotated[int | None, BeforeValidator(lambda cell: None if cell == "" else cell)]
     seed: int
@@ -49,13 +57,13 @@ class Row(BaseModel):
     trials: int
     baseline: str
     external: bool
-    problem: str
+    problem: Annotated[str, AfterValidator(in_message)]
     key: str
 
     @classmethod
     def unscored(cls, record: SystemRecord) -> "Row":
         written = {
-            "options": json.dumps(as_json(record.options), sort_keys=True, ensure_ascii=False),
+            "options": json.dumps(as_json(record.options)),
             "reads": " ".join(record.reads),
             "problem": " ".join(record.problem.split())[:LONGEST_PROBLEM],
         }
@@ -64,9 +72,9 @@ class Row(BaseModel):
     @field_validator("options")
     @classmethod
     def _is_json_object(cls, options: str) -> str:
-        if not isinstance(json.loads(options), dict):
+        if not isinstance(read := json.loads(options), dict):
             raise ValueError("not a JSON object")
-        return options
+        return json.dumps(in_settings(read), sort_keys=True, ensure_ascii=False)
 
     @property
     def task(self) -> TaskName:

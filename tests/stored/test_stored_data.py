@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from extras import import_extra
+from plugin_files import fresh_registry
 
 import damt_bench
 
@@ -66,3 +67,59 @@ def test_a_stored_suite_gives_the_same_test_set(stored, tmp_path):
     damt_bench.run(methods="pb-in", jobs=0, out=tmp_path / "run", **terms)
     for name in ("source.txt", "reference.txt", "dev/reference.txt"):
         assert (tmp_path / OUTPUTS / name).read_bytes() == (stored / OUTPUTS / name).read_bytes()
+
+
+@pytest.fixture(scope="module")
+def more(tmp_path_factory):
+    """Exports of the systems above, and a curve with seeds, a plugin, a failure and an added row."""
+    return unpacked("more-1", tmp_path_factory.mktemp("more"))
+
+
+@pytest.mark.parametrize("method", sorted(set(SYSTEMS) - {"pb-concat"}))
+def test_a_stored_export_of_each_kind_gives_its_scored_output(method, more, stored, translate):
+    source, scored = (
+        (stored / OUTPUTS / f"{name}.txt").read_text("utf-8") for name in ("source", f"{method}.1")
+    )
+    assert translate(source, more / "exports" / method).out == scored
+
+
+def test_a_plugins_stored_system_opens_and_exports_again(more, cli, translate, tmp_path):
+    outputs, plugin = more / "curve/outputs/de-en/market--clinic", more / "remembering.py"
+    source, scored = (outputs / "source.txt").read_text(), max(outputs.glob("memory@*.1.txt"))
+    assert "--plugin" in translate(source, more / "exports/memory").err
+    with fresh_registry():
+        size = scored.name.removeprefix("memory@").partition(".")[0]
+        choice = ("--method", "memory", "--seed", 1, "--size", size, "--plugin", plugin)
+        assert cli("export", more / "curve", *choice, "--to", tmp_path).code == 0
+        for export in (more / "exports/memory", tmp_path):
+            assert translate(source, export, "--plugin", plugin).out == scored.read_text()
+
+
+def test_a_stored_curve_reports_whole(more, cli):
+    recorded = damt_bench.load_results(more / "curve")
+    summary = damt_bench.load_results(more / "curve", "summary").set_index("system")
+    assert len(recorded) == summary["seeds"].sum() == 11
+    assert summary.loc["vendor", "bleu"] == pytest.approx(100)
+    assert summary.loc["failing", "status"] == "failed"
+    assert summary.loc["unadapted", "bleu"] == pytest.approx(
+        recorded.loc[recorded["label"] == "unadapted", "bleu"].mean()
+    )
+    assert cli("report", more / "curve").code == 0
+    assert all((more / "curve" / name).exists() for name in ("curve.png", "report.ipynb"))
+
+
+def test_running_into_a_stored_run_sets_its_rows_aside_whole(tmp_path, cli, translate):
+    run = unpacked("run-1", tmp_path) / "run"
+    before = damt_bench.load_results(run)
+    (run / "report.ipynb").write_text("my analysis")
+    terms = {"suite": tmp_path / "suite", "domains": "market:clinic", "preset": "smoke"}
+    results = damt_bench.run(
+        methods="source", jobs=0, out=run, settings={"training.updates": 2}, **terms
+    )
+    assert list(results["label"]) == ["source", "unadapted"]
+    assert (run / "report.ipynb").read_text() == "my analysis"
+    aside = run / "set-aside/1"
+    assert damt_bench.load_results(aside).equals(before)
+    outputs = aside / OUTPUTS.removeprefix("run/")
+    translated = translate((outputs / "source.txt").read_text(), aside, "--method", "knn")
+    assert translated.out == (outputs / "knn.1.txt").read_text()

@@ -100,7 +100,7 @@ def make_record(task, label, share=0.3, seed=1, **fields):
 
 
 def make_run(path, tasks, records=(), **terms):
-    folder = RunFolder.start(path, {"seeds": [1]}, {**TERMS, **terms}, {"python": "3.11"})
+    folder = RunFolder.start(path, {"seeds": [1]}, {**TERMS, **terms})
     for task in tasks:
         folder.add_task(task)
     for record in records:

@@ -1,0 +1,46 @@
+"""Keeping the paths of the user's machine out of what is handed to others."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+_FOLDERS = re.compile(r"(?<![\w/~.<])(?<!:(?=//))(?:~|\.\.?)?/(?:[^\s/'\",]+/)+(?=[^\s/])")
+_BACKBONE_FOLDER = re.compile(r"(?<=[:,])\s*([^,]+)")
+
+
+def file_name(path: str) -> str:
+    return Path(path).expanduser().resolve().name
+
+
+def backbone_name(backbone: str) -> str:
+    """`hf:/models/mine` becomes `hf:mine`. A model of the Hub keeps its owner."""
+
+    def shown(found: re.Match[str]) -> str:
+        part = found[1].strip()
+        is_local = part.startswith(("/", "~", ".")) or Path(part).is_dir()
+        return file_name(part) if is_local else part
+
+    return _BACKBONE_FOLDER.sub(shown, backbone)
+
+
+def in_message(message: str) -> str:
+    """Each path in a sentence, cut to its last part."""
+    # These two come first, as they may hold spaces.
+    for folder in sorted({Path.cwd(), Path.home()} - {Path("/")}, reverse=True):
+        message = message.replace(f"{folder}/", "/folder/")
+    return _FOLDERS.sub("", message)
+
+
+def in_settings(value: Any, key: str = "") -> Any:
+    """JSON with each path in it cut to its last part."""
+    if isinstance(value, Mapping):
+        return {name: in_settings(part, name) for name, part in value.items()}
+    if isinstance(value, list):
+        return [in_settings(item, key) for item in value]
+    if not isinstance(value, str):
+        return value
+    if key == "backbone":
+        return backbone_name(value)
+    is_path = key in ("suite", "plugins") or re.match(r"(~|\.\.)/|/[^/\n]+/[^/\n]", value)
+    return file_name(value) if is_path else value
