@@ -3,28 +3,27 @@
 import shutil
 from importlib import metadata
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, model_validator
 
 from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.files import replacing
 from damt_bench.methods.engines.neural.batches import Route
 from damt_bench.methods.engines.neural.settings import DecodingSettings
 from damt_bench.methods.engines.pretrained.checkpoint import read_object
 from damt_bench.methods.engines.pretrained.hf_backbone import HuggingFaceBackbone
-from damt_bench.methods.lexicon_system import LexiconSystem
 from damt_bench.methods.neural_system import NeuralSystem
-from damt_bench.methods.system import System
+from damt_bench.methods.system import EXPORTED, OWN_FORMAT, System
 from damt_bench.results.rows import Row
 from damt_bench.stored_systems import load_stored_system, refusing_damage
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "damt-bench.json"
-_SYSTEM = "system"
 
 
 class Search(BaseModel):
-    """What a model in Hugging Face's format needs besides, to be the system that was scored."""
+    """What a model in another program's format needs besides, to be the system that was scored."""
 
     route: Route
     decoding: DecodingSettings
@@ -32,7 +31,7 @@ class Search(BaseModel):
 
 
 class Export(BaseModel):
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
     written_by: str
     label: str
     pair: str
@@ -41,7 +40,16 @@ class Export(BaseModel):
     size: int | None
     results: dict[str, str | int | float | None]
     """For people: the rest of its row in the run's results."""
-    hugging_face: Search | None = None
+    training_text: list[str] | None = None
+    """What it holds of the text that it was trained on. Version 1 does not say."""
+    format: str = OWN_FORMAT
+    search: Search | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrated(cls, read: dict[str, Any]) -> dict[str, Any]:
+        search = read.get("hugging_face")
+        return read | {"format": "transformers", "search": search} if search else read
 
     def check_choice(self, *asked: str | int | None) -> None:
         """The flags that choose among a run's systems may only name this one."""
@@ -56,14 +64,18 @@ def is_export(folder: Path) -> bool:
     return (folder / MANIFEST).is_file()
 
 
-def write_export(stored: Path, row: Row, folder: Path) -> Export:
-    """Files are copied, not linked, so that changing them cannot harm the run."""
+def write_export(stored: Path, row: Row, folder: Path, form: str | None = None) -> Export:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} already holds something. Name a new or empty folder.")
     if folder.resolve().is_relative_to(stored.resolve()):
         raise InputError(f"{folder} is inside the system to export. Name a folder elsewhere.")
     system = load_stored_system(stored)
+    if form not in (None, *system.formats()):
+        formats = " or ".join(system.formats())
+        raise InputError(f"{row.label} cannot be exported as {form}. Choose --format {formats}.")
     export = Export(
+        format=form or system.formats()[0],
+        training_text=system.training_text(),
         written_by=f"damt-bench {metadata.version('damt-bench')}",
         label=row.label,
         pair=row.pair,
@@ -74,11 +86,12 @@ def write_export(stored: Path, row: Row, folder: Path) -> Export:
     )
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        export.hugging_face = _publish(system, folder)
-        if export.hugging_face is None:
-            shutil.copytree(stored, folder / _SYSTEM, copy_function=shutil.copyfile)
-        if isinstance(system, LexiconSystem):
-            system.lexicon.save(folder)
+        if search := system.export(export.format, folder):
+            export.search = Search(**search)
+        # Changing a file that is linked to the run's would harm the run.
+        for path in [it for it in folder.rglob("*") if it.is_file() and it.stat().st_nlink > 1]:
+            with replacing(path) as partial:
+                shutil.copyfile(path, partial)
         # Last, so that a folder whose export was killed is not taken for one.
         (folder / MANIFEST).write_text(export.model_dump_json(indent=2) + "\n", "utf-8")
     except BaseException:
@@ -86,16 +99,6 @@ def write_export(stored: Path, row: Row, folder: Path) -> Export:
             shutil.rmtree(written) if written.is_dir() else written.unlink()
         raise
     return export
-
-
-def _publish(system: System, folder: Path) -> Search | None:
-    """A mixture or a datastore over such a model has no form in Hugging Face's format."""
-    if not isinstance(system, NeuralSystem) or type(system).translate is not NeuralSystem.translate:
-        return None
-    if not isinstance(system.backbone, HuggingFaceBackbone):
-        return None
-    system.backbone.publish(system.route, system.decoding, folder)
-    return Search(route=system.route, decoding=system.decoding, seed=system.seed)
 
 
 def read_export(folder: Path) -> Export:
@@ -114,8 +117,8 @@ def read_export(folder: Path) -> Export:
 
 
 def load_exported_system(folder: Path, export: Export) -> System:
-    if (search := export.hugging_face) is None:
-        return load_stored_system(folder / _SYSTEM)
+    if (search := export.search) is None:
+        return load_stored_system(folder / EXPORTED)
     with refusing_damage(folder):
         backbone = HuggingFaceBackbone.load(folder)
     return NeuralSystem(backbone, search.route, search.decoding, search.seed)

@@ -1,13 +1,27 @@
 """Where downloads and shared steps live."""
 
 import os
+import stat
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
 
+_HOLDING_TEXT = ("steps", "work", "slurm", "prepared", "subsets", "statistics")
+
 
 def cache_folder() -> Path:
+    """It holds users' text, so it is private, unless it was made for a group to write to."""
     moved = os.environ.get("DAMT_BENCH_CACHE")
-    return (
+    cache = (
         Path(moved).expanduser().resolve() if moved else platformdirs.user_cache_path("damt-bench")
     )
+    with suppress(OSError):  # Whatever needs to write there says so.
+        cache.mkdir(0o700, parents=True, exist_ok=True)
+        if not moved:
+            cache.chmod(0o700)
+        if (mode := cache.stat().st_mode) & 0o077:
+            for_group = mode & stat.S_IWGRP and not mode & stat.S_IWOTH
+            for part in _HOLDING_TEXT:
+                (cache / part).mkdir(0o770 if for_group else 0o700, exist_ok=True)
+    return cache

@@ -152,8 +152,8 @@ def _best_trial(study: Study, row: RowSpec, data: TaskData, workspace: Workspace
         built.setdefault(system.key, (name, system))
     if len(built) == 1:
         return system
-    if not len(data.in_dev.pairs):
-        raise InputError(f"The grid of {row.label} needs a dev set, and {data.in_domain} has none.")
+    if not len(workspace.dev.value):
+        raise InputError(f"The grid of {row.label} needs a dev set, and this task has none.")
     return workspace.choose(dict(built.values()))
 
 

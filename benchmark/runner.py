@@ -22,14 +22,14 @@ from damt_bench.execution.status import ListedStep, StepList
 from damt_bench.execution.stopping import interruptible
 from damt_bench.execution.store import StepStore
 from damt_bench.execution.timings import Timings
-from damt_bench.methods.step import Given, ancestry
+from damt_bench.methods.engines.cost import total_cost
+from damt_bench.methods.step import Failed, Given, ancestry
 from damt_bench.plan import Plan, PlannedSystem
 from damt_bench.presets import resolve_settings
 from damt_bench.results.folder import RunFolder
 from damt_bench.results.local_paths import in_message
 from damt_bench.results.publishing import write_reports
-from damt_bench.results.record import SystemRecord
-from damt_bench.results.systems import FLOOR
+from damt_bench.results.record import FLOOR, SystemRecord
 from damt_bench.staleness import stale_rows
 from damt_bench.statistics.diagnostics import collapse_reason
 
@@ -92,7 +92,7 @@ def _fill(
             # In the plan's order, so that the tables do not depend on what finished first.
             while waiting and scheduler.unfinished.isdisjoint(s.key for s in waiting[0].targets):
                 planned = waiting.pop(0)
-                record = _finished_record(planned, store, scheduler.problems)
+                record = _finished_record(planned, store, scheduler.failures)
                 _add(folder, record, store, planned.system.key)
                 failed += [record] if record.status == "failed" else []
     _list_steps(plan, scheduler, claim).write(folder.path)
@@ -100,7 +100,7 @@ def _fill(
 
 
 def _list_steps(plan: Plan, scheduler: Scheduler, claim: Claim) -> StepList:
-    users, problems = systems_using(plan), scheduler.problems
+    users, problems = systems_using(plan), scheduler.failures
     steps = [
         ListedStep(
             key=step.key,
@@ -147,12 +147,12 @@ def _start_folder(plan: Plan, out: Path, overwrite: bool) -> RunFolder:
 
 
 def _finished_record(
-    planned: PlannedSystem, store: StepStore, problems: dict[str, str]
+    planned: PlannedSystem, store: StepStore, problems: dict[str, Failed]
 ) -> SystemRecord:
     for step in planned.targets:
         if step.key in problems:
             log = f"is in {store.cache}{os.sep}"
-            problem, in_log, _ = problems[step.key].partition(log)
+            problem, in_log, _ = problems[step.key].problem.partition(log)
             problem += "is in the step's log, which `damt-bench status` names)" * bool(in_log)
             return replace(planned.record, status="failed", problem=problem)
         if not store.is_intact(step.key):
@@ -168,8 +168,9 @@ def _finished_record(
         planned.record,
         status="collapsed" if collapse else "ok",
         problem=collapse or "",
-        updates=sum(cost.updates for cost in built.costs.values()),
-        seconds=sum(cost.seconds for cost in built.costs.values()),
+        training=total_cost(built.costs.values()),
+        translating=tested.costs[planned.outputs["test"].key],
+        stored_bytes=built.size,
         notes=tested.notes | caveat,
         environments=tested.environments,
         outputs=outputs,

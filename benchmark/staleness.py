@@ -6,8 +6,8 @@ from damt_bench.methods.code_version import is_current
 from damt_bench.plan import Plan
 from damt_bench.results.files import TaskName
 from damt_bench.results.folder import RunFolder
+from damt_bench.results.record import DEFAULT_BASELINE
 from damt_bench.results.rows import Row
-from damt_bench.results.systems import DEFAULT_BASELINE
 
 
 def stale_rows(folder: RunFolder, plan: Plan) -> tuple[list[Row], set[str]]:

@@ -13,10 +13,10 @@ from damt_bench.execution.precision import precision_at
 from damt_bench.execution.store import StepStore
 from damt_bench.locations import cache_folder
 from damt_bench.methods.engines.context import StepContext, running
-from damt_bench.methods.engines.storage import load_value, save_value
+from damt_bench.methods.engines.storage import Stored, load_value, save_value
 from damt_bench.methods.method import Method
 from damt_bench.methods.registry import method_named, register
-from damt_bench.methods.step import Given, Step, replace_steps
+from damt_bench.methods.step import Given, Lazy, Step, replace_steps
 from damt_bench.methods.system import System
 from damt_bench.methods.workspace import Workspace
 from damt_bench.presets import resolve_settings, with_precision
@@ -73,11 +73,15 @@ def _never_saved(step: Step[System], scratch: Path) -> System:
     store = StepStore(cache_folder())
 
     def value_of(parent: Any) -> Any:
+        if isinstance(parent, Lazy):
+            evaluate(parent.step, store)
+            return Stored(store.value_folder(parent.step.key), parent.step.key)
         return parent.value if isinstance(parent, Given) else evaluate(parent, store)
 
     inputs = replace_steps(step.inputs, value_of)
     with running(StepContext(scratch, step.seed or 0)):
-        return step.function(*inputs)
+        system = step.function(*inputs)
+    return system.load() if isinstance(system, Stored) else system
 
 
 def _checked_outputs(name: str, system: System, lines: list[str]) -> list[str]:

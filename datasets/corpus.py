@@ -1,10 +1,11 @@
 """Handles to prepared text: small to pass around, and identified by content."""
 
 import hashlib
-import uuid
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from damt_bench.datasets.files import scratch_file
 
 
 @dataclass(frozen=True)
@@ -19,10 +20,8 @@ class Text:
     @classmethod
     def write(cls, lines: Iterable[str], language: str, folder: Path) -> "Text":
         """Store lines in the folder, under the SHA-256 of their content."""
-        folder.mkdir(parents=True, exist_ok=True)
-        partial = folder / f"{uuid.uuid4().hex}.partial"
         content, count = hashlib.sha256(), 0
-        try:
+        with scratch_file(folder) as partial:
             with partial.open("wb") as file:
                 for count, line in enumerate(lines, 1):
                     if "\n" in line:
@@ -31,8 +30,6 @@ class Text:
                     content.update(encoded)
                     file.write(encoded)
             path = partial.replace(folder / f"{content.hexdigest()}.txt")
-        finally:
-            partial.unlink(missing_ok=True)
         return cls(language, content.hexdigest(), count, path)
 
     def __len__(self) -> int:

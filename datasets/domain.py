@@ -14,10 +14,11 @@ import numpy as np
 from damt_bench.datasets import cleaning
 from damt_bench.datasets.cleaning import Hashes, Mask
 from damt_bench.datasets.corpus import Text
+from damt_bench.datasets.files import replacing
 from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.readers.rows import Row
 from damt_bench.datasets.splitting import SEED, Candidates, Part, cut
-from damt_bench.datasets.storage import Record, Store, replacing
+from damt_bench.datasets.storage import Record, Store
 from damt_bench.datasets.task import InPairs
 
 HELD_OUT = {"test": Part.TEST, "dev": Part.DEV}

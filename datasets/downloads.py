@@ -20,9 +20,9 @@ from rich.console import Console
 from rich.progress import DownloadColumn, Progress
 
 from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.files import file_digest, replacing, write_file
 from damt_bench.datasets.readers.archives import DamagedFileError, verify_archive
 from damt_bench.datasets.readers.limits import MAX_UNPACKED_BYTES
-from damt_bench.datasets.storage import file_digest, replacing
 
 MIRROR_VARIABLE = "DAMT_BENCH_MIRROR"
 RETRY_PAUSES = (1, 5, 20)
@@ -60,6 +60,7 @@ class Download(ABC):
                     notice = f"Downloading {self} ({megabytes(self.size)}; {self.terms})"
                     print(notice, file=sys.stderr)
                     self._save()
+                    write_file(receipt_of(self.path), file_digest(self.path))
         return self.path
 
 
@@ -135,6 +136,11 @@ class WebFile(Download):
             verify_archive(path, self.path.name)
         elif (found := file_digest(path, "md5")) != self.md5:
             raise DamagedFileError(f"its MD5 is {found}, not the published {self.md5}")
+
+
+def receipt_of(path: Path) -> Path:
+    """It holds a download's hash, which tells it from a file that the user put there."""
+    return path.with_name(f"{path.name}.fetched")
 
 
 def megabytes(size: int | None) -> str:

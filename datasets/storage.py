@@ -3,9 +3,8 @@
 import hashlib
 import json
 import sys
-import uuid
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from typing import Any
 from filelock import FileLock
 
 from damt_bench.datasets.corpus import Text
+from damt_bench.datasets.files import file_digest, write_file
 
 # Raise this whenever the same input would be prepared differently.
 PREPARATION_VERSION = 2
@@ -21,25 +21,8 @@ _REHASH_BELOW_BYTES = 8 << 20
 Record = dict[str, Any]
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A scratch file that becomes `path` only if the block ends well."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        yield partial
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
 def digest_of(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
-
-
-def file_digest(path: Path, algorithm: str = "sha256") -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, algorithm).hexdigest()
 
 
 class _DamagedError(Exception):
@@ -76,8 +59,7 @@ class Store:
             record: Record = json.loads(json.dumps(build()))
             digests = {name: self.content_of(self.folder / name) for name in set(files(record))}
             seal = digest_of([path.name, record, digests])
-            with replacing(path) as partial:
-                partial.write_text(json.dumps([record, digests, seal]), encoding="utf-8")
+            write_file(path, json.dumps([record, digests, seal]))
         return record
 
     def _read(self, path: Path) -> Record:

@@ -47,7 +47,7 @@ def writing_of(language: str) -> Writing:
     """By the script that the code names, or else the language's usual one."""
     try:
         script = langcodes.Language.get(language).maximize().script
-    except langcodes.LanguageTagError:  # A private ending, as in zh_simplified_1.
+    except ValueError:  # A private ending, as in zh_simplified_1.
         first, *rest = regex.split("[-_]", language)
         return writing_of(first) if rest else SPACED
     return _BY_SCRIPT.get(script or "", SPACED)

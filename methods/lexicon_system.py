@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from damt_bench.methods.engines.lexicon.lexicon import Lexicon
 from damt_bench.methods.neural_system import NeuralSystem
@@ -12,6 +12,13 @@ from damt_bench.methods.system import System
 @dataclass
 class LexiconSystem(NeuralSystem):
     lexicon: Lexicon = field(default_factory=lambda: Lexicon([]))
+
+    def training_text(self) -> list[str]:
+        return [*super().training_text(), "A lexicon of the training text's words, as plain text."]
+
+    def export(self, form: str, folder: Path) -> dict[str, Any]:
+        self.lexicon.save(folder)
+        return super().export(form, folder)
 
     def save(self, folder: Path) -> None:
         super().save(folder)

@@ -18,6 +18,7 @@ from damt_bench.datasets.errors import InputError, unknown_name
 from damt_bench.datasets.task import Resource
 from damt_bench.methods.code_version import forget_sources, is_ours, pin_source
 from damt_bench.methods.engines.settings import Options
+from damt_bench.methods.engines.stored_names import PLUGIN_PREFIX
 from damt_bench.methods.method import Method
 
 ENTRY_POINTS = "damt_bench.methods"
@@ -36,11 +37,13 @@ class PluginFile(NamedTuple):
 
     path: Path
     source: bytes
+    folders: tuple[Path, ...]
+    """Where it may import from, besides Python's own path."""
 
     @property
     def module(self) -> str:
-        # Stored systems name their module, so the name must not depend on the folder.
-        return "damt_bench_plugin_" + re.sub(r"\W", "_", self.path.stem)
+        # Stored systems name their plugin, so the name must not depend on the folder.
+        return PLUGIN_PREFIX + re.sub(r"\W", "_", self.path.stem)
 
 
 _methods: dict[str, type[Method]] = {}
@@ -86,7 +89,7 @@ def load_plugins(paths: Iterable[Path]) -> None:
     for path in paths:
         if path.suffix != ".py" or not path.is_file():
             raise InputError(f"The plugin {path} is not there, or is no file that ends in .py.")
-        file = PluginFile(path.resolve(), path.read_bytes())
+        file = PluginFile(path.resolve(), path.read_bytes(), (path.resolve().parent, Path.cwd()))
         if files.setdefault(file.module, file).path != file.path:
             raise InputError(
                 f"The plugins {files[file.module].path} and {path} have one file name. Rename one."
@@ -111,6 +114,8 @@ def run_plugin(file: PluginFile) -> None:
     assert spec
     module = sys.modules[file.module] = importlib.util.module_from_spec(spec)
     pin_source(file.module, file.source)
+    # Last, so that a user's `datasets` folder hides no installed package.
+    sys.path += [str(it) for it in dict.fromkeys(file.folders) if str(it) not in sys.path]
     try:
         exec(compile(file.source, file.path, "exec"), vars(module))
     except (Exception, SystemExit) as error:

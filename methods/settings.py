@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field, PositiveInt
 
+from damt_bench.methods.engines.criterion import Criterion
 from damt_bench.methods.engines.neural.settings import (
     DecodingSettings,
     ModelSettings,
@@ -31,4 +32,5 @@ class Settings(Options):
     base: TrainingSettings = Field(default_factory=TrainingSettings)
     adaptation: TrainingSettings = Field(default_factory=TrainingSettings)
     decoding: DecodingSettings = Field(default_factory=DecodingSettings)
+    criterion: Criterion = Field(default_factory=Criterion)
     phrase: PhraseSettings = Field(default_factory=PhraseSettings)

@@ -15,17 +15,36 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from damt_bench.datasets.corpus import Parallel, Text
+from damt_bench.datasets.files import file_digest
 from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.task import Resource
 from damt_bench.methods.code_version import code_of
 from damt_bench.methods.engines.deferred import Deferred
-from damt_bench.methods.engines.storage import file_digest
 
 Value_co = TypeVar("Value_co", covariant=True)
 
 
 class Step(Deferred[Value_co]):
     """A value that `function(*inputs)` will give. Making a step does no work."""
+
+    function: Callable[..., Value_co]
+    inputs: tuple[Any, ...]
+    seed: int | None
+    label: str
+    gpu: bool
+    key: str
+    parents: "tuple[Step[Any], ...]"
+    required: frozenset[str]
+    """The keys of the parents that it cannot do without."""
+    modules: frozenset[str]
+    """Where the code that it names is defined."""
+    code: Mapping[str, str]
+    """The version of each module and library that its key covers, its ancestors' apart."""
+    reads: frozenset[Resource]
+    varies: bool
+    """Whether it, or an ancestor, depends on the seed."""
+    trials: int
+    """How many candidates were tried on dev on the way here."""
 
     def __init__(
         self,
@@ -35,21 +54,31 @@ class Step(Deferred[Value_co]):
         seed: int | None = None,
         label: str | None = None,
         gpu: bool = False,
+        trials: int | None = None,
     ) -> None:
-        self.function, self.inputs, self.seed, self.gpu = function, inputs, seed, gpu
-        self.parents: list[Step[Any]] = []
-        self.modules: set[str] = set()
-        """Where the code that it names is defined."""
-        self.code: dict[str, str] = {}
-        """The version of each module and library that its key covers, its ancestors' apart."""
-        self.required: set[str] = set()
-        """The keys of the parents that it cannot do without: all but those only `Attempted`."""
-        described = [_describe([function, seed, inputs], self), sorted(self.code.items())]
-        self.key = hashlib.sha256(json.dumps(described).encode()).hexdigest()[:32]
-        self.label = label or function.__name__.strip("_").replace("_", " ")
-        self.reads: frozenset[Resource] = frozenset().union(*(p.reads for p in self.parents))
-        self.trials: int = max((parent.trials for parent in self.parents), default=1)
-        """How many candidates were tried on dev on the way here."""
+        named = _Named()
+        described = [_describe([function, seed, inputs], named), sorted(named.code.items())]
+        vars(self).update(
+            function=function,
+            inputs=inputs,
+            seed=seed,
+            label=label or function.__name__.strip("_").replace("_", " "),
+            gpu=gpu,
+            key=hashlib.sha256(json.dumps(described).encode()).hexdigest()[:32],
+            parents=tuple(named.parents),
+            required=frozenset(named.required),
+            modules=frozenset(named.modules),
+            code=named.code,
+            reads=frozenset().union(*(parent.reads for parent in named.parents)),
+            varies=seed is not None or any(parent.varies for parent in named.parents),
+            trials=trials or max((parent.trials for parent in named.parents), default=1),
+        )
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # A `build` may count a step's trials afterwards, since no key covers them.
+        if name != "trials":
+            raise dataclasses.FrozenInstanceError(f"Give a step's {name} to `workspace.step`.")
+        super().__setattr__(name, value)
 
     def __repr__(self) -> str:
         return f"<Step {self.label!r} {self.key[:8]}>"
@@ -58,27 +87,39 @@ class Step(Deferred[Value_co]):
 class Given(Step[Value_co]):
     """Data that is already at hand: a leaf of the graph."""
 
+    value: Value_co
+
     def __init__(self, value: Value_co, resource: Resource | None = None) -> None:
         super().__init__(copy.copy, (value,), label=resource or "data")
-        self.value = value
-        self.reads = frozenset([resource] if resource else [])
+        vars(self).update(value=value, reads=frozenset([resource] if resource else []))
 
 
 @dataclasses.dataclass(frozen=True)
 class Failed:
-    """What a step receives for an `Attempted` input that has no value."""
+    """Why a step has no value."""
 
     problem: str
+    diverged: bool = False
+    """Whether every further attempt would end the same way."""
 
 
 @dataclasses.dataclass(frozen=True)
-class Attempted(Deferred[Value_co | Failed]):
-    """An input that is the step's value or, if that step or an ancestor diverged, `Failed`.
+class Lazy(Deferred[Any]):
+    """An input that arrives as `Stored`, for the function to open, or to return as it is."""
 
-    Any other failure may pass, and so still fails the step that has this input.
-    """
+    step: Step[Any]
+    may_diverge: bool = False
+    """It then arrives as `Failed` if it diverged. Any other failure may pass, and fails both."""
 
-    step: Step[Value_co]
+
+@dataclasses.dataclass
+class _Named:
+    """The steps and the code that a step's inputs name."""
+
+    parents: list[Step[Any]] = dataclasses.field(default_factory=list)
+    required: set[str] = dataclasses.field(default_factory=set)
+    modules: set[str] = dataclasses.field(default_factory=set)
+    code: dict[str, str] = dataclasses.field(default_factory=dict)
 
 
 def replace_steps(value: Any, replacement: Callable[[Deferred[Any]], Any]) -> Any:
@@ -114,7 +155,7 @@ def ancestry(steps: Iterable[Step[Any]]) -> list[Step[Any]]:
     return list(ordered.values())
 
 
-def _describe(value: Any, owner: Step[Any]) -> Any:
+def _describe(value: Any, owner: _Named) -> Any:
     """JSON that differs whenever the value does. The steps and code met are noted in `owner`."""
 
     def all_of(items: Iterable[Any]) -> list[Any]:
@@ -126,9 +167,10 @@ def _describe(value: Any, owner: Step[Any]) -> Any:
             owner.parents.append(value)
             owner.required.add(value.key)
             return {"step": value.key}
-        case Attempted():
+        case Lazy():
             owner.parents.append(value.step)
-            return {"attempted": value.step.key}
+            owner.required.update([] if value.may_diverge else [value.step.key])
+            return {"lazy": [value.step.key, value.may_diverge]}
         case Text():
             return {"text": [value.language, value.digest]}
         case Parallel() | Pair():
@@ -167,7 +209,7 @@ def _describe(value: Any, owner: Step[Any]) -> Any:
     )
 
 
-def _describe_code(code: Any, owner: Step[Any]) -> list[Any]:
+def _describe_code(code: Any, owner: _Named) -> list[Any]:
     module, name = code.__module__, code.__qualname__
     if "<" in name or not isinstance(getattr(code, "__self__", type), type | type(sys)):
         raise TypeError(f"{name} must be defined at the top level of a module to be in a step.")

@@ -3,11 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from damt_bench.datasets.corpus import Text
 from damt_bench.datasets.normalisation import normalise
 from damt_bench.methods.engines.context import StepError, step_context
+from damt_bench.methods.engines.storage import save_value
+
+OWN_FORMAT = "damt-bench"
+EXPORTED = "system"
+"""Where in an export a system in our own format lies."""
 
 
 class System(ABC):
@@ -24,6 +29,19 @@ class System(ABC):
     @classmethod
     @abstractmethod
     def load(cls, folder: Path) -> Self: ...
+
+    def training_text(self) -> list[str]:
+        """A sentence on each thing of the training text that a saved copy holds."""
+        return ["Not stated by its plugin. Take it to hold all the text that it read."]
+
+    def formats(self) -> tuple[str, ...]:
+        """What it can be exported as. The first is the default."""
+        return (OWN_FORMAT,)
+
+    def export(self, form: str, folder: Path) -> dict[str, Any]:
+        """Write it into an empty folder. Returns the settings that the format has no place for."""
+        save_value(self, folder / EXPORTED)
+        return {}
 
 
 def checked_translation(system: System, lines: Sequence[str]) -> list[str]:

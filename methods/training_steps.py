@@ -6,18 +6,19 @@ from itertools import compress
 import torch
 
 from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.methods.engines.context import step_context
-from damt_bench.methods.engines.criterion import dev_bleu
+from damt_bench.methods.engines.context import DivergedError, step_context
+from damt_bench.methods.engines.criterion import Judge
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.batches import Route
-from damt_bench.methods.engines.neural.generation import back_translations
 from damt_bench.methods.engines.neural.hardware import best_device
 from damt_bench.methods.engines.neural.lengths import with_measured_ratio
 from damt_bench.methods.engines.neural.modifier import Modifier
 from damt_bench.methods.engines.neural.objectives import Objective
 from damt_bench.methods.engines.neural.settings import DecodingSettings, TrainingSettings
 from damt_bench.methods.engines.neural.trainer import Trainer, Validation
+from damt_bench.methods.engines.storage import Stored
 from damt_bench.methods.neural_system import NeuralSystem
+from damt_bench.methods.step import Failed
 from damt_bench.methods.system import System
 
 
@@ -39,10 +40,11 @@ def train(
 
 
 def assemble(
-    backbone: Backbone, route: Route, decoding: DecodingSettings, dev: Parallel | None = None
+    weights: Stored[Backbone], route: Route, decoding: DecodingSettings, dev: Parallel | None = None
 ) -> System:
+    backbone = weights.load()
     decoding = with_measured_ratio(decoding, backbone, route, dev)
-    return NeuralSystem(backbone, route, decoding, step_context().seed)
+    return NeuralSystem(backbone, route, decoding, step_context().seed).saved_as(weights)
 
 
 def back_translate(
@@ -52,7 +54,14 @@ def back_translate(
     context, route = step_context(), Route(text.language, into)
     decoding = with_measured_ratio(decoding, backbone, route, dev)
     backbone.to(best_device())
-    lines = back_translations(backbone, route, list(text), decoding, context.seed, context.progress)
+    lines = backbone.generate(
+        route,
+        list(text),
+        decoding,
+        seed=context.seed,
+        progress=context.progress,
+        abandon_loops=True,
+    ).finished()
     left_out = lines.count("")
     context.notes["back-translated"] = len(lines)
     context.notes["back-translated and left out as unfinished"] = left_out
@@ -69,17 +78,17 @@ def back_translate(
 
 
 def pick_best(
-    candidates: Mapping[str, System],
-    outputs: Mapping[str, Text],
-    dev: Parallel,
-    keys: Mapping[str, str],
-) -> System:
-    """The candidate with the highest dev BLEU, or the first of those that tie."""
-    scores = {
-        name: dev_bleu(output, dev.target, dev.target.language) for name, output in outputs.items()
-    }
-    best = max(scores, key=scores.__getitem__)
-    context = step_context()
-    context.notes.update({"chosen on dev": best, "dev BLEU of the candidates": scores})
-    context.follows = keys[best]
-    return candidates[best]
+    candidates: Mapping[str, Stored[System] | Failed],
+    outputs: Mapping[str, Stored[Text] | Failed],
+    judge: Judge,
+) -> Stored[System]:
+    """No model is opened. One that diverged is a lost trial."""
+    lost = {name: it.problem for name, it in outputs.items() if isinstance(it, Failed)}
+    if len(lost) == len(outputs):
+        raise DivergedError(f"Every trial diverged. The first: {next(iter(lost.values()))}")
+    for name, problem in lost.items():
+        step_context().warn(f"The trial {name} diverged, and counts as lost ({problem})")
+    scores = {n: judge.score(it.load()) for n, it in outputs.items() if isinstance(it, Stored)}
+    chosen = candidates[judge.best("chosen trial", scores)]
+    assert isinstance(chosen, Stored)
+    return chosen

@@ -9,6 +9,7 @@ from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.task import Resource, TaskData
 from damt_bench.methods import training_steps
 from damt_bench.methods.backbones.family import family_of
+from damt_bench.methods.engines.criterion import Judge
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.batches import Domain, Route
 from damt_bench.methods.engines.neural.modifier import Modifier
@@ -27,7 +28,7 @@ from damt_bench.methods.method import Method
 from damt_bench.methods.registry import method_named
 from damt_bench.methods.reversed_task import ReversedTask
 from damt_bench.methods.settings import Settings
-from damt_bench.methods.step import Given, Step
+from damt_bench.methods.step import Given, Lazy, Step
 from damt_bench.methods.system import System, translate_text
 from damt_bench.methods.task import Task
 
@@ -60,12 +61,26 @@ class Workspace:
         label: str | None = None,
         seeded: bool = True,
         gpu: bool = False,
+        trials: int | None = None,
     ) -> Step[Value]:
         """`function(*inputs)`, with each step among the inputs replaced by its value.
 
-        Pass `seeded=False` if it draws no random numbers, so that all seeds share it.
+        Pass `seeded=False` if it draws no random numbers, so that all seeds share it, and
+        `trials` if it compares candidates on dev.
         """
-        return Step(function, inputs, seed=self.seed if seeded else None, label=label, gpu=gpu)
+        seed = self.seed if seeded else None
+        return Step(function, inputs, seed=seed, label=label, gpu=gpu, trials=trials)
+
+    @property
+    def judge(self) -> Judge:
+        """The run's criterion, as an input for a step that chooses."""
+        return Judge(self.dev, self.settings.criterion.metric)
+
+    @property
+    def dev(self) -> Given[Parallel]:
+        """The pairs that the run's criterion chooses on."""
+        inside = self.settings.criterion.data == "in-dev"
+        return self._shared.in_dev if inside else self._shared.out_dev
 
     def system(self, name: str, **options: Any) -> Step[System]:
         """The system of a registered method, with the run's options for it and then these."""
@@ -85,20 +100,24 @@ class Workspace:
     def choose(
         self, candidates: Mapping[str, Step[System]] | Sequence[Step[System]]
     ) -> Step[System]:
-        """The candidate with the best BLEU on the in-domain dev set."""
+        """The candidate with the best score by the run's criterion."""
         if not isinstance(candidates, Mapping):
             candidates = {f"candidate {n}": system for n, system in enumerate(candidates, 1)}
-        dev = self._shared.in_dev
-        source = Given(dev.value.source, Resource.IN_DEV)
+        source = Given(self.dev.value.source, *self.dev.reads)
         outputs = {
             name: self.translate(system, source, f"{name}: translate dev")
             for name, system in candidates.items()
         }
-        keys = {name: system.key for name, system in candidates.items()}
-        label = self._label("choose on dev")
-        chosen = self.step(training_steps.pick_best, candidates, outputs, dev, keys, label=label)
-        chosen.gpu = any(system.gpu for system in candidates.values())
-        chosen.trials = sum(system.trials for system in candidates.values())
+        chosen: Step[Any] = self.step(
+            training_steps.pick_best,
+            {name: Lazy(system, may_diverge=True) for name, system in candidates.items()},
+            {name: Lazy(output, may_diverge=True) for name, output in outputs.items()},
+            self.judge,
+            label=self._label("choose on dev"),
+            seeded=False,
+            gpu=any(system.gpu for system in candidates.values()),
+            trials=sum(system.trials for system in candidates.values()),
+        )
         return chosen
 
     def translate(
@@ -106,9 +125,8 @@ class Workspace:
     ) -> Step[Text]:
         """Source-language text, translated by a system."""
         label = label or self._label("translate")
-        return self.step(
-            translate_text, system, text, self.pair.target, label=label, gpu=system.gpu
-        )
+        inputs = (system, text, self.pair.target)
+        return self.step(translate_text, *inputs, label=label, seeded=system.varies, gpu=system.gpu)
 
     def back_translate(self, text: Step[Text], temperature: float = 0.0) -> Step[Parallel]:
         """Target-language text, paired with the base model's translation of it.
@@ -122,8 +140,8 @@ class Workspace:
             batch_tokens=self.settings.decoding.batch_tokens,
             precision=self.settings.decoding.precision,
         )
-        # Whatever `adapt` trains on these pairs reads the in-domain dev set anyway.
-        dev = self._shared.in_dev if len(self._shared.in_dev.value) else self._dev_of(self.base())
+        # Whatever `adapt` trains on these pairs reads the criterion's dev set anyway.
+        dev = self.dev if len(self.dev.value) else self._dev_of(self.base())
         inputs = (self.base(), text, self.pair.source, decoding, dev)
         return self.step(training_steps.back_translate, *inputs, label="back-translate", gpu=True)
 
@@ -147,15 +165,16 @@ class Workspace:
         modifier: Modifier | None = None,
         domain: Domain = "in",
     ) -> Step[Backbone]:
-        """The weights that `adapt` decodes with: the best on the in-domain dev set."""
+        """The weights that `adapt` decodes with: the best by the run's criterion."""
         if start is None:
             start = self.base() if self.settings.start == "base" else self.pretrained()
-        validation = self._validation(self._shared.in_dev, domain)
+        inside = self.settings.criterion.data == "in-dev"
+        validation = self._validation(self.dev, domain if inside else "out")
         return self._train(start, objectives, "adaptation", validation, modifier)
 
     def neural_system(self, backbone: Step[Backbone], domain: Domain = "in") -> Step[System]:
         route = Route(self.pair.source, self.pair.target, domain)
-        inputs = (backbone, route, self.settings.decoding, self._dev_of(backbone))
+        inputs = (Lazy(backbone), route, self.settings.decoding, self._dev_of(backbone))
         return self.step(training_steps.assemble, *inputs, label=self._label("assemble"), gpu=True)
 
     def vocabulary(self) -> Step[Vocabulary]:
@@ -218,7 +237,8 @@ class Workspace:
         return other
 
     def _validation(self, dev: Step[Parallel], domain: Domain, reported: bool = True) -> Validation:
-        return Validation(dev, domain, reported, self.settings.decoding.batch_tokens)
+        metric, tokens = self.settings.criterion.metric, self.settings.decoding.batch_tokens
+        return Validation(dev, metric, domain, reported, tokens)
 
     def _dev_of(self, backbone: Step[Backbone]) -> Step[Parallel] | None:
         """Real pairs to measure lengths on, of a resource that the weights have read already."""

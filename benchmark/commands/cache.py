@@ -30,9 +30,6 @@ def show(context: typer.Context) -> None:
     counts = {"steps": f"{len(entries(cache, 'steps'))} "}
     rows = [[part, _size(sizes[part]), counts.get(part, "") + PARTS[part]] for part in PARTS]
     print_listing(["folder", "size", "holds"], [*rows, ["total", _size(files.total), ""]])
-    if files.linked_elsewhere:
-        shared = _size(files.linked_elsewhere)
-        print(f"\nRun folders share {shared} of this, which pruning does not free.")
 
 
 @command.command()
@@ -55,6 +52,8 @@ def prune(
     pruned = pruning.prune(cache_folder(), older_than, everything, dry_run)
     freed = _size(pruned.files.total - pruned.files.linked_elsewhere)
     print(f"{'Would remove' if dry_run else 'Removed'} {pruned.steps} steps, freeing {freed}.")
+    if pruned.foreign:
+        print(f"Kept {pruned.foreign} files that damt-bench cannot tell to be its own.")
     for claim in pruned.live:
         print(f"Kept what {claim.needs.run_folder or 'another command'} needs: it is running.")
     for claim in pruned.unfinished:

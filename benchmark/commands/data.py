@@ -54,8 +54,12 @@ def list_suites(
 @command.command("fetch")
 def fetch(
     suite: Annotated[str, typer.Argument(help="A suite, or opus:CORPUS.")],
-    pairs: Annotated[str | None, typer.Option("--pairs", "--pair", help="Default: all.")] = None,
-    domains: Annotated[str | None, typer.Option(help="Names or tasks. Default: all.")] = None,
+    pair_lists: Annotated[
+        list[str] | None, typer.Option("--pairs", "--pair", help="Default: all.")
+    ] = None,
+    domain_lists: Annotated[
+        list[str] | None, typer.Option("--domains", help="Names or tasks. Default: all.")
+    ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show size and terms.")] = False,
 ) -> None:
     """Download a suite, so that it runs offline. DAMT_BENCH_MIRROR names a mirror."""
@@ -64,13 +68,14 @@ def fetch(
     from damt_bench.datasets.suites.opening import open_suite
     from damt_bench.datasets.suites.suite import TASK_SEPARATOR
 
+    pairs, domains = ",".join(pair_lists or ()), ",".join(domain_lists or ())
     if opus.is_corpus(suite):
         if not pairs:
             raise InputError(f"{suite} needs --pairs, such as de-en.")
         suite, domains = "starter", suite
     opened = open_suite(suite, cache_folder())
     wanted = [Pair.parse(pair) for pair in pairs.split(",")] if pairs else opened.listed_pairs()
-    spelled = "+".join(n for task in (domains or "").split(",") for n in TASK_SEPARATOR.split(task))
+    spelled = "+".join(n for task in domains.split(",") for n in TASK_SEPARATOR.split(task))
     downloads = dict.fromkeys(
         download
         for pair in wanted
@@ -113,7 +118,6 @@ def inspect(
     flags = ReadingFlags(
         split, language, input_format, encoding, columns, group_by, quotes, keep_tags
     )
-    cache_folder().mkdir(parents=True, exist_ok=True)
     # The cache is on a disk that has room for corpora, which the system's scratch may not be.
     with tempfile.TemporaryDirectory(prefix=".inspect-", dir=cache_folder()) as scratch:
         if len(paths) == 1 and is_suite_folder(paths[0]):

@@ -13,6 +13,10 @@ def command(
     run: Run,
     label: Label,
     to: Annotated[Path, typer.Option(metavar="FOLDER", help="A new or empty folder.")],
+    form: Annotated[
+        str | None,
+        typer.Option("--format", help="transformers or damt-bench. Default: the first that fits."),
+    ] = None,
     pair: OnePair = None,
     domains: OneTask = None,
     seed: OneSeed = None,
@@ -38,8 +42,9 @@ def command(
             f"{folder.text_path(row.task, 'test', row.name)}, and train it again with other "
             "settings. If those translations are right, add --allow-collapsed."
         )
-    export = write_export(system_folder(folder, row), row, to)
-    form = " in Hugging Face's format" if export.hugging_face else ""
+    export = write_export(system_folder(folder, row), row, to, form)
+    for held in export.training_text or ["Nothing."]:
+        print(f"Of the training text it holds: {held}")
     use = ["damt-bench", "translate", str(to), *(f"--plugin={file}" for file in plugin or [])]
-    print(f"Wrote {label} ({row.pair}, seed {row.seed}) to {to}{form}. Use it with:")
+    print(f"Wrote {label} ({row.pair}, seed {row.seed}) to {to}, as {export.format}. Use it with:")
     print(f"  {shlex.join(use)} < INPUT > OUTPUT")

@@ -7,7 +7,7 @@ from damt_bench.execution.job import Job, run_job
 from damt_bench.execution.scheduler import missing_steps
 from damt_bench.execution.store import StepStore
 from damt_bench.methods.engines.context import StepError
-from damt_bench.methods.step import Step, ancestry
+from damt_bench.methods.step import Failed, Step, ancestry
 
 Value = TypeVar("Value")
 
@@ -15,7 +15,7 @@ Value = TypeVar("Value")
 def evaluate(target: Step[Value], store: StepStore) -> Value:
     with claiming(store.cache, (step.key for step in ancestry([target]))):
         for step in missing_steps([target], store):
-            if problem := run_job(Job.of(step, store.cache)):
-                raise StepError(f"{step.label}: {problem}")
+            if isinstance(outcome := run_job(Job.of(step, store.cache)), Failed):
+                raise StepError(f"{step.label}: {outcome.problem}")
         value: Value = store.load(target.key)
     return value

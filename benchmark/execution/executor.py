@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from concurrent.futures import Future
 
-from damt_bench.execution.job import Job, Outcome, attempt_job
+from damt_bench.execution.job import Job, attempt_job
+from damt_bench.execution.outcomes import Outcome
 
 CLUSTER_SLOTS = 32
 

@@ -5,44 +5,32 @@ import pickle
 import shutil
 import socket
 import sys
-import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from damt_bench.datasets.files import file_digest, link_or_copy
 from damt_bench.environment import describe_environment, distinct_environments
 from damt_bench.execution.locks import holding, trying
+from damt_bench.execution.outcomes import Built, Busy, Outcome
 from damt_bench.execution.reporting import Reporter, logging_to, record_failure
-from damt_bench.execution.store import Cost, StepRecord, StepStore
+from damt_bench.execution.store import StepRecord, StepStore
 from damt_bench.methods.code_version import NOTEBOOK, is_current, is_ours, note_imports
 from damt_bench.methods.engines.context import StepContext, StepError, available_cores, running
+from damt_bench.methods.engines.cost import Cost
 from damt_bench.methods.engines.deferred import Deferred
-from damt_bench.methods.engines.storage import file_digest, link_or_copy, save_value
+from damt_bench.methods.engines.storage import Stored, save_value
 from damt_bench.methods.registry import PluginFile, plugin_files, run_plugin
-from damt_bench.methods.step import Given, Step, ancestry, replace_steps
+from damt_bench.methods.step import Failed, Given, Lazy, Step, ancestry, replace_steps
 
 DAMAGED = "A stored step was damaged or removed during the run. Run the same command again."
 
 
 @dataclass(frozen=True)
-class Busy:
-    """Another process is building the step."""
-
-
-@dataclass(frozen=True)
-class Interrupted:
-    """The step lost its machine, through no fault of its own."""
-
-    reason: str
-
-
-Outcome = str | Busy | Interrupted | None
-"""None when the step is stored, and a string for what went wrong."""
-
-
-@dataclass(frozen=True)
-class _Stored(Deferred[Any]):
+class _Parent(Deferred[Any]):
     key: str
+    lazy: bool = False
 
 
 @dataclass(frozen=True)
@@ -64,10 +52,13 @@ class Job:
     """The code and libraries of this step and its ancestors, as they were when it was planned."""
 
     @classmethod
-    def of(cls, step: Step[Any], cache: Path) -> "Job":
+    def of(cls, step: Step[Any], cache: Path, failed: Mapping[str, Failed] = {}) -> "Job":
         def cut(parent: Any) -> Any:
-            return parent.value if isinstance(parent, Given) else _Stored(parent.key)
+            if isinstance(parent, Lazy):
+                return failed.get(parent.step.key) or _Parent(parent.step.key, lazy=True)
+            return parent.value if isinstance(parent, Given) else _Parent(parent.key)
 
+        parents = [parent.key for parent in step.parents if not isinstance(parent, Given)]
         ancestors = ancestry([step])
         named = {module for ancestor in ancestors for module in ancestor.modules}
         plugins = tuple(plugin_files(named))
@@ -76,7 +67,7 @@ class Job:
             step.label,
             step.seed or 0,
             step.gpu,
-            tuple(dict.fromkeys(p.key for p in step.parents if not isinstance(p, Given))),
+            tuple(key for key in dict.fromkeys(parents) if key not in failed),
             pickle.dumps((step.function, replace_steps(step.inputs, cut))),
             cache,
             plugins,
@@ -85,8 +76,8 @@ class Job:
         )
 
 
-def run_job(job: Job, threads: int | None = None) -> str | None:
-    """Store the step's value, or wait while another run does. Returns what went wrong."""
+def run_job(job: Job, threads: int | None = None) -> Built | Failed:
+    """Store the step's value, or wait while another run does."""
     store = StepStore(job.cache)
     with holding(store.lock_path(job.key), f"another run, which is building {job.label!r}"):
         return _build_unless_stored(job, store, threads, remote=False)
@@ -96,7 +87,7 @@ def attempt_job(job: Job, threads: int | None = None, remote: bool = False) -> O
     """As `run_job`, but it keeps no worker waiting. A `remote` one checks its machine first."""
     store = StepStore(job.cache)
     if remote and not (job.cache / "claims").is_dir():
-        return (
+        return Failed(
             f"{socket.gethostname()} cannot see {job.cache}. Set DAMT_BENCH_CACHE to a folder "
             "that all machines have at the same path."
         )
@@ -109,7 +100,7 @@ def attempt_job(job: Job, threads: int | None = None, remote: bool = False) -> O
 
 def _build_unless_stored(
     job: Job, store: StepStore, threads: int | None, remote: bool
-) -> str | None:
+) -> Built | Failed:
     try:
         store.refresh()
         if not store.is_intact(job.key):
@@ -119,7 +110,7 @@ def _build_unless_stored(
         return record_failure(store, job.key, error)
     finally:
         note_imports()
-    return None
+    return Built()
 
 
 def _build(job: Job, store: StepStore, threads: int, remote: bool) -> None:
@@ -130,10 +121,12 @@ def _build(job: Job, store: StepStore, threads: int, remote: bool) -> None:
     context = StepContext(scratch, job.seed, threads, reporter.progress)
     with logging_to(work / "log.txt"), running(context):
         function, inputs = _unpack(job, remote)
-        # Importing is the worker's cost, not the step's.
-        context.clock_origin = time.process_time()
         reporter.begin()
-        value = function(*replace_steps(inputs, lambda parent: _load(store, parent)))
+        values = replace_steps(inputs, lambda parent: _load(store, parent))
+        # Importing and loading are the worker's cost, not the step's.
+        context.set_elapsed(0, 0)
+        value = function(*values)
+        elapsed = context.elapsed
         shutil.rmtree(staged, ignore_errors=True)
         save_value(value, staged / "value")
     link_or_copy(work / "log.txt", staged / "log.txt")
@@ -141,10 +134,13 @@ def _build(job: Job, store: StepStore, threads: int, remote: bool) -> None:
     parents = {key: record for key in job.parents if (record := store.record(key))}
     if len(parents) < len(job.parents):
         raise StepError(DAMAGED)
-    followed = [parents[context.follows]] if context.follows else parents.values()
-    own_cost = Cost(seconds=context.seconds, updates=context.updates)
+    follows = value.key if isinstance(value, Stored) else context.follows
+    followed = [parents[follows]] if follows else parents.values()
     own_environment = describe_environment(neural=job.gpu and "torch" in sys.modules)
+    device = next(iter(own_environment["hardware"].get("gpus", ())), context.device)
+    own_cost = Cost(*elapsed, device, context.updates, context.tokens)
     record = StepRecord(
+        size=sum(path.stat().st_size for path in (staged / "value").rglob("*") if path.is_file()),
         label=job.label,
         files=_digest_and_share(staged / "value", store, parents),
         costs={k: cost for p in parents.values() for k, cost in p.costs.items()}
@@ -180,10 +176,14 @@ def _unpack(job: Job, remote: bool) -> Any:
 
 
 def _load(store: StepStore, parent: Deferred[Any]) -> Any:
-    assert isinstance(parent, _Stored)
-    if not store.is_intact(parent.key):
-        raise StepError(DAMAGED)
-    return store.load(parent.key)
+    assert isinstance(parent, _Parent)
+
+    def check() -> None:
+        if not store.is_intact(parent.key):
+            raise StepError(DAMAGED)
+
+    stored = Stored[Any](store.value_folder(parent.key), parent.key, check)
+    return stored if parent.lazy else stored.load()
 
 
 def _digest_and_share(
@@ -191,14 +191,18 @@ def _digest_and_share(
 ) -> dict[str, str]:
     """Hash a value's files. One that a parent also has becomes a link to it, to save space."""
     known = {
-        digest: store.value_folder(key) / name
+        store.value_folder(key) / name: digest
         for key, record in parents.items()
         for name, digest in record.files.items()
     }
+    linked = {path.stat().st_ino: digest for path, digest in known.items()}
+    twins = {digest: path for path, digest in known.items()}
     digests = {}
     for path in sorted(path for path in folder.rglob("*") if path.is_file()):
-        digest = digests[path.relative_to(folder).as_posix()] = file_digest(path)
-        if digest in known and not path.samefile(known[digest]):
-            path.unlink()
-            link_or_copy(known[digest], path)
+        if (digest := linked.get(path.stat().st_ino)) is None:
+            digest = file_digest(path)
+            if digest in twins and file_digest(twins[digest]) == digest:
+                path.unlink()
+                link_or_copy(twins[digest], path)
+        digests[path.relative_to(folder).as_posix()] = digest
     return digests

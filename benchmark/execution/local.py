@@ -4,9 +4,11 @@ import os
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from damt_bench.execution.executor import Executor
-from damt_bench.execution.job import Job, Outcome
+from damt_bench.execution.job import Job
+from damt_bench.execution.outcomes import Outcome
 from damt_bench.execution.process import WorkerDiedError, WorkerProcess
 from damt_bench.methods.engines.context import available_cores
+from damt_bench.methods.step import Failed
 
 MOST_WORKERS = 8
 
@@ -50,7 +52,7 @@ class LocalExecutor(Executor):
         try:
             return worker.receive()
         except WorkerDiedError as death:
-            return f"{death} If memory ran out, try --jobs 1." if death.killed else str(death)
+            return Failed(f"{death}{' If memory ran out, try --jobs 1.' * death.killed}")
         finally:
             self._busy.remove(worker)
 

@@ -11,8 +11,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from damt_bench.datasets.storage import replacing
-from damt_bench.execution.job import Job, Outcome, attempt_job
+from damt_bench.datasets.files import write_file
+from damt_bench.execution.job import Job, attempt_job
+from damt_bench.execution.outcomes import Outcome
 from damt_bench.execution.stopping import end_worker, stop_asked, stop_worker_on_signals
 from damt_bench.methods.engines.context import Stopped
 
@@ -36,8 +37,7 @@ class Mailbox:
         return sorted(path.name for path in (self.folder / box).glob("[!.]*"))
 
     def post(self, box: str, name: str, content: object) -> None:
-        with replacing(self.folder / box / name) as partial:
-            partial.write_bytes(pickle.dumps(content))
+        write_file(self.folder / box / name, pickle.dumps(content))
 
     def take(self, worker: str) -> tuple[str, Job] | None:
         for name in self.names("waiting"):

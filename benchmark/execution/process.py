@@ -9,7 +9,8 @@ import subprocess
 import sys
 from collections.abc import Mapping
 
-from damt_bench.execution.job import Job, Outcome
+from damt_bench.execution.job import Job
+from damt_bench.execution.outcomes import Outcome
 from damt_bench.execution.stopping import SECONDS_TO_SAVE
 
 WORKER_ENVIRONMENT = {

@@ -9,6 +9,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from damt_bench.datasets.downloads import receipt_of
+from damt_bench.datasets.files import file_digest
 from damt_bench.execution.claims import Claim, all_claims, gate
 from damt_bench.execution.locks import trying
 from damt_bench.execution.store import StepStore
@@ -23,9 +25,18 @@ PARTS = {
     "statistics": "sentence statistics of `compare`",
     "timings": "measurements for --dry-run",
 }
-_DATA = ("downloads", "prepared", "subsets", "statistics", "timings")
+_DATA = ("prepared", "subsets", "statistics", "timings")
 # The cache may be any folder of the user's, so only what we have named is touched.
 _OUR_NAME = re.compile(r"[0-9a-f]{32}")
+_OUR_DATA = re.compile(
+    r"[a-z-]+-[0-9a-f]{64}\.(json|lock)|[0-9a-f]{64}\.txt|[0-9a-f]{16}-\d\.npy"
+    r"|[0-9a-f]{32}\.(json|npz)|\.[0-9a-f]{32}\.partial"
+)
+_CONTENTS = {
+    "steps": re.compile(r"step\.json|value|log\.txt"),
+    "work": re.compile(r"scratch|staged|log\.txt|activity\.json|\.?[0-9a-f]{32}\.partial"),
+    "slurm": re.compile(r".*"),
+}
 
 
 class Tally:
@@ -38,7 +49,7 @@ class Tally:
     def add(self, folder: Path) -> int:
         """Returns the bytes that were not counted before."""
         new = 0
-        for path in folder.rglob("*"):
+        for path in (folder, *folder.rglob("*")):
             with suppress(FileNotFoundError):  # A running step may remove its own.
                 if not path.is_dir():
                     status = path.lstat()
@@ -63,6 +74,8 @@ class Pruned:
     files: Tally = field(default_factory=Tally)
     live: list[Claim] = field(default_factory=list)
     unfinished: list[Claim] = field(default_factory=list)
+    foreign: int = 0
+    """Files among the data that we did not write, or that have been changed."""
 
 
 def entries(cache: Path, part: str) -> list[Path]:
@@ -93,18 +106,40 @@ def prune(cache: Path, days: float = 0, everything: bool = False, dry_run: bool 
             pruned.steps += folder.parent.name == "steps"
             _remove([folder], pruned.files, dry_run)
         if everything and not pruned.live:
-            _remove([cache / part for part in _DATA], pruned.files, dry_run)
+            ours = set(_our_data(cache))
+            files = {it for part in (*_DATA, "downloads") for it in (cache / part).rglob("*")}
+            pruned.foreign = sum(it.is_file() and it.suffix != ".lock" for it in files - ours)
+            # Records first: if this is killed, nothing is left that lists a missing file.
+            for path in sorted(ours, key=lambda path: path.suffix != ".json"):
+                pruned.files.add(path)
+                if not dry_run:
+                    path.unlink()
     return pruned
+
+
+def _our_data(cache: Path) -> Iterator[Path]:
+    for part in _DATA:
+        named = (path for path in (cache / part).glob("*") if _OUR_DATA.fullmatch(path.name))
+        yield from filter(Path.is_file, named)
+    for path in (cache / "downloads").rglob("*"):
+        if (receipt := receipt_of(path)).is_file() and receipt.read_text() == file_digest(path):
+            yield from (path, receipt)
 
 
 def _unneeded(cache: Path, kept: set[str], used_before: float) -> Iterator[Path]:
     """Each is yielded under its lock, since a job on a cluster may outlive its run."""
     for part in ("steps", "work", "slurm"):
         for folder in entries(cache, part):
-            if folder.name not in kept:
+            if folder.name not in kept and _is_step_folder(folder):
                 with trying(StepStore(cache).lock_path(folder.name), seconds=0) as held:
                     if held and folder.is_dir() and folder.stat().st_mtime <= used_before:
                         yield folder
+
+
+def _is_step_folder(folder: Path) -> bool:
+    """Other programs name folders by a hash too."""
+    contents = _CONTENTS[folder.parent.name]
+    return folder.is_dir() and all(contents.fullmatch(path.name) for path in folder.iterdir())
 
 
 def _remove(folders: Iterable[Path], tally: Tally, dry_run: bool) -> None:

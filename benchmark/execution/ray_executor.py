@@ -10,14 +10,16 @@ from typing import Any
 
 from damt_bench.datasets.errors import InputError
 from damt_bench.execution.executor import CLUSTER_SLOTS, Executor
-from damt_bench.execution.job import Interrupted, Job, Outcome
+from damt_bench.execution.job import Job
 from damt_bench.execution.local import default_slots, visible_gpus
 from damt_bench.execution.options import RayOptions
+from damt_bench.execution.outcomes import Interrupted, Outcome
 from damt_bench.execution.process import WorkerDiedError, WorkerProcess
 from damt_bench.execution.ray_session import is_connected, ray_session
 from damt_bench.execution.stopping import SECONDS_TO_SAVE
 from damt_bench.execution.store import StepStore
 from damt_bench.methods.engines.context import available_cores
+from damt_bench.methods.step import Failed
 
 
 @functools.cache
@@ -113,5 +115,5 @@ def _outcome(ended: Future[Outcome]) -> Outcome:
         return ended.result()
     if isinstance(error, RayTaskError):
         cause = str(error.cause).strip().rpartition("\n")[2]
-        return f"Ray could not run it: {cause}. Is damt-bench installed on every node?"
+        return Failed(f"Ray could not run it: {cause}. Is damt-bench installed on every node?")
     return Interrupted(f"Ray lost its worker ({type(error).__name__}).")

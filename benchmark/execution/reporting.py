@@ -12,7 +12,8 @@ from pathlib import Path
 
 from damt_bench.datasets.errors import InputError
 from damt_bench.execution.store import Activity, StepStore, Timing
-from damt_bench.methods.engines.context import StepError
+from damt_bench.methods.engines.context import DivergedError, StepError
+from damt_bench.methods.step import Failed
 
 _REPORT_SECONDS = 0.25
 
@@ -75,8 +76,8 @@ def is_full_disk(error: BaseException) -> bool:
     return any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT))
 
 
-def record_failure(store: StepStore, key: str, error: BaseException) -> str:
-    """Put the traceback into the step's log. Returns one line for the user."""
+def record_failure(store: StepStore, key: str, error: BaseException) -> Failed:
+    """Put the traceback into the step's log, and say in one line what went wrong."""
     log = store.work_folder(key) / "log.txt"
     if isinstance(error, StepError | InputError):
         problem = str(error)
@@ -90,4 +91,4 @@ def record_failure(store: StepStore, key: str, error: BaseException) -> str:
     with contextlib.suppress(OSError), log.open("a", encoding="utf-8", errors="replace") as file:
         traceback.print_exception(error, file=file)
     store.report(key, Activity(problem=problem))
-    return problem
+    return Failed(problem, diverged=isinstance(error, DivergedError))

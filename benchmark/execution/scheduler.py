@@ -7,10 +7,11 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Any
 
 from damt_bench.execution.executor import Executor
-from damt_bench.execution.job import Busy, Interrupted, Job, Outcome
+from damt_bench.execution.job import Job
+from damt_bench.execution.outcomes import Built, Busy, Interrupted, Outcome
 from damt_bench.execution.progress import Display
 from damt_bench.execution.store import Activity, StepStore
-from damt_bench.methods.step import Step, ancestry
+from damt_bench.methods.step import Failed, Step, ancestry
 
 MOST_FRUITLESS_ATTEMPTS = 5
 _LOOK_SECONDS = 0.25
@@ -41,7 +42,7 @@ class Scheduler:
         self._store = store
         self.missing = missing_steps(targets, store)
         self.unfinished = {step.key for step in self.missing}
-        self.problems: dict[str, str] = {}
+        self.failures: dict[str, Failed] = {}
         """Why a step failed, or why the ancestor did that it waited for."""
         self.own_problems: dict[str, str] = {}
         self._waiting = longest_chains_first(self.missing)
@@ -65,14 +66,15 @@ class Scheduler:
             for future in wait(self._started, patience, FIRST_COMPLETED).done:
                 step, outcome = self._started.pop(future), future.result()
                 self._settle(step, outcome, display)
-                built += [step] if outcome is None else []
+                built += [step] if outcome == Built() else []
         yield built
 
     def _take_up(self, step: Step[Any], executor: Executor, display: Display) -> bool:
         """Start the step or dispose of it. False if it must go on waiting."""
         parents = [parent.key for parent in step.parents]
-        if failed := [self.problems[key] for key in parents if key in self.problems]:
-            self._finish(step, failed[0])
+        failed = {key: self.failures[key] for key in parents if key in self.failures}
+        if fatal := [it for key, it in failed.items() if key in step.required or not it.diverged]:
+            self._finish(step, fatal[0])
             display.skipped()
             return True
         if not self.unfinished.isdisjoint(parents) or len(self._started) >= executor.slots:
@@ -89,7 +91,7 @@ class Scheduler:
             display.finished(step, None)
         else:
             display.started(step)
-            self._started[executor.submit(Job.of(step, self._store.cache))] = step
+            self._started[executor.submit(Job.of(step, self._store.cache, failed))] = step
         return True
 
     def _settle(self, step: Step[Any], outcome: Outcome, display: Display) -> None:
@@ -99,18 +101,20 @@ class Scheduler:
                 display.interrupted(step, outcome.reason)
                 outcome = Busy()
             else:
-                outcome = (
+                outcome = Failed(
                     f"It was interrupted {MOST_FRUITLESS_ATTEMPTS} times without getting "
                     f"further. The last time: {outcome.reason}"
                 )
         if isinstance(outcome, Busy):
             self._waiting.insert(0, step)
             return
-        if outcome:
-            self._store.report(step.key, Activity(problem=outcome))
-            self.own_problems[step.key] = outcome
-        self._finish(step, outcome and f"{step.label}: {outcome}")
-        display.finished(step, outcome)
+        if isinstance(outcome, Failed):
+            self._store.report(step.key, Activity(problem=outcome.problem))
+            self.own_problems[step.key] = outcome.problem
+            self._finish(step, Failed(f"{step.label}: {outcome.problem}", outcome.diverged))
+        else:
+            self._finish(step, None)
+        display.finished(step, self.own_problems.get(step.key))
 
     def _is_worth_retrying(self, step: Step[Any]) -> bool:
         done = self._store.activity(step.key).done
@@ -120,7 +124,7 @@ class Scheduler:
             self._fruitless[step.key] += 1
         return self._fruitless[step.key] < MOST_FRUITLESS_ATTEMPTS
 
-    def _finish(self, step: Step[Any], problem: str | None) -> None:
+    def _finish(self, step: Step[Any], failure: Failed | None) -> None:
         self.unfinished.remove(step.key)
-        if problem:
-            self.problems[step.key] = problem
+        if failure:
+            self.failures[step.key] = failure

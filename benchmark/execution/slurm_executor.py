@@ -8,10 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from damt_bench.execution.executor import Executor
-from damt_bench.execution.job import Interrupted, Job, Outcome
+from damt_bench.execution.job import Job
 from damt_bench.execution.mailbox import Mailbox
 from damt_bench.execution.options import SlurmOptions
+from damt_bench.execution.outcomes import Interrupted, Outcome
 from damt_bench.execution.slurm_cluster import JobState, Partition, Submitter, cancel, job_states
+from damt_bench.methods.step import Failed
 
 _LOOK_SECONDS = 0.2
 _ASK_SLURM_SECONDS = 10.0
@@ -49,11 +51,11 @@ class _Pool:
         self.false_starts = 0 if job in self.mailbox.names("workers") else self.false_starts + 1
         if self.false_starts >= _MOST_FALSE_STARTS and not self.jobs:
             for name in list(self.posted):
-                self.answer(
-                    name,
+                problem = (
                     f"Slurm jobs end ({state.name}) before they take a step. The nodes must see "
-                    f"the cache and this Python at the same paths. See {log}.",
+                    f"the cache and this Python at the same paths. See {log}."
                 )
+                self.answer(name, Failed(problem))
 
     def resize(self, most: int) -> None:
         """Queue a job for each step that none is about to take."""
@@ -69,9 +71,9 @@ class _Pool:
 
 def _outcome(job: str, state: str, log: Path) -> Outcome:
     if state == "CANCELLED":
-        return f"Slurm job {job} was cancelled. The same command carries on from here."
+        return Failed(f"Slurm job {job} was cancelled. The same command carries on from here.")
     if state == "OUT_OF_MEMORY":
-        return f"Slurm job {job} ran out of memory. Raise --executor-option memory."
+        return Failed(f"Slurm job {job} ran out of memory. Raise --executor-option memory.")
     reasons = {"PREEMPTED": "was pre-empted", "TIMEOUT": "reached its time limit"}
     return Interrupted(f"Slurm job {job} {reasons.get(state, f'ended as {state} (see {log})')}.")
 

@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.storage import replacing
+from damt_bench.datasets.files import write_file
 from damt_bench.execution.claims import Claim, Needs
 from damt_bench.execution.progress import clock
 from damt_bench.execution.store import StepStore
@@ -35,8 +35,7 @@ class StepList(BaseModel):
     steps: list[ListedStep]
 
     def write(self, run: Path) -> None:
-        with replacing(run / _FILE) as partial:
-            partial.write_text(self.model_dump_json(), "utf-8")
+        write_file(run / _FILE, self.model_dump_json())
 
     @classmethod
     def read(cls, run: Path) -> "StepList":

@@ -7,19 +7,15 @@
 import contextlib
 import os
 import shutil
-import uuid
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
+from damt_bench.datasets.files import file_digest, write_file
 from damt_bench.execution.locks import is_held
-from damt_bench.methods.engines.storage import file_digest, load_value
-
-
-class Cost(BaseModel):
-    seconds: float
-    updates: int
+from damt_bench.methods.engines.cost import Cost
+from damt_bench.methods.engines.storage import load_value
 
 
 class Timing(BaseModel):
@@ -34,8 +30,10 @@ class Timing(BaseModel):
 class StepRecord(BaseModel):
     """What is known of a finished step. It covers its ancestors, which may be pruned."""
 
-    format_version: Literal[1] = 1
+    format_version: Literal[2] = 2
     label: str
+    size: int
+    """Of the value, in bytes."""
     files: dict[str, str]
     """The SHA-256 of each file of the value."""
     costs: dict[str, Cost]
@@ -112,14 +110,8 @@ class StepStore:
 
     def report(self, key: str, activity: Activity) -> None:
         """This is only for display, so a failure to write it stops nothing."""
-        partial = self.work_folder(key) / f"{uuid.uuid4().hex}.partial"
         with contextlib.suppress(OSError):
-            partial.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                partial.write_text(activity.model_dump_json(), "utf-8")
-                partial.replace(partial.with_name("activity.json"))
-            finally:
-                partial.unlink(missing_ok=True)
+            write_file(self.work_folder(key) / "activity.json", activity.model_dump_json())
 
     def activity(self, key: str) -> Activity:
         try:

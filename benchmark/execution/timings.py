@@ -12,7 +12,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.datasets.storage import replacing
+from damt_bench.datasets.files import write_file
 from damt_bench.execution.scheduler import longest_chains_first
 from damt_bench.execution.store import Timing
 from damt_bench.methods.step import Given, Step
@@ -41,8 +41,9 @@ class Timings:
 
     def remember(self, step: Step[Any], timing: Timing) -> None:
         profile = self._profile(step)
-        with contextlib.suppress(OSError), replacing(self._path(profile)) as partial:
-            partial.write_text(_Measurement(timing=timing, lines=profile.lines).model_dump_json())
+        measured = _Measurement(timing=timing, lines=profile.lines)
+        with contextlib.suppress(OSError):
+            write_file(self._path(profile), measured.model_dump_json())
 
     def estimate(self, step: Step[Any]) -> float | None:
         """Seconds: a training's are scaled by its cap on updates, any other's by its lines."""

@@ -10,8 +10,9 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, NonNegativeFloat, ValidationError
 
 from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.files import write_file
 from damt_bench.datasets.readers.lines import read_lines
-from damt_bench.results.files import json_text, write_file
+from damt_bench.results.files import json_text
 from damt_bench.results.folder import RunFolder
 from damt_bench.results.systems import baseline_of, gather
 from damt_bench.statistics.metrics import direction
@@ -23,7 +24,7 @@ _ROUNDING = 1e-9
 Metric = Literal["bleu", "chrf2", "chrf1", "ter", "dev_bleu", "out_bleu"]
 
 
-class Outcome(NamedTuple):
+class CheckResult(NamedTuple):
     task: str
     check: str
     expected: str
@@ -62,10 +63,10 @@ class Score(_Strict):
     tolerance: NonNegativeFloat
     status: Literal["ok", "collapsed"] = "ok"
 
-    def check(self, run: RunScores) -> Outcome:
+    def check(self, run: RunScores) -> CheckResult:
         found = run.score(self.task, self.system, self.metric)
         status, moved = run.status(self.task, self.system), found - self.expected
-        return Outcome(
+        return CheckResult(
             self.task,
             f"{self.system} {self.metric}",
             f"{self.expected:.2f} ± {self.tolerance:.2f}",
@@ -83,12 +84,12 @@ class Ordering(_Strict):
     metric: Metric = "bleu"
     margin: float = 0.0
 
-    def check(self, run: RunScores) -> Outcome:
+    def check(self, run: RunScores) -> CheckResult:
         names = (self.better, self.worse)
         better, worse = (run.score(self.task, name, self.metric) for name in names)
         lead = direction(self.metric) * (better - worse)
         statuses = {run.status(self.task, name) for name in names}
-        return Outcome(
+        return CheckResult(
             self.task,
             f"{self.better} over {self.worse}, {self.metric}",
             f"above {self.margin:.2f}",
@@ -141,7 +142,7 @@ class Expectations(_Strict):
                 remark = "failed" if failed else "not in the file"
                 found = system.mean("bleu")
                 outcomes.append(
-                    Outcome(task, f"{name} bleu", "", found, math.nan, not failed, remark)
+                    CheckResult(task, f"{name} bleu", "", found, math.nan, not failed, remark)
                 )
         return pd.DataFrame(outcomes)
 

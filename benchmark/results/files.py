@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.storage import replacing
 from damt_bench.results.record import Split
 
 REPORT_FILES = {
@@ -49,12 +48,6 @@ def safe_name(name: str) -> str:
 
 def system_name(label: str, seed: int, size: int | None) -> str:
     return f"{safe_name(label)}{'' if size is None else f'@{size}'}.{seed}"
-
-
-def write_file(path: Path, content: str | bytes) -> None:
-    """Replace the file in one step, so that a killed run leaves the old one or the new one."""
-    with replacing(path) as partial:
-        partial.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
 def joined(lines: Iterable[str]) -> str:

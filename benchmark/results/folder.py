@@ -12,6 +12,7 @@ import pandas as pd
 from filelock import FileLock
 
 from damt_bench.datasets.errors import InputError, unknown_name
+from damt_bench.datasets.files import write_file
 from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.normalisation import normalise
 from damt_bench.datasets.task import TaskData
@@ -26,7 +27,6 @@ from damt_bench.results.files import (
     read_json,
     read_text,
     system_name,
-    write_file,
 )
 from damt_bench.results.ledger import SET_ASIDE, Ledger
 from damt_bench.results.manifest import (

@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from damt_bench.datasets.storage import file_digest, replacing
+from damt_bench.datasets.files import file_digest, replacing, write_file
 
 FORMAT_VERSION = 1
 SET_ASIDE = "set-aside"
@@ -28,8 +28,7 @@ class Ledger:
         """What is in the way, and is not ours, is set aside."""
         content = content.encode() if isinstance(content, str) else content
         if self._make_way(path, hashlib.sha256(content).hexdigest()):
-            with replacing(path) as partial:
-                partial.write_bytes(content)
+            write_file(path, content)
 
     def copy_folder(self, source: Path, digests: dict[str, str], target: Path) -> None:
         """Copies, since an edit to a hard link would reach the cache and other run folders."""

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from importlib.metadata import version
 from pathlib import Path
 
+from damt_bench.datasets.files import write_file
 from damt_bench.reports import contents
 from damt_bench.reports.details import published_tables
 from damt_bench.reports.document import Block, Picture
@@ -14,7 +15,7 @@ from damt_bench.reports.markdown import to_markdown
 from damt_bench.reports.scores import overview_frame
 from damt_bench.reports.spreadsheet import to_csv
 from damt_bench.reports.terminal import print_blocks
-from damt_bench.results.files import CURVE_FILES, OVERVIEW_FILE, REPORT_FILES, holds, write_file
+from damt_bench.results.files import CURVE_FILES, OVERVIEW_FILE, REPORT_FILES, holds
 from damt_bench.results.folder import RunFolder
 from damt_bench.results.loading import Frames
 

@@ -4,8 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from damt_bench.methods.engines.cost import Cost
+
 Status = Literal["ok", "collapsed", "failed"]
 Split = Literal["test", "dev", "out-test"]
+
+DEFAULT_BASELINE = "unadapted"
+FLOOR = "source"
 
 
 @dataclass(frozen=True)
@@ -30,9 +35,11 @@ class SystemRecord:
     """Resources read through all parent steps."""
     baseline: str = "unadapted"
     """The label that this system's family is tested against."""
-    updates: int = 0
-    seconds: float = 0.0
-    """Cost of training, shared parents included, like `updates`."""
+    training: Cost = field(default_factory=Cost)
+    """Shared parents included."""
+    translating: Cost = field(default_factory=Cost)
+    """Of the test set."""
+    stored_bytes: int = 0
     trials: int = 1
     """How many settings were tried on dev."""
     external: bool = False

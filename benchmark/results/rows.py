@@ -5,6 +5,7 @@ import io
 import json
 import math
 from collections.abc import Iterable
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,8 +19,9 @@ from pydantic import (
     field_validator,
 )
 
+from damt_bench.datasets.files import write_file
 from damt_bench.reports.spreadsheet import to_csv, unescape
-from damt_bench.results.files import TaskName, damaged, read_text, system_name, write_file
+from damt_bench.results.files import TaskName, damaged, read_text, system_name
 from damt_bench.results.local_paths import backbone_name, in_message, in_settings
 from damt_bench.results.manifest import as_json
 from damt_bench.results.record import Status, SystemRecord
@@ -54,6 +56,13 @@ class Row(BaseModel):
     out_bleu: Score = math.nan
     updates: int
     seconds: float
+    cpu_seconds: Score = math.nan
+    device: str = ""
+    tokens: Score = math.nan
+    sentences_per_second: Score = math.nan
+    translating_device: str = ""
+    translating_tokens: Score = math.nan
+    megabytes: Score = math.nan
     trials: int
     baseline: str
     external: bool
@@ -62,11 +71,19 @@ class Row(BaseModel):
 
     @classmethod
     def unscored(cls, record: SystemRecord) -> "Row":
-        written = {
+        written: dict[str, Any] = {
             "options": json.dumps(as_json(record.options)),
             "reads": " ".join(record.reads),
             "problem": " ".join(record.problem.split())[:LONGEST_PROBLEM],
+            **asdict(record.training),
         }
+        if (translating := record.translating).seconds:
+            written |= {
+                "sentences_per_second": len(record.outputs.get("test", ())) / translating.seconds,
+                "translating_device": translating.device,
+                "translating_tokens": translating.tokens,
+                "megabytes": record.stored_bytes / 1e6,
+            }
         return cls.model_validate({**vars(record), **written})
 
     @field_validator("options")
@@ -103,7 +120,9 @@ def read_rows(path: Path) -> list[Row]:
     reader = csv.reader(io.StringIO(read_text(path), newline=""))
     try:
         header = next(reader, [])
-        if missing := [name for name in Row.model_fields if name not in header]:
+        if missing := [
+            n for n, it in Row.model_fields.items() if it.is_required() and n not in header
+        ]:
             raise damaged(path, f"its first line lacks the column {missing[0]!r}")
         rows: dict[tuple[TaskName, str], Row] = {}
         for cells in filter(any, reader):

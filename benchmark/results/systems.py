@@ -10,14 +10,12 @@ from damt_bench.datasets.task import Resource
 from damt_bench.results.files import TaskName
 from damt_bench.results.folder import RunFolder
 from damt_bench.results.manifest import TaskDetails
-from damt_bench.results.record import Split, Status
+from damt_bench.results.record import DEFAULT_BASELINE, Split, Status
 from damt_bench.results.rows import Row
 from damt_bench.statistics.metrics import METRICS, corpus_score
 from damt_bench.statistics.significance import PairedTests, Resampling, resamples_for
 from damt_bench.statistics.store import Statistics
 
-DEFAULT_BASELINE = "unadapted"
-FLOOR = "source"
 PRETRAINED_BACKBONES = ("hf:", "xlm:")
 
 

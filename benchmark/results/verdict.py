@@ -1,7 +1,8 @@
 """Which method to use, in plain words: chosen on dev, and confirmed on test."""
 
+from damt_bench.results.record import DEFAULT_BASELINE, FLOOR
 from damt_bench.results.summary import Records, pairwise
-from damt_bench.results.systems import DEFAULT_BASELINE, FLOOR, System, TaskResults
+from damt_bench.results.systems import System, TaskResults
 from damt_bench.statistics.seeds import ALPHA, seed_interval
 from damt_bench.statistics.significance import Difference
 

@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import json
-import uuid
 import zipfile
 import zlib
 from collections.abc import Sequence
@@ -11,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from damt_bench.datasets.files import replacing
 from damt_bench.datasets.writing import Writing
 from damt_bench.statistics.metrics import (
     METRICS,
@@ -66,16 +66,9 @@ def _load(path: Path, metrics: Sequence[str]) -> Statistics | None:
 
 
 def _save(path: Path, statistics: Statistics) -> None:
-    partial = path.with_name(f"{uuid.uuid4().hex}.partial")
     # A folder that cannot be written costs time on the next call, and nothing else.
-    with contextlib.suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with partial.open("wb") as file:
-                np.savez_compressed(file, **statistics)  # type: ignore[arg-type]
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+    with contextlib.suppress(OSError), replacing(path) as partial, partial.open("wb") as file:
+        np.savez_compressed(file, **statistics)  # type: ignore[arg-type]
 
 
 def _measure_in_parts(

@@ -223,7 +223,7 @@ def _looks_like_header(cells: list[str], options: Options) -> bool:
     languages = [each.language for each in found if each.language]
     sure = [each for each in languages if is_language(each, options.pair.languages)]
     return (
-        any(len(each) > 3 for each in sure)
+        any(len(each.partition(",")[0]) > 3 for each in sure)
         # Ja and Hi are words, while fr and FR are codes.
         or (bool(sure) and len(languages) == 2 and not any(map(str.istitle, languages)))
         or any(len(each) <= 3 and side_of(each, options.pair) is not None for each in languages)

@@ -55,6 +55,13 @@ class NeighbourSystem(Combined):
     temperature: float
     weight: float
 
+    def training_text(self) -> list[str]:
+        return [
+            *super().training_text(),
+            "Every target subword of the in-domain pairs, with the model's state before it. Their "
+            "order spells nothing, but with the model and some effort sentences can be recovered.",
+        ]
+
     def translate(self, sentences: Sequence[str]) -> list[str]:
         self.datastore = self.datastore.to(on_device(self.model).device)
         fitted = (self.datastore, self.k, self.temperature, self.weight)
@@ -131,5 +138,5 @@ class Knn(Method):
         trials = (1 if options.k else len(COUNTS)) * (
             1 if options.temperature else len(TEMPERATURES)
         )
-        inputs = (model, datastore, options, task.in_dev)
+        inputs = (model, datastore, options, workspace.dev)
         return fitting_step(workspace, self, trials, fit_neighbours, *inputs)

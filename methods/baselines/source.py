@@ -17,6 +17,9 @@ class Unchanged(System):
     def translate(self, sentences: Sequence[str]) -> list[str]:
         return list(sentences)
 
+    def training_text(self) -> list[str]:
+        return []
+
     def save(self, folder: Path) -> None:
         """There is nothing to keep."""
 

@@ -18,6 +18,10 @@ def available_cores() -> int:
     return os.cpu_count() or 1
 
 
+def _clocks() -> tuple[float, float]:
+    return time.monotonic(), time.process_time()
+
+
 class StepError(Exception):
     """A step cannot give a result, for a reason that the message states."""
 
@@ -45,15 +49,24 @@ class StepContext:
     follows: str | None = None
     """The key of the one parent whose notes carry over, when the step chose among them."""
     updates: int = 0
+    tokens: int = 0
+    """Trained on, written, or paid for at a service."""
     stop_requested: threading.Event = field(default_factory=threading.Event)
     saves_on_stop: bool = False
     """Set while the step watches `stop_requested`; otherwise it is ended at once."""
-    clock_origin: float = field(default_factory=time.process_time)
+    device: str = "cpu"
+    """What its work ran on."""
+    _origins: tuple[float, float] = field(default_factory=lambda: _clocks())
 
     @property
-    def seconds(self) -> float:
-        """Processor time, which steps running side by side do not inflate."""
-        return time.process_time() - self.clock_origin
+    def elapsed(self) -> tuple[float, float]:
+        """Seconds by the wall clock, and of processor time."""
+        wall, processor = _clocks()
+        return wall - self._origins[0], processor - self._origins[1]
+
+    def set_elapsed(self, wall: float, processor: float) -> None:
+        now = _clocks()
+        self._origins = now[0] - wall, now[1] - processor
 
     def warn(self, message: str) -> None:
         """Say something that the reader of the results must know."""

@@ -4,38 +4,46 @@ A value is JSON data, a `Text`, a `Parallel`, a numpy array, an object with `sav
 a classmethod `load(folder)`, or a list, tuple or string-keyed dict of these.
 """
 
-import hashlib
-import importlib
 import itertools
 import json
 import shutil
-import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.files import follow_umask, link_or_copy
+from damt_bench.methods.engines.stored_names import name_in_version_2, stored_class, stored_name
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 INDEX = "value.json"
 
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+Value = TypeVar("Value")
 
 
-def link_or_copy(source: str | Path, target: str | Path) -> None:
-    try:
-        Path(target).hardlink_to(source)
-    except OSError:
-        shutil.copyfile(source, target)
+@dataclass(frozen=True)
+class Stored(Generic[Value]):
+    """A saved value that is opened only when it is wanted. Saving it again links its files."""
+
+    folder: Path
+    key: str = ""
+    """That of the step which made it."""
+    check: Callable[[], None] = lambda: None
+
+    def load(self) -> Value:
+        self.check()
+        value: Value = load_value(self.folder)
+        return value
 
 
 def save_value(value: object, folder: Path) -> None:
+    if isinstance(value, Stored):
+        shutil.copytree(value.folder, folder, copy_function=link_or_copy, dirs_exist_ok=True)
+        return
     folder.mkdir(parents=True, exist_ok=True)
     places = (folder / str(number) for number in itertools.count())
     index = {"format_version": FORMAT_VERSION, "value": _describe(value, places)}
@@ -68,7 +76,8 @@ def _describe(value: object, places: Iterator[Path]) -> Any:
         place = next(places)
         place.mkdir()
         value.save(place)
-        return {"object": f"{type(value).__module__}:{type(value).__qualname__}", "in": place.name}
+        follow_umask(place)
+        return {"class": stored_name(type(value)), "in": place.name}
     if isinstance(value, list):
         return [_describe(item, places) for item in value]
     if type(value) is tuple:
@@ -91,7 +100,9 @@ def _restore(described: Any, folder: Path) -> Any:
             return Parallel(*_restore(fields, folder))
         case {"array": place}:
             return np.load(folder / place, mmap_mode="r")
-        case {"object": name, "in": place}:
+        case {"object": path, "in": place}:  # Version 1 differs in this alone.
+            return _restore({"class": name_in_version_2(path), "in": place}, folder)
+        case {"class": name, "in": place}:
             return _stored_class(name, folder).load(folder / place)
         case {"tuple": items}:
             return tuple(_restore(items, folder))
@@ -101,14 +112,7 @@ def _restore(described: Any, folder: Path) -> Any:
 
 
 def _stored_class(name: str, folder: Path) -> Any:
-    """A stored file may name a class of ours or of a loaded plugin, but imports nothing else."""
-    module, _, qualified = name.partition(":")
-    if module.startswith("damt_bench.methods."):
-        importlib.import_module(module)
-    found: Any = sys.modules.get(module)
-    for part in qualified.split("."):
-        found = getattr(found, part, None)
-    if not (isinstance(found, type) and found.__module__ == module and hasattr(found, "save")):
+    if (found := stored_class(name)) is None:
         raise InputError(
             f"{folder} holds a {name}, which comes from a plugin. "
             "Install that plugin, or name its file with --plugin."

@@ -7,7 +7,7 @@ from typing import Self
 
 from damt_bench.methods.engines.context import step_context
 from damt_bench.methods.engines.neural.backbone import Backbone
-from damt_bench.methods.engines.neural.generation import generate
+from damt_bench.methods.engines.neural.generation import search_lines
 from damt_bench.methods.engines.neural.hardware import best_device
 from damt_bench.methods.engines.neural.mixing import MixedScorer, Mixing
 from damt_bench.methods.engines.neural.scorer import Scorer
@@ -19,6 +19,11 @@ from damt_bench.methods.system import System
 @dataclass
 class Combined(System):
     """A system that is saved field by field."""
+
+    def training_text(self) -> list[str]:
+        fields = (it if isinstance(it, list) else [it] for it in vars(self).values())
+        parts = [part for field in fields for part in field if isinstance(part, System)]
+        return list(dict.fromkeys(held for part in parts for held in part.training_text()))
 
     def save(self, folder: Path) -> None:
         save_value(vars(self), folder)
@@ -40,7 +45,7 @@ def search_with(
     system: NeuralSystem, make_scorer: Callable[[], Scorer], sentences: Sequence[str]
 ) -> list[str]:
     """Translate as the system does, but with other scores."""
-    return generate(
+    return search_lines(
         on_device(system),
         system.route,
         sentences,
@@ -48,7 +53,7 @@ def search_with(
         make_scorer=make_scorer,
         seed=system.seed,
         progress=step_context().progress,
-    )
+    ).counted()
 
 
 @dataclass

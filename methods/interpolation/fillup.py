@@ -9,6 +9,7 @@ from pydantic import NonNegativeFloat
 
 from damt_bench.datasets.corpus import Parallel
 from damt_bench.methods.engines.context import StepError, step_context
+from damt_bench.methods.engines.criterion import Judge
 from damt_bench.methods.interpolation.base import Interpolation, InterpolationOptions
 from damt_bench.methods.interpolation.combined import Combined
 from damt_bench.methods.interpolation.coverage import Bigrams, bigrams_of, coverage
@@ -35,6 +36,12 @@ class FillupSystem(Combined):
     bigrams: Bigrams
     threshold: float
 
+    def training_text(self) -> list[str]:
+        return [
+            *super().training_text(),
+            "Hashes of the in-domain sources' word bigrams, which confirm a guessed sentence.",
+        ]
+
     def translate(self, sentences: Sequence[str]) -> list[str]:
         covered = coverage(self.bigrams, sentences) >= self.threshold
         inside = iter(self.inside.translate([*compress(sentences, covered)]))
@@ -43,18 +50,18 @@ class FillupSystem(Combined):
 
 
 def fill_up(
-    outside: System, inside: System, pairs: Parallel, grid: Sequence[float], dev: Parallel
+    outside: System, inside: System, pairs: Parallel, grid: Sequence[float], judge: Judge
 ) -> FillupSystem:
     if not len(pairs):
         raise StepError("No back-translation was finished, so none covers any sentence.")
-    bigrams, sources = bigrams_of(pairs.source), list(dev.source)
+    bigrams, sources = bigrams_of(pairs.source), list(judge.dev.source)
     shares = coverage(bigrams, sources)
     both = list(zip(outside.translate(sources), inside.translate(sources), strict=True))
 
     def outputs_at(threshold: float) -> list[str]:
         return [two[int(share >= threshold)] for two, share in zip(both, shares, strict=True)]
 
-    threshold = best_on_dev("threshold", grid, outputs_at, dev)
+    threshold = best_on_dev("threshold", grid, outputs_at, judge)
     step_context().notes["share of dev sent in-domain"] = float(np.mean(shares >= threshold))
     return FillupSystem(outside, inside, bigrams, threshold)
 
@@ -77,4 +84,5 @@ class InterpFillup(Interpolation):
         models = (workspace.system("unadapted"), self.inside(task, workspace))
         synthetic = self.in_model(task) == "back"
         pairs = workspace.back_translate(task.in_mono_target) if synthetic else task.in_parallel
-        return fitting_step(workspace, self, len(grid), fill_up, *models, pairs, grid, task.in_dev)
+        inputs = (*models, pairs, grid, workspace.judge)
+        return fitting_step(workspace, self, len(grid), fill_up, *inputs)

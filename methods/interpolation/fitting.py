@@ -1,11 +1,10 @@
-"""Fitting on the in-domain dev set."""
+"""Fitting by the run's criterion."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from damt_bench.datasets.corpus import Parallel
 from damt_bench.methods.engines.context import step_context
-from damt_bench.methods.engines.criterion import dev_bleu
+from damt_bench.methods.engines.criterion import Judge
 from damt_bench.methods.method import Method
 from damt_bench.methods.step import Step
 from damt_bench.methods.system import System
@@ -13,23 +12,17 @@ from damt_bench.methods.workspace import Workspace
 
 
 def best_on_dev(
-    name: str, grid: Sequence[float], outputs_at: Callable[[float], list[str]], dev: Parallel
+    name: str, grid: Sequence[float], outputs_at: Callable[[float], list[str]], judge: Judge
 ) -> float:
-    """The value whose outputs have the highest BLEU, or the first of those that tie."""
-    best, notes = grid[0], step_context().notes
+    """A grid of one value needs no outputs."""
     if len(grid) > 1:
-        language = dev.target.language
-        scores = {value: dev_bleu(outputs_at(value), dev.target, language) for value in grid}
-        best = max(scores, key=scores.__getitem__)
-        notes[f"dev BLEU by {name}"] = {f"{value:g}:": score for value, score in scores.items()}
-    notes[name] = best
-    return best
+        return judge.best(name, {value: judge.score(outputs_at(value)) for value in grid})
+    step_context().notes[name] = grid[0]
+    return grid[0]
 
 
 def fitting_step(
     workspace: Workspace, method: Method, trials: int, fit: Callable[..., System], *inputs: Any
 ) -> Step[System]:
     """`trials` counts the candidates that `fit` compares. A weight that it solves for is one."""
-    system = workspace.step(fit, *inputs, label=f"{method.name}: fit", gpu=True)
-    system.trials = trials
-    return system
+    return workspace.step(fit, *inputs, label=f"{method.name}: fit", gpu=True, trials=trials)

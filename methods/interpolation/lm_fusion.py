@@ -6,8 +6,9 @@ from typing import Annotated
 
 from pydantic import Field, NonNegativeFloat
 
-from damt_bench.datasets.corpus import Parallel, Text
+from damt_bench.datasets.corpus import Text
 from damt_bench.datasets.task import Resource
+from damt_bench.methods.engines.criterion import Judge
 from damt_bench.methods.engines.neural.fusion import NgramScorer, subword_model
 from damt_bench.methods.engines.neural.mixing import MixedScorer
 from damt_bench.methods.engines.neural.scorer import Scorer
@@ -43,6 +44,12 @@ class FusedSystem(Combined):
     language_model: SubwordModel
     weight: float
 
+    def training_text(self) -> list[str]:
+        return [
+            *super().training_text(),
+            "All n-grams of the in-domain target text's subwords, which chain into its sentences.",
+        ]
+
     def translate(self, sentences: Sequence[str]) -> list[str]:
         def scorer() -> Scorer:
             ngrams = NgramScorer(self.language_model, self.model.backbone.device)
@@ -52,15 +59,15 @@ class FusedSystem(Combined):
 
 
 def fuse(
-    model: NeuralSystem, text: Text, order: int, grid: Sequence[float], dev: Parallel
+    model: NeuralSystem, text: Text, order: int, grid: Sequence[float], judge: Judge
 ) -> FusedSystem:
     language_model = subword_model(model.backbone, model.route, text, order)
 
     # Not by perplexity: with true prefixes, a weight that ignores the source goes unpunished.
     def outputs_at(weight: float) -> list[str]:
-        return FusedSystem(model, language_model, weight).translate(list(dev.source))
+        return FusedSystem(model, language_model, weight).translate(list(judge.dev.source))
 
-    weight = best_on_dev("language model weight", grid, outputs_at, dev)
+    weight = best_on_dev("language model weight", grid, outputs_at, judge)
     return FusedSystem(model, language_model, weight)
 
 
@@ -83,4 +90,4 @@ class LmFusion(Method):
     def build(self, task: Task, workspace: Workspace) -> Step[System]:
         grid = GRID if self.options.weight is None else (self.options.weight,)
         inputs = (workspace.system("unadapted"), task.in_mono_target, self.options.order)
-        return fitting_step(workspace, self, len(grid), fuse, *inputs, grid, task.in_dev)
+        return fitting_step(workspace, self, len(grid), fuse, *inputs, grid, workspace.judge)

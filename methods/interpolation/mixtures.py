@@ -85,7 +85,7 @@ class Mixture(Interpolation):
             **(self._parts(task, workspace) if self.options.parts else {}),
             "in": self.inside(task, workspace),
         }
-        fitting = task.in_dev if self.options.weight is None else self.options.weight
+        fitting = workspace.dev if self.options.weight is None else self.options.weight
         return fitting_step(workspace, self, 1, mix, models, self.mixing, fitting)
 
     def _parts(self, task: Task, workspace: Workspace) -> dict[str, Step[System]]:

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Sequence
 from dataclasses import replace
 
-from damt_bench.datasets.corpus import Parallel
+from damt_bench.methods.engines.criterion import Judge
 from damt_bench.methods.interpolation.base import Interpolation, WeightOptions
 from damt_bench.methods.interpolation.fitting import best_on_dev, fitting_step
 from damt_bench.methods.neural_system import NeuralSystem
@@ -18,7 +18,7 @@ GRID = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
 
 
 def average(
-    outside: NeuralSystem, inside: NeuralSystem, grid: Sequence[float], dev: Parallel
+    outside: NeuralSystem, inside: NeuralSystem, grid: Sequence[float], judge: Judge
 ) -> NeuralSystem:
     merged = replace(inside, backbone=copy.deepcopy(inside.backbone))
     first, last = outside.backbone.state_dict(), inside.backbone.state_dict()
@@ -30,9 +30,9 @@ def average(
         return merged
 
     def outputs_at(weight: float) -> list[str]:
-        return merged_at(weight).translate(list(dev.source))
+        return merged_at(weight).translate(list(judge.dev.source))
 
-    merged_at(best_on_dev("in-domain weight", grid, outputs_at, dev)).backbone.cpu()
+    merged_at(best_on_dev("in-domain weight", grid, outputs_at, judge)).backbone.cpu()
     return merged
 
 
@@ -52,4 +52,4 @@ class InterpWeights(Interpolation):
     def build(self, task: Task, workspace: Workspace) -> Step[System]:
         grid = GRID if self.options.weight is None else (self.options.weight,)
         models = (workspace.system("unadapted"), self.inside(task, workspace))
-        return fitting_step(workspace, self, len(grid), average, *models, grid, task.in_dev)
+        return fitting_step(workspace, self, len(grid), average, *models, grid, workspace.judge)

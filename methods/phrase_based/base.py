@@ -51,16 +51,22 @@ class PhraseMethod(Method):
         texts = [text for domain in pipeline.texts.values() for text in domain]
         return {"all": pipeline.language_model(texts)}
 
+    def trials(self, tables: Step[TranslationModel], language: LanguageModels) -> int | None:
+        """By default, the most of any part."""
+        return None
+
     def build(self, task: Task, workspace: Workspace) -> Step[System]:
         pipeline = Pipeline(task, workspace, self.domains)
+        tables, language = self.translation_model(pipeline), self.language_models(pipeline)
         return workspace.step(
             tune_system,
-            self.translation_model(pipeline),
-            self.language_models(pipeline),
+            tables,
+            language,
             pipeline.source_truecaser,
             pipeline.spacing,
-            task.in_dev,
+            workspace.judge,
             pipeline.references,
             pipeline.settings,
             label=f"{self.name}: tune",
+            trials=self.trials(tables, language),
         )

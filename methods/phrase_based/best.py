@@ -16,10 +16,7 @@ from damt_bench.methods.phrase_based.tuning_steps import (
     best_translation_model,
 )
 from damt_bench.methods.registry import register
-from damt_bench.methods.step import Step
-from damt_bench.methods.system import System
-from damt_bench.methods.task import Task
-from damt_bench.methods.workspace import Workspace
+from damt_bench.methods.step import Lazy, Step
 
 Value = TypeVar("Value")
 _TABLE_METHODS = ("pb-loglinear", "pb-fillup", "pb-linear2", "pb-linear-n", "pb-select")
@@ -47,11 +44,9 @@ class PbBest(PhraseMethod):
     Options = BestOptions
     options: BestOptions
 
-    def build(self, task: Task, workspace: Workspace) -> Step[System]:
-        system = super().build(task, workspace)
-        tables, language, *_ = system.parents
-        system.trials = tables.trials + language.trials
-        return system
+    def trials(self, tables: Step[TranslationModel], language: LanguageModels) -> int:
+        assert isinstance(language, Step)
+        return tables.trials + language.trials
 
     def translation_model(self, pipeline: Pipeline) -> Step[TranslationModel]:
         return self._choose(best_translation_model, _TABLE_METHODS, pipeline)
@@ -71,7 +66,6 @@ class PbBest(PhraseMethod):
             for switches in [(), *(_VARIANTS.get(name, []) if self.options.variants else [])]
             if has_pool or "pool" not in switches
         }
-        keys = {name: system.key for name, system in systems.items()}
-        chosen = pipeline.step(choose, systems, keys)
-        chosen.trials = len(set(keys.values()))
-        return chosen
+        candidates = {name: Lazy(system) for name, system in systems.items()}
+        workspace, trials = pipeline.workspace, len({system.key for system in systems.values()})
+        return workspace.step(choose, candidates, workspace.judge, seeded=False, trials=trials)

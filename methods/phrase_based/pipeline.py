@@ -39,7 +39,7 @@ class Pipeline:
         self.pairs = {name: self.prepare_pairs(each) for name, each in corpora.items()}
         self.texts = {name: list(map(self.prepare_target, each)) for name, each in texts.items()}
         """Each domain's text in the target language."""
-        self.references = self.prepare_target(sides(task.in_dev)[1])
+        self.references = self.prepare_target(sides(workspace.dev)[1])
         self.aligned = self.align(list(self.pairs.values()))
 
     def step(self, function: Callable[..., Value], *inputs: Any, label: str = "") -> Step[Value]:

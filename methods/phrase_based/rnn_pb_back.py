@@ -71,7 +71,7 @@ class RnnPbBack(Method):
             start,
             [Translate(task.in_parallel), Translate(synthetic)],
             settings.base.model_copy(update={"updates": updates}),
-            Validation(task.in_dev),
+            Validation(workspace.dev, settings.criterion.metric),
             Modifier(),
             0,
             label=f"{self.name}: train",

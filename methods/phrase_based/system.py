@@ -51,6 +51,12 @@ class PhraseSystem(System):
         verbatim = self.text.verbatim if isinstance(self.text, MarkedText) else None
         return Candidates.look_up(self.model, lines, verbatim)
 
+    def training_text(self) -> list[str]:
+        return [
+            "Every phrase pair and n-gram of the training text, with its counts. Most of its "
+            "sentences can be put together again from them."
+        ]
+
     def translate(self, sentences: Sequence[str]) -> list[str]:
         context, outputs = step_context(), list[str]()
         weights = np.array([self.weights[name] for name in self.model.features])

@@ -60,6 +60,6 @@ class Selection(Method):
             fraction or task.in_dev,
             self.saturates(),
         )
-        selected = workspace.step(keep_best, *inputs, label=f"{self.name}: select", seeded=False)
-        selected.trials = 1 if fraction else len(FRACTIONS)
+        label, trials = f"{self.name}: select", 1 if fraction else len(FRACTIONS)
+        selected = workspace.step(keep_best, *inputs, label=label, seeded=False, trials=trials)
         return workspace.adapt([Translate(selected, domain="out")])

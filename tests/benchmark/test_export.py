@@ -1,5 +1,7 @@
 import json
+import os
 import shutil
+from pathlib import Path
 
 import pytest
 from backbone_checks import dev_lines
@@ -7,9 +9,11 @@ from extras import import_extra
 from tiny_models import tiny
 
 import damt_bench
-from damt_bench.exports import MANIFEST
+from damt_bench.exports import MANIFEST, read_export
+from damt_bench.methods.engines.neural.datastore import Datastore
 from damt_bench.testing import fixture_task
 
+ANYWAY = "--allow-collapsed"  # These models are too brief to translate.
 BRIEF = {"training.updates": 4, "training.batch_tokens": 64, "decoding.length_ratio": 0.5}
 
 
@@ -47,7 +51,7 @@ def test_an_export_alone_gives_the_scored_output(
     method, marian_run, cli, translate, tmp_path, monkeypatch
 ):
     copy = shutil.copytree(marian_run, tmp_path / "run")
-    assert cli("export", copy, "--method", method, "--to", tmp_path / "export").code == 0
+    assert cli("export", copy, "--method", method, "--to", tmp_path / "export", ANYWAY).code == 0
     shutil.rmtree(copy)
     monkeypatch.setenv("DAMT_BENCH_CACHE", str(tmp_path / "no cache"))
     moved = (tmp_path / "export").rename(tmp_path / "moved")
@@ -64,7 +68,7 @@ def test_transformers_needs_no_arguments_to_use_an_export(
     settings = BRIEF | {f"decoding.{key}": value for key, value in eight_tokens.items()}
     settings["decoding.precision"] = "fp32"
     folder = run(suite, tmp_path / "run", "copy", f"hf:{tiny(name, tmp_path_factory)}", settings)
-    cli("export", folder, "--method", "copy", "--to", tmp_path / "export")
+    cli("export", folder, "--method", "copy", "--to", tmp_path / "export", ANYWAY)
     tokenizer = hf.AutoTokenizer.from_pretrained(tmp_path / "export")
     model = hf.AutoModelForSeq2SeqLM.from_pretrained(tmp_path / "export")
     given = tokenizer(scored(folder, "source").splitlines(), padding=True, return_tensors="pt")
@@ -83,7 +87,7 @@ def test_our_own_engines_export_too_and_dali_with_its_lexicon(suite, cli, transl
         (two / "de-en/other" / f"train.{text.language}").write_text("\n".join(list(text)[:200]))
     folder = run(two, tmp_path / "run", "dali,pb-concat", "rnn", BRIEF | {"dali.epochs": 2})
     for method in ("dali", "pb-concat"):
-        cli("export", folder, "--method", method, "--to", tmp_path / method)
+        cli("export", folder, "--method", method, "--to", tmp_path / method, ANYWAY)
         outcome = translate(scored(folder, "source"), tmp_path / method)
         assert outcome.out == scored(folder, f"{method}.1")
     header, first, *_ = (tmp_path / "dali" / "lexicon.tsv").read_text().splitlines()
@@ -99,7 +103,7 @@ def test_a_method_that_needs_out_of_domain_pairs_is_refused(suite, cli, tmp_path
 def test_nothing_is_overwritten(marian_run, cli, tmp_path):
     (tmp_path / "mine.txt").write_text("kept")
     for place in (tmp_path, tmp_path / "mine.txt"):
-        outcome = cli("export", marian_run, "--method", "back", "--to", place)
+        outcome = cli("export", marian_run, "--method", "back", "--to", place, ANYWAY)
         assert (outcome.code, "already holds something" in outcome.err) == (2, True)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["kept"]
 
@@ -108,8 +112,8 @@ def test_a_failed_export_leaves_nothing(marian_run, cli, tmp_path, monkeypatch):
     def full_disk(source, target):
         raise OSError("No space left on device")
 
-    monkeypatch.setattr(shutil, "copyfile", full_disk)
-    assert cli("export", marian_run, "--method", "knn", "--to", tmp_path).code == 2
+    monkeypatch.setattr(Datastore, "save", full_disk)
+    assert cli("export", marian_run, "--method", "knn", "--to", tmp_path, ANYWAY).code == 2
     assert not any(tmp_path.iterdir())
 
 
@@ -119,13 +123,34 @@ def test_bad_exports_and_choices_are_refused(marian_run, cli, translate, tmp_pat
         assert outcome.code == 2
         return outcome.err
 
-    cli("export", marian_run, "--method", "back", "--to", tmp_path)
+    cli("export", marian_run, "--method", "back", "--to", tmp_path, ANYWAY)
     assert "--method: source, unadapted" in refusal(marian_run)
     assert "pair is de-en" in refusal(tmp_path, "--method", "back", "--pair", "en-de")
     (tmp_path / "directions.json").write_text("[")
     assert "is damaged" in refusal(tmp_path)
     described = json.loads((tmp_path / MANIFEST).read_bytes())
-    (tmp_path / MANIFEST).write_text(json.dumps(described | {"format_version": 2}))
+    (tmp_path / MANIFEST).write_text(json.dumps(described | {"format_version": 3}))
     assert "newer damt-bench" in refusal(tmp_path)
     (tmp_path / MANIFEST).write_text(json.dumps(described | {"pair": None}))
     assert "is damaged (pair:" in refusal(tmp_path)
+
+
+def test_an_export_says_what_it_holds_and_shares_no_file_or_path(marian_run, cli, tmp_path):
+    for method, held in {"knn": "Every target subword", "back": "No sentence is stored"}.items():
+        before = os.umask(0o022)
+        try:
+            outcome = cli(
+                "export", marian_run, "--method", method, "--to", tmp_path / method, ANYWAY
+            )
+        finally:
+            os.umask(before)
+        assert held in outcome.out
+        assert held in " ".join(read_export(tmp_path / method).training_text)
+    for path in filter(Path.is_file, tmp_path.rglob("*")):
+        assert (path.stat().st_nlink, path.stat().st_mode & 0o777) == (1, 0o644)
+        assert str(tmp_path.parent).encode() not in path.read_bytes(), path
+
+
+def test_a_format_that_a_system_lacks_is_refused(marian_run, cli, tmp_path):
+    flags = ("--method", "knn", "--to", tmp_path, "--format", "transformers", ANYWAY)
+    assert "Choose --format damt-bench" in cli("export", marian_run, *flags).err

@@ -37,9 +37,9 @@ def test_the_best_point_on_dev_makes_the_row(monkeypatch):
     row = damt_bench.run(study(text), jobs=0, out="run").set_index("label").loc["lm-fusion"]
     folder = RunFolder.open(Path("run"))
     notes = folder.notes(folder.rows()[-1])
-    scores = notes["dev BLEU of the candidates"]
+    scores = notes["dev BLEU by chosen trial"]
     assert row.trials == len(scores) == 3
-    assert notes["chosen on dev"] == max(scores, key=scores.get) == "weight=0.1"
+    assert notes["chosen trial"] == max(scores, key=scores.get) == "weight=0.1"
     assert notes["language model weight"] == 0.1
     assert row.dev_bleu == pytest.approx(scores["weight=0.1"])
 
@@ -105,3 +105,17 @@ def test_a_variant_or_a_flag_takes_the_place_of_a_grid():
 def test_a_faulty_grid_is_refused(text, message):
     with pytest.raises(InputError, match=message):
         planned(f'methods = ["back"]\n{text}')
+
+
+def test_a_point_that_diverges_is_a_lost_trial(cli):
+    brief = "[settings.adaptation]\nupdates = 20\n"
+    grid = 'methods = ["finetune"]\n[grid.finetune]\nadaptation.learning_rate = [1e30, %s]\n'
+    outcome = cli("run", study(grid % 0.005 + brief), "--jobs", 0, "--out", "one")
+    folder = RunFolder.open("one")
+    row = folder.rows()[-1]
+    assert (outcome.code, row.status, row.trials) == (0, "ok", 2)
+    assert folder.notes(row)["chosen trial"] == "adaptation.learning_rate=0.005"
+    assert "adaptation.learning_rate=1e+30 diverged" in folder.notes(row)["caveat"]
+
+    assert cli("run", study(grid % 1e31 + brief), "--jobs", 0, "--out", "all").code == 1
+    assert "Every trial diverged" in RunFolder.open("all").rows()[-1].problem

@@ -9,8 +9,9 @@ from sudden_death import dies_doing
 
 from damt_bench.datasets.importing import import_domain
 from damt_bench.datasets.readers.aligned import read_aligned
-from damt_bench.datasets.readers.inputs import Choices, find_inputs
+from damt_bench.datasets.readers.inputs import find_inputs
 from damt_bench.datasets.readers.rows import Options
+from damt_bench.datasets.readers.user_files import Choices
 from damt_bench.datasets.suites.opening import open_suite
 
 

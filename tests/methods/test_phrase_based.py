@@ -13,7 +13,7 @@ from damt_bench.datasets.task import HeldOut, Resource
 from damt_bench.execution.evaluation import evaluate
 from damt_bench.execution.store import StepStore
 from damt_bench.methods.engines.context import StepContext, StepError, running
-from damt_bench.methods.engines.criterion import dev_bleu
+from damt_bench.methods.engines.criterion import Judge
 from damt_bench.methods.phrase_based import selection_steps, training_steps, tuning_steps
 from damt_bench.methods.phrase_based.system import PhraseSystem
 from damt_bench.methods.step import Given, ancestry, replace_steps
@@ -291,7 +291,8 @@ def test_a_stored_system_says_how_it_processes_text(typeset, tmp_path):
         ("ro", "Aceşti ani şi acele ţări mari", "Acești ani și acele țări mici"),
     ],
 )
-def test_tuning_counts_the_words_that_the_tables_count(language, output, reference):
+def test_tuning_counts_the_words_that_the_tables_count(language, output, reference, tmp_path):
     ours, theirs = (" ".join(tuning_steps.bleu_splitter(language)(x)) for x in (output, reference))
     score = sacrebleu.corpus_bleu([ours], [[theirs]], tokenize="none", force=True).score
-    assert 30 < score == dev_bleu([output], [reference], language) < 100
+    text = Text.write([reference], language, tmp_path)
+    assert 30 < score == Judge(Parallel(text, text)).score([output]) < 100

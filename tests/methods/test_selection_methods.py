@@ -22,7 +22,7 @@ def data(tmp_path_factory):
 
 
 def selection_of(system):
-    (training,) = system.parents
+    training = system.parents[0]
     (objective,) = training.inputs[1]
     return objective.pairs
 

@@ -6,9 +6,7 @@ from pathlib import Path
 
 from extras import MODULE_OF_METHOD
 
-from damt_bench.methods import training_steps
-from damt_bench.methods.engines.neural import objectives
-from damt_bench.methods.engines.neural.generation import back_translations
+from damt_bench.methods.engines.neural.generation import Generated
 from damt_bench.methods.registry import all_methods
 
 EXPECTED = Path(__file__).with_name("expected.json")
@@ -40,8 +38,8 @@ def test_every_method_scores_as_expected(cli, tmp_path):
 def test_the_check_fails_when_back_translation_is_sabotaged(cli, tmp_path, monkeypatch):
     """Each back-translation is handed to the wrong sentence, as a slip in sorting would do."""
     monkeypatch.setenv("DAMT_BENCH_CACHE", str(tmp_path / "cache"))
-    for module in (objectives, training_steps):
-        monkeypatch.setattr(module, "back_translations", lambda *a: back_translations(*a)[::-1])
+    finished = Generated.finished
+    monkeypatch.setattr(Generated, "finished", lambda found: finished(found)[::-1])
     run, methods = tmp_path / "run", ["back", "ibt"]
     assert cli("run", *SMOKE, "--jobs", 0, "--methods", ",".join(methods), "--out", run).code == 0
     for method in methods:

@@ -132,7 +132,7 @@ def test_a_curve_run_gets_its_files_once(tmp_path, capsys, monkeypatch):
     assert "Use back @ 100" in capsys.readouterr().out
 
     monkeypatch.setattr(publishing, "_pictures", lambda frames: defaultdict(list))
-    (folder.path / "report.md").write_text("untouched")
+    folder.ledger.write(folder.path / "report.md", "untouched")
     write_reports(folder)
     assert (folder.path / "report.md").read_text() == "untouched"
     folder.add_system(make_record(task, "copy", size=10))

@@ -16,7 +16,6 @@ from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.suites.opening import open_suite
 from damt_bench.methods.engines.context import StepContext, running
 from damt_bench.methods.engines.neural.batches import Route
-from damt_bench.methods.engines.neural.generation import generate
 from damt_bench.methods.engines.neural.hardware import autocast
 from damt_bench.methods.engines.neural.objectives import BackTranslate, Denoise, Translate
 from damt_bench.methods.engines.neural.trainer import Trainer
@@ -112,7 +111,7 @@ def test_generation(benchmark, backbone, task, tmp_path, beam):
     )
     with running(StepContext(tmp_path, threads=1)):
         outputs = benchmark.pedantic(
-            generate, (backbone, Route("de", "en"), lines, decoding), rounds=3
+            backbone.generate, (Route("de", "en"), lines, decoding), rounds=3
         )
     benchmark.extra_info["sentences_a_second"] = len(lines) / benchmark.stats["min"]
     print(benchmark.extra_info)

@@ -6,6 +6,7 @@ They hold text from `fixture`, and tiny models that were trained for moments.
 import tarfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 from extras import import_extra
 from plugin_files import fresh_registry
@@ -71,7 +72,7 @@ def test_a_stored_suite_gives_the_same_test_set(stored, tmp_path):
 
 @pytest.fixture(scope="module")
 def more(tmp_path_factory):
-    """Exports of the systems above, and a curve with seeds, a plugin, a failure and an added row."""
+    """Exports of the systems above, and a curve with seeds, a plugin, a failure and an addition."""
     return unpacked("more-1", tmp_path_factory.mktemp("more"))
 
 
@@ -123,3 +124,12 @@ def test_running_into_a_stored_run_sets_its_rows_aside_whole(tmp_path, cli, tran
     outputs = aside / OUTPUTS.removeprefix("run/")
     translated = translate((outputs / "source.txt").read_text(), aside, "--method", "knn")
     assert translated.out == (outputs / "knn.1.txt").read_text()
+
+
+def test_a_stored_datastore_is_exported_in_no_telling_order(stored, cli, tmp_path):
+    def in_order(folder):
+        tokens = np.load(next(folder.rglob("tokens.npy")))
+        return bool((np.diff(tokens) >= 0).all())
+
+    cli("export", stored / "run", "--method", "knn", "--to", tmp_path, "--allow-collapsed")
+    assert (in_order(stored / "run/systems"), in_order(tmp_path)) == (False, True)

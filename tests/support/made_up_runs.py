@@ -5,6 +5,7 @@ import random
 from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.task import HeldOut, TaskData
+from damt_bench.methods.engines.cost import Cost
 from damt_bench.results.folder import RunFolder
 from damt_bench.results.record import SystemRecord
 
@@ -73,7 +74,7 @@ def make_task(folder, pair="de-en", out_domain="news", in_domain="medical", test
     )
 
 
-def make_record(task, label, share=0.3, seed=1, **fields):
+def make_record(task, label, share=0.3, seed=1, seconds=10.0, **fields):
     splits = {"test": task.in_test, "dev": task.in_dev, "out-test": task.out_test}
     outputs = {
         split: spoiled(part.pairs.target, share, f"{share} {seed} {split}")
@@ -85,8 +86,7 @@ def make_record(task, label, share=0.3, seed=1, **fields):
         "key": f"{label} {share} {seed}",
         "backbone": "transformer",
         "start": "base",
-        "updates": 100,
-        "seconds": 10.0,
+        "training": Cost(seconds, seconds, "cpu", 100),
         "outputs": {} if fields.get("status") == "failed" else outputs,
     }
     return SystemRecord(

@@ -46,8 +46,9 @@ def run(root, executor="local", jobs=2, options=None):
             opened = Placement(executor, jobs, options).open(scheduler.missing, claim)
         with closing(opened), Display(store, len(scheduler.missing), False, opened.delay) as shown:
             list(scheduler.run(opened, shown))
-        claim.finished = not scheduler.problems
-        return scheduler.problems.get(top.key) or list(store.load(top.key))
+        claim.finished = not scheduler.failures
+        failed = scheduler.failures.get(top.key)
+        return failed.problem if failed else list(store.load(top.key))
 
 
 def arguments(root, **settings):

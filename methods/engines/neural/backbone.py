@@ -1,6 +1,7 @@
 """All that the trainer sees of a model."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -8,7 +9,9 @@ import torch
 from torch import Tensor, nn
 
 from damt_bench.methods.engines.neural.batches import Batch, Route
+from damt_bench.methods.engines.neural.generation import Generated, search_lines
 from damt_bench.methods.engines.neural.scorer import Scorer
+from damt_bench.methods.engines.neural.settings import DecodingSettings
 from damt_bench.methods.engines.neural.tokeniser import Tokeniser
 
 
@@ -25,6 +28,8 @@ class Backbone(nn.Module, ABC):
 
     max_tokens: int = 500
     """The longest sentence that it reads or writes."""
+    formats: tuple[str, ...] = ()
+    """Other programs' formats that it can be exported in. The first is its default."""
     length_pool: int = 16
     """How many batches are sorted together by length. 1 where padding costs nothing."""
 
@@ -46,6 +51,25 @@ class Backbone(nn.Module, ABC):
     @classmethod
     @abstractmethod
     def load(cls, folder: Path) -> Self: ...
+
+    def generate(
+        self,
+        route: Route,
+        lines: Sequence[str],
+        decoding: DecodingSettings,
+        *,
+        seed: int = 0,
+        progress: Callable[[int, int], None] | None = None,
+        abandon_loops: bool = False,
+    ) -> Generated:
+        """N lines give N, blank for blank. A faster engine may stand in by overriding this."""
+        return search_lines(
+            self, route, lines, decoding, seed=seed, progress=progress, abandon_loops=abandon_loops
+        )
+
+    def export(self, form: str, route: Route, decoding: DecodingSettings, folder: Path) -> None:
+        """Write the model of one direction in one of its `formats`."""
+        raise NotImplementedError
 
     @property
     def shares_threads(self) -> bool:

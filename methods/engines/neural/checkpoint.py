@@ -11,9 +11,9 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
+from damt_bench.datasets.files import file_digest, scratch_file
 from damt_bench.methods.engines.neural.batches import Batch, Route
 from damt_bench.methods.engines.neural.sentences import Sentences
-from damt_bench.methods.engines.storage import file_digest
 
 
 @dataclass
@@ -24,7 +24,8 @@ class TrainingState:
     waiting: list[list[Batch]]
     """For each objective, batches generated ahead by weights that are gone."""
     update: int = 0
-    seconds: float = 0.0
+    tokens: int = 0
+    elapsed: tuple[float, float] = (0.0, 0.0)
     curve: list[list[float]] = field(default_factory=list)
     counts: dict[str, int] = field(default_factory=dict)
 
@@ -37,10 +38,10 @@ def save_checkpoint(folder: Path, state: TrainingState, tensors: dict[str, Tenso
     described = json.dumps({**vars(state), "waiting": waiting}).encode()
     tensors = {name: tensor.detach().contiguous() for name, tensor in tensors.items()}
     tensors["state"] = torch.frombuffer(bytearray(described), dtype=torch.uint8)
-    partial = folder / "checkpoint.partial"
-    safetensors.torch.save_file(tensors, partial)
-    # The name carries the checksum, so a damaged file is never taken for a checkpoint.
-    saved = partial.replace(folder / f"{state.update:012}-{file_digest(partial)}.checkpoint")
+    with scratch_file(folder) as partial:
+        safetensors.torch.save_file(tensors, partial)
+        # The name carries the checksum, so a damaged file is never taken for a checkpoint.
+        saved = partial.replace(folder / f"{state.update:012}-{file_digest(partial)}.checkpoint")
     # The one before stays, in case this one is damaged.
     for older in sorted(set(folder.glob("*.checkpoint")) - {saved})[:-1]:
         older.unlink()

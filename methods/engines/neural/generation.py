@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import torch
 
 from damt_bench.methods.engines.context import step_context
-from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.batches import Route
 from damt_bench.methods.engines.neural.hardware import autocast, lanes_for
 from damt_bench.methods.engines.neural.lengths import output_limits
@@ -24,6 +23,9 @@ from damt_bench.methods.engines.neural.splitting import (
     sentences_in,
 )
 
+if TYPE_CHECKING:
+    from damt_bench.methods.engines.neural.backbone import Backbone
+
 CUT_OUTPUTS = "outputs cut at the length limit"
 """The name of the note that counts them."""
 
@@ -32,6 +34,19 @@ class Generated(NamedTuple):
     lines: list[str]
     unfinished: list[bool]
     """Whether the line, or a part of it, reached the length limit or was abandoned."""
+    tokens: int
+    """How many were written."""
+
+    def counted(self) -> list[str]:
+        """The lines. The step's notes count those that were cut, and its cost the tokens."""
+        context = step_context()
+        context.notes[CUT_OUTPUTS] = context.notes.get(CUT_OUTPUTS, 0) + sum(self.unfinished)
+        context.tokens += self.tokens
+        return self.lines
+
+    def finished(self) -> list[str]:
+        """Blank where a line loops or reached its limit: as a source, it would teach inventing."""
+        return ["" if cut else line for line, cut in zip(self.lines, self.unfinished, strict=True)]
 
 
 class _Piece(NamedTuple):
@@ -52,7 +67,7 @@ def _batches_by_length(rows: Integers, lengths: Integers, tokens: int) -> list[I
 
 
 def _pieces_of(
-    lines: Sequence[str], backbone: Backbone, route: Route, split: bool
+    lines: Sequence[str], backbone: "Backbone", route: Route, split: bool
 ) -> list[list[_Piece]]:
     reader = backbone.tokenisers(route)[0]
     # The translation needs room too, and may be the longer of the two.
@@ -75,45 +90,8 @@ def _pieces_of(
     return list(map(pieces, lines, reader.encode(lines).lengths.tolist()))
 
 
-def generate(
-    backbone: Backbone,
-    route: Route,
-    lines: Sequence[str],
-    decoding: DecodingSettings,
-    *,
-    make_scorer: Callable[[], Scorer] | None = None,
-    seed: int = 0,
-    progress: Callable[[int, int], None] | None = None,
-) -> list[str]:
-    """N lines in give N lines out, blank for blank. The step's notes count those that were cut.
-
-    `make_scorer` puts another scorer over the same tokenisers in place of the backbone's own.
-    """
-    found = search_lines(
-        backbone, route, lines, decoding, make_scorer=make_scorer, seed=seed, progress=progress
-    )
-    notes = step_context().notes
-    notes[CUT_OUTPUTS] = notes.get(CUT_OUTPUTS, 0) + sum(found.unfinished)
-    return found.lines
-
-
-def back_translations(
-    backbone: Backbone,
-    route: Route,
-    lines: Sequence[str],
-    decoding: DecodingSettings,
-    seed: int,
-    progress: Callable[[int, int], None] | None = None,
-) -> list[str]:
-    """Blank where the output loops or reaches its limit: such a pair would teach inventing."""
-    found = search_lines(
-        backbone, route, lines, decoding, seed=seed, progress=progress, abandon_loops=True
-    )
-    return ["" if unfinished else line for line, unfinished in zip(*found, strict=True)]
-
-
 def search_lines(
-    backbone: Backbone,
+    backbone: "Backbone",
     route: Route,
     lines: Sequence[str],
     decoding: DecodingSettings,
@@ -123,7 +101,10 @@ def search_lines(
     progress: Callable[[int, int], None] | None = None,
     abandon_loops: bool = False,
 ) -> Generated:
-    """Split the lines, translate the pieces, and join them."""
+    """Split the lines, translate the pieces, and join them.
+
+    `make_scorer` puts another scorer over the same tokenisers in place of the backbone's own.
+    """
     reader, writer = backbone.tokenisers(route)
     by_line = _pieces_of(lines, backbone, route, decoding.split_sentences)
     # A blank line keeps a row, as the rows' numbers seed sampling.
@@ -147,7 +128,7 @@ def search_lines(
     filled = np.flatnonzero([bool(piece.text) for piece in pieces])
     batches = _batches_by_length(filled, sources.lengths, max(1, decoding.batch_tokens // beam))
     outputs, unfinished = [""] * len(pieces), np.zeros(len(pieces), np.bool_)
-    done, was_training = 0, backbone.training
+    done, tokens, was_training = 0, 0, backbone.training
     backbone.eval()
     with lanes_for(backbone.device, backbone.shares_threads) as lanes:
         for rows, found in zip(batches, lanes.map(search, batches), strict=True):
@@ -156,7 +137,7 @@ def search_lines(
             )
             for row, translation in zip(rows, writer.decode(found), strict=True):
                 outputs[row] = _with_stop(translation.strip(), pieces[row].withheld)
-            done += len(rows)
+            done, tokens = done + len(rows), tokens + len(found.tokens)
             if progress:
                 progress(done, len(filled))
     backbone.train(was_training)
@@ -164,6 +145,7 @@ def search_lines(
     return Generated(
         [joined(islice(texts, len(of_line)), route.target) for of_line in by_line],
         [sum(islice(flags, len(of_line))) > 0 for of_line in by_line],
+        tokens,
     )
 
 

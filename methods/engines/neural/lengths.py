@@ -1,14 +1,17 @@
 """How long an output may grow, judged by real pairs in the model's own subwords."""
 
 from itertools import islice
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from damt_bench.datasets.corpus import Parallel
-from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.batches import Route
 from damt_bench.methods.engines.neural.sentences import Integers
 from damt_bench.methods.engines.neural.settings import DecodingSettings
+
+if TYPE_CHECKING:
+    from damt_bench.methods.engines.neural.backbone import Backbone
 
 _LEAST_RATIO = 2.0
 _UNMEASURED_RATIO = 3.0
@@ -23,7 +26,7 @@ def output_limits(source_lengths: Integers, decoding: DecodingSettings) -> Integ
 
 
 def with_measured_ratio(
-    decoding: DecodingSettings, backbone: Backbone, route: Route, pairs: Parallel | None
+    decoding: DecodingSettings, backbone: "Backbone", route: Route, pairs: Parallel | None
 ) -> DecodingSettings:
     """Unless it is set, a `length_ratio` that next to no true translation reaches.
 

@@ -12,7 +12,6 @@ from damt_bench.methods.engines.deferred import Deferred, ready
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.batches import Activity, Batch, Domain, Route
 from damt_bench.methods.engines.neural.feeding import Feeding
-from damt_bench.methods.engines.neural.generation import back_translations
 from damt_bench.methods.engines.neural.lengths import with_measured_ratio
 from damt_bench.methods.engines.neural.loss import cross_entropy
 from damt_bench.methods.engines.neural.noise import add_noise
@@ -216,7 +215,10 @@ class BackTranslate(Objective):
             wanted = targets.take(np.concatenate(groups))
             seed = int(random.integers(2**31))
             # Going through text gives the segmentation that real input has.
-            lines = back_translations(backbone, away, writer.decode(wanted), decoding, seed)
+            real = writer.decode(wanted)
+            lines = backbone.generate(
+                away, real, decoding, seed=seed, abandon_loops=True
+            ).finished()
             sources = reader.encode(lines)
             usable = (sources.lengths > 0) & (sources.lengths <= feeding.longest)
             feeding.counts.update({BACK_TRANSLATED: len(lines), LEFT_OUT: int((~usable).sum())})

@@ -11,10 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from damt_bench.datasets.corpus import Parallel
-from damt_bench.methods.engines.context import DivergedError, StepError, Stopped, step_context
-from damt_bench.methods.engines.criterion import dev_bleu
-from damt_bench.methods.engines.deferred import Deferred, ready
+from damt_bench.methods.engines.context import DivergedError, Stopped, step_context
+from damt_bench.methods.engines.criterion import Judge
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.batches import Batch, Domain, Route
 from damt_bench.methods.engines.neural.checkpoint import (
@@ -23,7 +21,6 @@ from damt_bench.methods.engines.neural.checkpoint import (
     save_checkpoint,
 )
 from damt_bench.methods.engines.neural.feeding import Feeding
-from damt_bench.methods.engines.neural.generation import search_lines
 from damt_bench.methods.engines.neural.hardware import Lanes, autocast, lanes_for
 from damt_bench.methods.engines.neural.lengths import with_measured_ratio
 from damt_bench.methods.engines.neural.objectives import Anneal, Feed, Objective
@@ -38,18 +35,13 @@ _log = logging.getLogger("damt_bench")
 
 
 @dataclass(frozen=True)
-class Validation:
-    """The dev set whose greedy BLEU stops training and picks the weights."""
+class Validation(Judge):
+    """The judge of greedy output that stops training and picks the weights."""
 
-    pairs: Parallel | Deferred[Parallel]
     domain: Domain = "in"
     reported: bool = True
     """Whether its scores are the learning curve of the report."""
     batch_tokens: int = DecodingSettings().batch_tokens
-
-    @property
-    def dev(self) -> Parallel:
-        return ready(self.pairs)
 
 
 def cycle_of(turns: Sequence[int]) -> list[int]:
@@ -80,8 +72,6 @@ class Trainer:
             feeding = Feeding(backbone, settings, (*self._seed, number), corpora, dev, self._counts)
             if objective.turns and (feed := objective.feed(feeding)):
                 self._feeds.append((objective, feed))
-        if not self._feeds:
-            raise StepError("There is nothing to train on: no objective has any data.")
         self._cycle = cycle_of([objective.turns for objective, _ in self._feeds])
         self._optimiser = Optimiser(backbone, settings)
         self._weights = self._optimiser.parameters
@@ -94,11 +84,15 @@ class Trainer:
         fresh = TrainingState([0] * len(self._feeds), [[] for _ in self._feeds])
         self._state = load_checkpoint(self._context.folder, self._tensors) or fresh
         self._counts.update(self._state.counts)
-        self._context.clock_origin -= self._state.seconds
+        if self._state.update:
+            self._context.set_elapsed(*self._state.elapsed)
         self._losses: list[Tensor] = []
 
     def train(self) -> None:
         state, context, last = self._state, self._context, self._settings.updates
+        if not self._feeds:
+            context.warn("No objective had any data left, so these are the starting weights.")
+            return
         if state.update:
             _log.info("Carrying on from update %d.", state.update)
         self._backbone.train()
@@ -114,7 +108,7 @@ class Trainer:
                 stopping = context.stop_requested.is_set()
                 if stopping or time.monotonic() - saved_at >= CHECKPOINT_SECONDS:
                     self._check_losses()
-                    state.seconds, state.counts = context.seconds, dict(self._counts)
+                    state.elapsed, state.counts = context.elapsed, dict(self._counts)
                     save_checkpoint(context.folder, state, self._tensors)
                     saved_at = time.monotonic()
                 if stopping:
@@ -122,6 +116,7 @@ class Trainer:
         context.saves_on_stop = False
         self._backbone.eval()
         context.updates += state.update
+        context.tokens += state.tokens
         context.notes.update(self._counts)
         if self._counts[_EMPTY_UPDATES]:
             context.warn(
@@ -149,6 +144,7 @@ class Trainer:
         if not len(batch.target):
             self._counts[_EMPTY_UPDATES] += 1
             return
+        state.tokens += batch.target_tokens
         # Dropout then depends on the update alone, and so survives a restart.
         seed = np.random.default_rng((*self._seed, state.update)).integers(2**62)
         torch.manual_seed(int(seed))
@@ -190,15 +186,15 @@ class Trainer:
             precision=self._settings.precision,
         )
         greedy = with_measured_ratio(greedy, self._backbone, route, dev)
-        outputs = search_lines(self._backbone, route, list(dev.source), greedy).lines
-        bleu = dev_bleu(outputs, dev.target, dev.target.language)
-        _log.info("Update %d: dev BLEU %.2f.", self._state.update, bleu)
-        if all(bleu >= earlier for _, earlier in curve):
+        outputs = self._backbone.generate(route, list(dev.source), greedy).lines
+        score = self._validation.score(outputs)
+        _log.info("Update %d: %s %.2f.", self._state.update, self._validation.title, score)
+        if all(score >= earlier for _, earlier in curve):
             with torch.no_grad():
                 torch._foreach_copy_(self._best, self._weights)
-        curve.append([self._state.update, bleu])
+        curve.append([self._state.update, score])
 
     def _out_of_patience(self) -> bool:
-        scores = [bleu for _, bleu in self._state.curve]
+        scores = [score for _, score in self._state.curve]
         patience = self._settings.patience
         return len(scores) > patience and max(scores[-patience:]) < max(scores)

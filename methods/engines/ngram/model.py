@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.files import replacing
 from damt_bench.methods.engines.ngram.automaton import ARC, STATE, Automaton, score_tokens
 from damt_bench.methods.engines.ngram.vocabulary import BEGIN, Vocabulary
 
@@ -39,12 +40,10 @@ class NgramModel:
         folder.mkdir(parents=True, exist_ok=True)
         for name in _ARRAYS:
             # An old file is replaced, not overwritten: it may be mapped, or linked elsewhere.
-            partial = folder / f"{name}.partial.npy"
-            partial.unlink(missing_ok=True)
-            if not (self.loaded_from and _linked(self.loaded_from / f"{name}.npy", partial)):
-                np.save(partial, getattr(self.automaton, name), allow_pickle=False)
-            partial.replace(folder / f"{name}.npy")
-            partial.unlink(missing_ok=True)
+            with replacing(folder / f"{name}.npy") as partial:
+                if not (self.loaded_from and _linked(self.loaded_from / f"{name}.npy", partial)):
+                    with partial.open("wb") as file:
+                        np.save(file, getattr(self.automaton, name), allow_pickle=False)
         write_header(
             folder / "ngram.json",
             order=self.order,

@@ -5,7 +5,7 @@ import importlib.util
 import json
 import re
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,8 @@ import safetensors.torch
 from torch import Tensor
 
 from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.files import file_digest
 from damt_bench.methods.engines.context import StepError
-from damt_bench.methods.engines.storage import file_digest
 
 _READ = ("*.json", "*.model", "*.spm", "*.txt", "model*.safetensors")
 _WEIGHTS = re.compile(r"model(-\d+-of-\d+)?\.safetensors")
@@ -26,7 +26,7 @@ _CONVERTER = "SFconvertbot"  # Hugging Face's own account, which transformers tr
 class Checkpoint:
     """As the input of a step, it makes the key cover the content of the files."""
 
-    location: str
+    location: str = field(metadata={"key": False})
     digests: tuple[tuple[str, str], ...]
 
     @classmethod
@@ -148,11 +148,4 @@ def _conversion(name: str) -> str | None:
 
 def _digests(folder: Path) -> tuple[tuple[str, str], ...]:
     files = sorted(path for pattern in _READ for path in folder.glob(pattern) if path.is_file())
-    states = {path: path.stat() for path in files}
-    return tuple((p.name, _digest(p, s.st_size, s.st_ctime_ns)) for p, s in states.items())
-
-
-@functools.cache
-def _digest(path: Path, size: int, changed: int) -> str:
-    """Planning asks for each method and seed, and weights run to gigabytes."""
-    return file_digest(path)
+    return tuple((path.name, file_digest(path)) for path in files)

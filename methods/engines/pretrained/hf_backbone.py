@@ -27,6 +27,8 @@ _PLACES = (".", "reverse")
 
 
 class HuggingFaceBackbone(Backbone):
+    formats = ("transformers",)
+
     def __init__(self, folders: Sequence[Path], directions: Sequence[Direction]) -> None:
         super().__init__()
         self.models = nn.ModuleList(open_model(folder) for folder in folders)
@@ -74,7 +76,7 @@ class HuggingFaceBackbone(Backbone):
             write_model(model, tokenizer, folder / place)
         _write_directions(list(self._directions.values()), folder)
 
-    def publish(self, route: Route, decoding: DecodingSettings, folder: Path) -> None:
+    def export(self, form: str, route: Route, decoding: DecodingSettings, folder: Path) -> None:
         """Save the model of one direction, set up so that `generate` searches as we do."""
         from transformers import GenerationConfig
 

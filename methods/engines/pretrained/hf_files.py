@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.files import follow_umask
 from damt_bench.methods.engines.pretrained.checkpoint import (
     read_object,
     read_weights,
@@ -57,6 +58,7 @@ def write_model(model: Any, tokenizer: Any, folder: Path) -> None:
     with _quiet():
         model.save_pretrained(folder)
         tokenizer.save_pretrained(folder)
+    follow_umask(folder)
 
 
 @contextlib.contextmanager

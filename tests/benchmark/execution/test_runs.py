@@ -142,14 +142,12 @@ def test_damaged_steps_are_rebuilt(run, unbroken, filled, tmp_path):
     assert products(tmp_path / "run") == products(unbroken.run)
 
 
-def test_damaged_prepared_data_is_refused_with_its_cure(run, unbroken, filled, tmp_path):
+def test_damaged_prepared_data_is_prepared_again(run, unbroken, filled, tmp_path):
     reference = next(unbroken.run.glob("outputs/*/*/reference.txt")).read_bytes()
     flip_a_byte(next(p for p in filled.glob("prepared/*.txt") if p.read_bytes() == reference))
     outcome = run("toy,back")
-    assert outcome.code == 2
-    assert f"Delete the folder {filled / 'prepared'}" in outcome.err
-    shutil.rmtree(filled / "prepared")
-    assert "0 of " in run("toy,back").err
+    assert "so the data is prepared again" in outcome.err
+    assert "0 of " in outcome.err
     assert products(tmp_path / "run") == products(unbroken.run)
 
 
@@ -209,7 +207,6 @@ def test_pruning_breaks_no_run_folder(run, cli, filled, tmp_path, monkeypatch):
     before, steps = products(folder), len(list((filled / "steps").iterdir()))
     shown = cli("cache").out
     assert f"{steps} finished steps" in shown
-    assert "Run folders share" in shown
     assert cli("cache", "prune", "--older-than=1").out.startswith("Removed 0 steps")
     assert cli("cache", "prune", "--dry-run").out.startswith(f"Would remove {steps} steps")
     assert cli("cache", "prune").out.startswith(f"Removed {steps} steps")

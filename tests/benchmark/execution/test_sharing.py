@@ -11,8 +11,9 @@ from toy_steps import piece
 
 from damt_bench.execution.evaluation import evaluate
 from damt_bench.execution.executor import InProcessExecutor
-from damt_bench.execution.job import Busy, Interrupted, Job, attempt_job
+from damt_bench.execution.job import Job, attempt_job
 from damt_bench.execution.locks import holding
+from damt_bench.execution.outcomes import Built, Busy, Interrupted
 from damt_bench.execution.progress import Display
 from damt_bench.execution.pruning import prune
 from damt_bench.execution.scheduler import MOST_FRUITLESS_ATTEMPTS, Scheduler
@@ -127,12 +128,12 @@ def test_an_interrupted_step_is_retried_while_it_gets_further(store, progress, f
 
 def test_a_remote_worker_refuses_other_code_and_an_unseen_cache(store):
     job = Job.of(Step(piece, ("one",)), store.cache)
-    assert "cannot see" in attempt_job(job, remote=True)
+    assert "cannot see" in attempt_job(job, remote=True).problem
     (store.cache / "claims").mkdir(parents=True)
     planned, job.versions["toy_steps"] = job.versions["toy_steps"], "another"
-    assert "is not the code that this run began with" in attempt_job(job, remote=True)
+    assert "is not the code that this run began with" in attempt_job(job, remote=True).problem
     job.versions["toy_steps"] = planned
-    assert attempt_job(job, remote=True) is None
+    assert attempt_job(job, remote=True) == Built()
 
 
 def test_quick_steps_write_no_lines(store, capsys, monkeypatch):

@@ -140,7 +140,7 @@ def test_turkish_keeps_its_cedillas():
     assert compare({"a": [reference[0].replace("ş", "ș")]}, [reference])["bleu"][0] < 50
 
 
-CHINESE = ["请先关闭阀门，再启动水泵。", "请先关上阀门，再启动水泵。"]  # noqa: RUF001
+CHINESE = ["请先关闭阀门，再启动水泵。", "请先关上阀门，再启动水泵。"]
 JAPANESE = ["ポンプを動かす前に弁を閉じてください。", "ポンプを回す前に弁を閉じてください。"]
 
 

@@ -21,7 +21,6 @@ from damt_bench.datasets.languages import Pair
 from damt_bench.methods.backbones.family import family_of
 from damt_bench.methods.engines.context import StepError
 from damt_bench.methods.engines.neural.batches import Route
-from damt_bench.methods.engines.neural.generation import generate
 from damt_bench.methods.engines.neural.settings import DecodingSettings
 from damt_bench.methods.engines.storage import load_value, save_value
 from damt_bench.presets import resolve_settings
@@ -78,7 +77,7 @@ def test_a_stored_model_scores_and_translates_as_in_transformers(name, spec):
     found = model.generate(**given, **forced, max_new_tokens=steps, num_beams=1)
     expected = [line.strip() for line in tokenizer.batch_decode(found, skip_special_tokens=True)]
     eight_tokens = DecodingSettings(length_ratio=1e-9, length_slack=8, precision="fp32")
-    assert generate(backbone, FORWARD, sources, eight_tokens) == expected
+    assert backbone.generate(FORWARD, sources, eight_tokens).counted() == expected
     assert len(set(expected)) > 1
 
 
@@ -113,7 +112,7 @@ def test_methods_that_change_or_wrap_a_model_run_unchanged(method, spec, tmp_pat
 def test_a_line_longer_than_the_models_positions_is_cut(spec):
     backbone = value_of(workspace_on(spec("mbart50")).base())
     assert backbone.max_tokens < 64
-    assert generate(backbone, FORWARD, ["bala " * 100], DecodingSettings(beam=2)) != [""]
+    assert backbone.generate(FORWARD, ["bala " * 100], DecodingSettings(beam=2)).counted() != [""]
 
 
 def test_two_marian_models_serve_in_either_order(spec):

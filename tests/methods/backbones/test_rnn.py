@@ -13,7 +13,6 @@ from backbone_checks import (
 
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.task import Resource
-from damt_bench.methods.engines.neural.generation import generate
 from damt_bench.methods.engines.neural.settings import DecodingSettings
 from damt_bench.methods.step import Given, ancestry
 from damt_bench.testing import fixture_task
@@ -38,7 +37,9 @@ def test_padding_changes_nothing(untrained):
 
 def test_a_low_precision_is_not_used(untrained):
     full, low = (
-        generate(untrained, FORWARD, dev_lines()[0], DecodingSettings(beam=2, precision=precision))
+        untrained.generate(
+            FORWARD, dev_lines()[0], DecodingSettings(beam=2, precision=precision)
+        ).counted()
         for precision in ("fp32", "bf16")
     )
     assert full == low

@@ -22,7 +22,6 @@ from damt_bench.datasets.suites.opening import open_suite
 from damt_bench.locations import cache_folder
 from damt_bench.methods.engines.context import StepContext, running
 from damt_bench.methods.engines.neural.batches import Route
-from damt_bench.methods.engines.neural.generation import generate
 from damt_bench.methods.engines.neural.hardware import has_fast_bf16
 from damt_bench.methods.engines.neural.objectives import Translate
 from damt_bench.methods.engines.neural.sentences import Sentences
@@ -94,7 +93,7 @@ class Bench:
             nonlocal since
             if update % EVERY == 0:
                 seconds = points[-1].seconds + time.process_time() - since
-                bleu = self.bleu(generate(model, ROUTE, list(dev), greedy))
+                bleu = self.bleu(model.generate(ROUTE, list(dev), greedy).counted())
                 points.append(Point(update, update * settings.batch_tokens, seconds, bleu))
                 note(f"ours, {optimiser}", points[-1])
                 if bleu >= TARGET_BLEU:
@@ -112,7 +111,7 @@ class Bench:
         decoding = QUICK.decoding.model_copy(update={"beam": beam})
         with running(StepContext(self.folder, threads=1)):
             began = time.process_time()
-            outputs = generate(model, ROUTE, self.to_generate, decoding)
+            outputs = model.generate(ROUTE, self.to_generate, decoding).counted()
             seconds = time.process_time() - began
         return int((self.vocabulary.encode(outputs).lengths + 1).sum()) / seconds
 

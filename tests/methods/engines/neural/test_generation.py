@@ -5,7 +5,7 @@ from random_backbones import ROUTE, ScriptedScorer, fixture_vocabulary, scripted
 from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.methods.engines.context import StepContext, running
 from damt_bench.methods.engines.neural.batches import Route
-from damt_bench.methods.engines.neural.generation import CUT_OUTPUTS, generate
+from damt_bench.methods.engines.neural.generation import CUT_OUTPUTS
 from damt_bench.methods.engines.neural.lengths import with_measured_ratio
 from damt_bench.methods.engines.neural.search import greedy_search
 from damt_bench.methods.engines.neural.sentences import Sentences
@@ -24,26 +24,26 @@ def words(count):
 def test_nothing_of_an_overlong_line_is_dropped(decoding):
     lines = [" ".join(f"w{number}" for number in range(250)), "la"]
     assert fixture_vocabulary().encode(lines).lengths[0] > 1000
-    assert generate(scripted_backbone(), ROUTE, lines, decoding) == lines
+    assert scripted_backbone().generate(ROUTE, lines, decoding).counted() == lines
 
 
 def test_each_sentence_is_translated_without_a_stop_that_the_model_never_saw():
     backbone = scripted_backbone(lambda source: source[-1:])
     line = "Lodin na keri la! Lodin fi foka na! Lodin fi"
-    assert generate(backbone, ROUTE, [line], SPLIT) == ["la! na! fi"]
-    assert generate(backbone, ROUTE, [line], DecodingSettings()) == ["fi"]
+    assert backbone.generate(ROUTE, [line], SPLIT).counted() == ["la! na! fi"]
+    assert backbone.generate(ROUTE, [line], DecodingSettings()).counted() == ["fi"]
 
 
 def test_a_line_that_shows_nothing_comes_back_blank():
     lines = ["\u200b", "\u2060 \u200d\ufeff", "\xad\u200e", "\ufe0f"]
-    assert generate(scripted_backbone(), ROUTE, lines, SPLIT) == [""] * 4
+    assert scripted_backbone().generate(ROUTE, lines, SPLIT).counted() == [""] * 4
 
 
 @pytest.mark.parametrize("beam", [1, 2])
 def test_outputs_that_reach_the_limit_are_counted(beam, tmp_path):
     backbone = scripted_backbone(lambda source: source * len(source))
     with running(StepContext(tmp_path)) as context:
-        generate(backbone, ROUTE, [words(2), words(9), ""], DecodingSettings(beam=beam))
+        backbone.generate(ROUTE, [words(2), words(9), ""], DecodingSettings(beam=beam)).counted()
     assert context.notes == {CUT_OUTPUTS: 1}
 
 

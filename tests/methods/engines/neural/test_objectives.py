@@ -9,7 +9,6 @@ from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.methods.engines.context import StepContext, StepError, running
 from damt_bench.methods.engines.neural.batches import Batch, Route
 from damt_bench.methods.engines.neural.feeding import Feeding
-from damt_bench.methods.engines.neural.generation import generate
 from damt_bench.methods.engines.neural.loss import cross_entropy
 from damt_bench.methods.engines.neural.objectives import (
     BACK_TRANSLATED,
@@ -102,7 +101,7 @@ def test_back_translation_pairs_real_targets_with_the_current_reverse_output():
     assert [batch.route for batch in batches] == [Route("de", "en")] * 3
     targets = vocabulary.decode(batches[2].target)
     assert set(targets) <= set(text)
-    reverse = generate(backbone, Route("en", "de"), targets, DecodingSettings())
+    reverse = backbone.generate(Route("en", "de"), targets, DecodingSettings()).counted()
     assert vocabulary.decode(batches[2].source) == reverse != []
 
 

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from random_backbones import ROUTE, random_backbone
 
 from damt_bench.methods.engines.neural import search
-from damt_bench.methods.engines.neural.generation import generate
 from damt_bench.methods.engines.neural.scorer import Scores
 from damt_bench.methods.engines.neural.search import beam_search, greedy_search
 from damt_bench.methods.engines.neural.sentences import Sentences
@@ -117,6 +116,9 @@ def test_sampling_draws_by_the_probabilities(temperature, share_of_a):
 @pytest.mark.parametrize("beam", [1, 3])
 def test_lines_keep_their_places_whatever_the_batching(beam):
     backbone, lines = random_backbone(), ["ein", "", "viel längerer Satz hier", " ", "zwei drei"]
-    together = generate(backbone, ROUTE, lines, DecodingSettings(beam=beam))
-    assert together == generate(backbone, ROUTE, lines, DecodingSettings(beam=beam, batch_tokens=1))
+    together = backbone.generate(ROUTE, lines, DecodingSettings(beam=beam)).counted()
+    assert (
+        together
+        == backbone.generate(ROUTE, lines, DecodingSettings(beam=beam, batch_tokens=1)).counted()
+    )
     assert [bool(output) for output in together] == [True, False, True, False, True]

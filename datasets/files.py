@@ -1,0 +1,72 @@
+"""Hashing files, and writing them whole or not at all."""
+
+import functools
+import hashlib
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+_REHASH_BELOW_BYTES = 8 << 20
+
+
+@contextmanager
+def scratch_file(folder: Path) -> Iterator[Path]:
+    """A new name in the folder. Whatever has not been renamed by the end is removed."""
+    folder.mkdir(parents=True, exist_ok=True)
+    partial = folder / f".{uuid.uuid4().hex}.partial"
+    try:
+        yield partial
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A scratch file that becomes `path` only if the block ends well."""
+    with scratch_file(path.parent) as partial:
+        yield partial
+        partial.replace(path)
+
+
+def write_file(path: Path, content: str | bytes) -> None:
+    """A killed process leaves the old file or the new one."""
+    with replacing(path) as partial:
+        partial.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def link_or_copy(source: str | Path, target: str | Path) -> None:
+    try:
+        Path(target).hardlink_to(source)
+    except OSError:
+        shutil.copyfile(source, target)
+
+
+def follow_umask(folder: Path) -> None:
+    """safetensors writes for the owner alone, whatever the umask."""
+    usual = folder.stat().st_mode & 0o666
+    for path in folder.rglob("*"):
+        if path.is_file() and (status := path.stat()).st_nlink == 1:
+            path.chmod(status.st_mode | usual)
+
+
+def file_digest(path: Path, algorithm: str = "sha256") -> str:
+    """A large file is read once, under however many names, until it is written again."""
+    status = path.stat()
+    if status.st_size < _REHASH_BELOW_BYTES:
+        return _digest(path, algorithm)
+    known = _digests_of(status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns)
+    if algorithm not in known:
+        known[algorithm] = _digest(path, algorithm)
+    return known[algorithm]
+
+
+@functools.cache
+def _digests_of(*identity: int) -> dict[str, str]:
+    return {}
+
+
+def _digest(path: Path, algorithm: str) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, algorithm).hexdigest()
