@@ -4,20 +4,20 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from damt_bench.analysis.loading import load_results, plot
+    from damt_bench.api import run
     from damt_bench.datasets.errors import InputError
-    from damt_bench.results.loading import load_results, plot
-    from damt_bench.running import run
-    from damt_bench.statistics.comparison import compare
+    from damt_bench.scoring.comparison import compare
 
 __all__ = ["InputError", "compare", "load_results", "plot", "run"]
 
 # Every import of the package passes through here, so nothing is loaded until it is asked for.
 _MODULES = {
     "InputError": "datasets.errors",
-    "compare": "statistics.comparison",
-    "load_results": "results.loading",
-    "plot": "results.loading",
-    "run": "running",
+    "compare": "scoring.comparison",
+    "load_results": "analysis.loading",
+    "plot": "analysis.loading",
+    "run": "api",
 }
 
 

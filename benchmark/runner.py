@@ -9,29 +9,29 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from damt_bench.analysis.publishing import write_reports
 from damt_bench.datasets.errors import InputError
-from damt_bench.dry_run import systems_using, task_name
-from damt_bench.execution.choosing import Placement
 from damt_bench.execution.claims import Claim, claiming
+from damt_bench.execution.executors.placement import Placement
 from damt_bench.execution.job import DAMAGED
 from damt_bench.execution.locks import holding
 from damt_bench.execution.progress import Display
 from damt_bench.execution.reporting import is_full_disk
 from damt_bench.execution.scheduler import Scheduler
-from damt_bench.execution.status import ListedStep, StepList
+from damt_bench.execution.step_list import ListedStep, StepList
+from damt_bench.execution.step_store import StepStore
 from damt_bench.execution.stopping import interruptible
-from damt_bench.execution.store import StepStore
 from damt_bench.execution.timings import Timings
+from damt_bench.methods.core.step import Failed, Given, ancestry
 from damt_bench.methods.engines.cost import total_cost
-from damt_bench.methods.step import Failed, Given, ancestry
-from damt_bench.plan import Plan, PlannedSystem
-from damt_bench.presets import resolve_settings
-from damt_bench.results.folder import RunFolder
+from damt_bench.planning.forecast import systems_using, task_name
+from damt_bench.planning.plan import Plan, PlannedSystem
+from damt_bench.planning.presets import resolve_settings
+from damt_bench.planning.staleness import stale_rows
 from damt_bench.results.local_paths import in_message
-from damt_bench.results.publishing import write_reports
 from damt_bench.results.record import FLOOR, SystemRecord
-from damt_bench.staleness import stale_rows
-from damt_bench.statistics.diagnostics import collapse_reason
+from damt_bench.results.run_folder import RunFolder
+from damt_bench.scoring.diagnostics import collapse_reason
 
 
 def default_folder(plan: Plan) -> Path:

@@ -5,21 +5,21 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from damt_bench.datasets.locations import cache_folder
 from damt_bench.datasets.suites.opening import open_suite
-from damt_bench.datasets.task import Resource, TaskData
-from damt_bench.execution.choosing import Placement
+from damt_bench.datasets.task_data import Resource, TaskData
 from damt_bench.execution.evaluation import evaluate
-from damt_bench.execution.precision import precision_at
-from damt_bench.execution.store import StepStore
-from damt_bench.locations import cache_folder
+from damt_bench.execution.executors.placement import Placement
+from damt_bench.execution.step_store import StepStore
+from damt_bench.methods.core.method import Method
+from damt_bench.methods.core.registry import method_named, register
+from damt_bench.methods.core.step import Given, Lazy, Step, replace_steps
+from damt_bench.methods.core.system import System
+from damt_bench.methods.core.workspace import Workspace
 from damt_bench.methods.engines.context import StepContext, running
-from damt_bench.methods.engines.storage import Stored, load_value, save_value
-from damt_bench.methods.method import Method
-from damt_bench.methods.registry import method_named, register
-from damt_bench.methods.step import Given, Lazy, Step, replace_steps
-from damt_bench.methods.system import System
-from damt_bench.methods.workspace import Workspace
-from damt_bench.presets import resolve_settings, with_precision
+from damt_bench.methods.engines.stored_values import Stored, load_value, save_value
+from damt_bench.planning.precision import precision_at
+from damt_bench.planning.presets import resolve_settings, with_precision
 
 __all__ = ["check_method"]
 

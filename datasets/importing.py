@@ -11,10 +11,10 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Literal
 
-from damt_bench.datasets import cleaning
-from damt_bench.datasets.domain import HELD_OUT, announced
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.languages import Pair
+from damt_bench.datasets.preparation import cleaning
+from damt_bench.datasets.preparation.domain import HELD_OUT, announced
 from damt_bench.datasets.readers.aligned import read_aligned
 from damt_bench.datasets.readers.inputs import Input, by_target
 from damt_bench.datasets.readers.lines import read_lines

@@ -1,88 +1,156 @@
 """What a method is written against. Only the names in `__all__` are promised to last."""
 
-import importlib
+import pkgutil
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from damt_bench.methods.core.keys.source_reading import read_source
 
 if TYPE_CHECKING:
     from damt_bench.datasets.corpus import Parallel, Text
-    from damt_bench.datasets.task import Resource
+    from damt_bench.datasets.errors import InputError
+    from damt_bench.datasets.task_data import Resource
+    from damt_bench.methods.core.combined import (
+        Combined,
+        MixedSystem,
+        on_device,
+        own_scorer,
+        search_with,
+    )
+    from damt_bench.methods.core.corpus_steps import concatenate
+    from damt_bench.methods.core.fitting import best_on_dev, fitting_step
+    from damt_bench.methods.core.method import Method
+    from damt_bench.methods.core.neural_system import NeuralSystem
+    from damt_bench.methods.core.registry import register
+    from damt_bench.methods.core.step import Lazy, Step, ancestry
+    from damt_bench.methods.core.system import System
+    from damt_bench.methods.core.task import Task
+    from damt_bench.methods.core.workspace import Workspace
     from damt_bench.methods.engines.context import StepError, step_context
-    from damt_bench.methods.engines.neural.backbone import Backbone
-    from damt_bench.methods.engines.neural.batches import Batch, Route
-    from damt_bench.methods.engines.neural.feeding import Feeding
-    from damt_bench.methods.engines.neural.objectives import (
+    from damt_bench.methods.engines.criterion import Judge
+    from damt_bench.methods.engines.lexicon.lexicon import (
+        Lexicon,
+        back_translate_words,
+        induce_lexicon,
+    )
+    from damt_bench.methods.engines.lexicon.seed_lexicon import seed_lexicon
+    from damt_bench.methods.engines.lexicon.vectors import train_vectors
+    from damt_bench.methods.engines.neural.backbone import Backbone, Prediction
+    from damt_bench.methods.engines.neural.batches import Batch, Domain, Route
+    from damt_bench.methods.engines.neural.decoding.datastore import Datastore, NeighbourScorer
+    from damt_bench.methods.engines.neural.decoding.forcing import (
+        label_probabilities,
+        read_predictions,
+    )
+    from damt_bench.methods.engines.neural.decoding.fusion import NgramScorer, subword_model
+    from damt_bench.methods.engines.neural.decoding.mixed_scorer import MixedScorer, Mixing
+    from damt_bench.methods.engines.neural.decoding.mixture_fitting import fit_mixture
+    from damt_bench.methods.engines.neural.neural_settings import Share
+    from damt_bench.methods.engines.neural.scorer import Scorer, Scores
+    from damt_bench.methods.engines.neural.training.feeding import Feeding
+    from damt_bench.methods.engines.neural.training.low_rank import LowRank
+    from damt_bench.methods.engines.neural.training.modifier import Modifier
+    from damt_bench.methods.engines.neural.training.objectives import (
         Anneal,
         BackTranslate,
         Denoise,
         Objective,
         Translate,
     )
-    from damt_bench.methods.engines.settings import Options
-    from damt_bench.methods.engines.storage import load_value, save_value
-    from damt_bench.methods.method import Method
+    from damt_bench.methods.engines.ngram.mixture import likeliest_weights
+    from damt_bench.methods.engines.ngram.ranking import RankingScores
+    from damt_bench.methods.engines.ngram.selection import FRACTIONS, take
+    from damt_bench.methods.engines.ngram.subwords import SubwordModel
+    from damt_bench.methods.engines.options import Options
+    from damt_bench.methods.engines.phrase.decoding.log_linear_model import LanguageModel
+    from damt_bench.methods.engines.phrase.tables.combination import TranslationModel
+    from damt_bench.methods.engines.phrase.tables.phrase_table import PhraseTable
+    from damt_bench.methods.engines.stored_values import Stored, load_value, save_value
+    from damt_bench.methods.monolingual.back import Back
     from damt_bench.methods.monolingual.ibt import Ibt
-    from damt_bench.methods.registry import register
-    from damt_bench.methods.step import Step
-    from damt_bench.methods.system import System
-    from damt_bench.methods.task import Task
-    from damt_bench.methods.workspace import Workspace
+    from damt_bench.methods.monolingual.mixing import MixingOptions, mix_with_out_domain
+    from damt_bench.methods.phrase_based.phrase_method import PhraseMethod
+    from damt_bench.methods.selection.selection_method import Selection
 
 __all__ = [
+    "FRACTIONS",
     "Anneal",
+    "Back",
     "BackTranslate",
     "Backbone",
     "Batch",
+    "Combined",
+    "Datastore",
     "Denoise",
+    "Domain",
     "Feeding",
     "Ibt",
+    "InputError",
+    "Judge",
+    "LanguageModel",
+    "Lazy",
+    "Lexicon",
+    "LowRank",
     "Method",
+    "MixedScorer",
+    "MixedSystem",
+    "Mixing",
+    "MixingOptions",
+    "Modifier",
+    "NeighbourScorer",
+    "NeuralSystem",
+    "NgramScorer",
     "Objective",
     "Options",
     "Parallel",
+    "PhraseMethod",
+    "PhraseTable",
+    "Prediction",
+    "RankingScores",
     "Resource",
     "Route",
+    "Scorer",
+    "Scores",
+    "Selection",
+    "Share",
     "Step",
     "StepError",
+    "Stored",
+    "SubwordModel",
     "System",
     "Task",
     "Text",
     "Translate",
+    "TranslationModel",
     "Workspace",
+    "ancestry",
+    "back_translate_words",
+    "best_on_dev",
+    "concatenate",
+    "fit_mixture",
+    "fitting_step",
+    "induce_lexicon",
+    "label_probabilities",
+    "likeliest_weights",
     "load_value",
+    "mix_with_out_domain",
+    "on_device",
+    "own_scorer",
+    "read_predictions",
     "register",
     "save_value",
+    "search_with",
+    "seed_lexicon",
     "step_context",
+    "subword_model",
+    "take",
+    "train_vectors",
 ]
-
-# Lazy, because the n-gram engine is imported through here and must not bring torch.
-_MODULES = {
-    "datasets.corpus": ("Parallel", "Text"),
-    "datasets.task": ("Resource",),
-    "methods.engines.context": ("StepError", "step_context"),
-    "methods.engines.neural.backbone": ("Backbone",),
-    "methods.engines.neural.batches": ("Batch", "Route"),
-    "methods.engines.neural.feeding": ("Feeding",),
-    "methods.engines.neural.objectives": (
-        "Anneal",
-        "BackTranslate",
-        "Denoise",
-        "Objective",
-        "Translate",
-    ),
-    "methods.engines.settings": ("Options",),
-    "methods.engines.storage": ("load_value", "save_value"),
-    "methods.method": ("Method",),
-    "methods.monolingual.ibt": ("Ibt",),
-    "methods.registry": ("register",),
-    "methods.step": ("Step",),
-    "methods.system": ("System",),
-    "methods.task": ("Task",),
-    "methods.workspace": ("Workspace",),
-}
 
 
 def __getattr__(name: str) -> Any:
-    for module, names in _MODULES.items():
-        if name in names:
-            return getattr(importlib.import_module(f"damt_bench.{module}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    """Lazy, because the n-gram engine is imported through here and must not bring torch."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    # The imports above are the one list of where each name is defined.
+    return pkgutil.resolve_name(read_source(Path(__file__).read_bytes(), __name__).lazy[name])

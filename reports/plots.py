@@ -31,7 +31,7 @@ CURVE_CAPTION = (
 )
 
 
-class Kind(NamedTuple):
+class PlotKind(NamedTuple):
     make: Callable[[pd.DataFrame, pd.DataFrame], Plot | None]
     """From a task's systems and its rows of `frame`."""
     frame: str
@@ -195,22 +195,24 @@ def _colour(gain: float, p_holm: float) -> str:
 
 
 PLOTS = {
-    "gains": Kind(
+    "gains": PlotKind(
         _gains,
         "summary",
         "Gains with 95% intervals over the test set and, where there are several, the seeds. "
         "Blue is significantly better than the baseline, orange is worse, and grey is unclear.",
     ),
-    "pairwise": Kind(
+    "pairwise": PlotKind(
         _pairwise,
         "pairwise",
         "Blue where the row is significantly better, orange where it is worse, after Holm's "
         "correction over all pairs.",
     ),
-    "learning": Kind(_learning, "learning_curves", "Dev BLEU in training, a line for each seed."),
-    "cost": Kind(_cost, "summary", "Test BLEU against training time, shared parents included."),
-    "forgetting": Kind(
+    "learning": PlotKind(
+        _learning, "learning_curves", "Dev BLEU in training, a line for each seed."
+    ),
+    "cost": PlotKind(_cost, "summary", "Test BLEU against training time, shared parents included."),
+    "forgetting": PlotKind(
         _forgetting, "summary", "Both changes are from the baseline. The upper left is best."
     ),
-    "cut": Kind(_cut, "cut_curves", "Dev perplexity of each selection. The lowest is ringed."),
+    "cut": PlotKind(_cut, "cut_curves", "Dev perplexity of each selection. The lowest is ringed."),
 }

@@ -1,43 +1,55 @@
 import ast
+import inspect
+import re
 import subprocess
 import sys
 import tomllib
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 import damt_bench
 import damt_bench.methods
+from damt_bench.methods.core.registry import all_methods
 
 ROOT = Path(__file__).parent.parent
 SETUP = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
-MAY_IMPORT = {
-    "datasets": ("damt_bench.datasets",),
-    "reports": ("damt_bench.reports",),
-    "methods/engines": ("damt_bench.methods.engines", "damt_bench.datasets"),
-    "methods": ("damt_bench.methods", "damt_bench.datasets"),
-}
+SOURCES = [
+    path
+    for folder in SETUP["package-dir"].values()
+    for path in (ROOT / folder).rglob("*.py")
+    if path.name != "__init__.py"
+]
 
 
-def imports_of(path):
-    for node in ast.walk(ast.parse(path.read_bytes())):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            assert not node.level, f"{path} has a relative import"
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+def test_built_in_methods_use_only_public_names_from_outside_their_folder():
+    files = {kind.__module__ for method in all_methods().values() for kind in method.__mro__}
+    files = {name for name in files if re.match(r"damt_bench\.methods\.(?!core)", name)}
+    assert len(files) > 40
+    for name in files:
+        for node in ast.walk(ast.parse(inspect.getsource(sys.modules[name]))):
+            module = getattr(node, "module", None) or ""
+            assert module != "damt_bench.methods", "The door would put every engine in its key."
+            if module.startswith("damt_bench") and not module.startswith(name.rpartition(".")[0]):
+                for alias in node.names:
+                    public = getattr(damt_bench.methods, alias.name)
+                    assert public is getattr(sys.modules[module], alias.name), (name, alias.name)
 
 
-@pytest.mark.parametrize("folder", MAY_IMPORT)
-def test_imports_point_downwards(folder):
-    files = list((ROOT / folder).rglob("*.py"))
-    assert files
-    assert not [
-        (path, name)
-        for path in files
-        for name in imports_of(path)
-        if name.startswith("damt_bench") and not name.startswith(MAY_IMPORT[folder])
-    ]
+def test_no_two_files_or_classes_share_a_name_but_twins():
+    files = Counter(path.stem for path in SOURCES)
+    assert {name for name, count in files.items() if count > 1} <= {"fillup", "linear", "loglinear"}
+    trees = (ast.parse(path.read_bytes()) for path in SOURCES)
+    classes = Counter(it.name for tree in trees for it in tree.body if isinstance(it, ast.ClassDef))
+    assert not [name for name, count in classes.items() if count > 1 and name[0] != "_"]
+
+
+def test_our_folder_does_not_hide_another_package_called_datasets(tmp_path):
+    (tmp_path / "datasets").mkdir()
+    (tmp_path / "datasets" / "__init__.py").write_text("load_dataset = None")
+    program = f"import sys; sys.path.append({str(tmp_path)!r}); from datasets import load_dataset"
+    subprocess.run([sys.executable, "-c", program], cwd=ROOT, check=True)
 
 
 def test_every_source_folder_is_a_listed_package():

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from damt_bench.methods.settings import Settings
-from damt_bench.study import flattened, shipped_studies
+from damt_bench.methods.core.run_settings import Settings
+from damt_bench.planning.study import flattened, shipped_studies
 
 ROOT = Path(__file__).parent.parent
 PAGES = [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")]

@@ -24,9 +24,9 @@ def command(
     ] = False,
 ) -> None:
     """Put an outside system's translations into a run's tables, marked as external."""
+    from damt_bench.analysis.publishing import print_tables, write_reports
     from damt_bench.results.external import add_external, find_task
-    from damt_bench.results.folder import RunFolder
-    from damt_bench.results.publishing import print_tables, write_reports
+    from damt_bench.results.run_folder import RunFolder
 
     folder = RunFolder.open(run)
     add_external(folder, find_task(folder, pair, domains), name, output, encoding, overwrite)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from damt_bench.commands.listing import print_listing
+from damt_bench.reports.listing import print_listing
 
 command = typer.Typer(help="Show the cache's size, or prune it.")
 
@@ -20,8 +20,8 @@ def show(context: typer.Context) -> None:
     """Show the cache's size, or prune it."""
     if context.invoked_subcommand:
         return
+    from damt_bench.datasets.locations import cache_folder
     from damt_bench.execution.pruning import PARTS, Tally, entries
-    from damt_bench.locations import cache_folder
 
     cache, files = cache_folder(), Tally()
     print(f"The cache is {cache}. DAMT_BENCH_CACHE moves it.\n")
@@ -44,8 +44,8 @@ def prune(
 ) -> None:
     """Remove stored steps. Run folders stay whole, and running runs keep what they need."""
     from damt_bench.datasets.errors import InputError
+    from damt_bench.datasets.locations import cache_folder
     from damt_bench.execution import pruning
-    from damt_bench.locations import cache_folder
 
     if everything and older_than:
         raise InputError("--all takes no --older-than. Give one of them.")

@@ -22,10 +22,10 @@ def command(
     ] = None,
 ) -> None:
     """Compare a run with stored scores and orderings. Exits 1 if any is out."""
-    from damt_bench.reports.outcomes import check_table
+    from damt_bench.analysis.expectations import TOLERANCE, Expectations, RunScores
+    from damt_bench.reports.command_tables import check_table
     from damt_bench.reports.terminal import print_blocks
-    from damt_bench.results.expectations import TOLERANCE, Expectations, RunScores
-    from damt_bench.results.folder import RunFolder
+    from damt_bench.results.run_folder import RunFolder
 
     if tolerance is not None and not update:
         raise InputError(

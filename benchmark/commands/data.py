@@ -23,10 +23,10 @@ from damt_bench.commands.reading_flags import (
 )
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.languages import Pair
-from damt_bench.locations import cache_folder
+from damt_bench.datasets.locations import cache_folder
 
 if TYPE_CHECKING:
-    from damt_bench.datasets.inspection import Survey
+    from damt_bench.datasets.preparation.survey import Survey
 
 command = typer.Typer(help="List, fetch, inspect and import data.", no_args_is_help=True)
 
@@ -63,8 +63,8 @@ def fetch(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show size and terms.")] = False,
 ) -> None:
     """Download a suite, so that it runs offline. DAMT_BENCH_MIRROR names a mirror."""
-    from damt_bench.datasets.downloads import megabytes
     from damt_bench.datasets.suites import opus
+    from damt_bench.datasets.suites.downloads import megabytes
     from damt_bench.datasets.suites.opening import open_suite
     from damt_bench.datasets.suites.suite import TASK_SEPARATOR
 
@@ -109,9 +109,9 @@ def inspect(
     keep_tags: KeepTags = False,
 ) -> None:
     """Say what files or a suite folder hold, what would be dropped, and which methods fit."""
-    from damt_bench.datasets.inspection import domain_of, survey
-    from damt_bench.datasets.storage import Store
-    from damt_bench.datasets.suites.folder import FolderSuite
+    from damt_bench.datasets.preparation.prepared_store import PreparedStore
+    from damt_bench.datasets.preparation.survey import domain_of, survey
+    from damt_bench.datasets.suites.folder_suite import FolderSuite
     from damt_bench.datasets.suites.layout import is_suite_folder
 
     languages = Pair.parse(pair)
@@ -130,7 +130,9 @@ def inspect(
                 _show_survey(found, "  ")
         else:
             with reading(paths, languages, flags) as inputs:
-                found = survey(domain_of(inputs, languages, Store(Path(scratch))), languages)
+                found = survey(
+                    domain_of(inputs, languages, PreparedStore(Path(scratch))), languages
+                )
             _show_survey(found, "")
 
 
@@ -169,8 +171,8 @@ def import_files(
 
 
 def _show_survey(found: "Survey", indent: str) -> None:
-    from damt_bench.datasets.task import Resource
-    from damt_bench.methods.registry import all_methods
+    from damt_bench.datasets.task_data import Resource
+    from damt_bench.methods.core.registry import all_methods
 
     lines = [f"Dropped: {_counts(found.dropped)}"]
     for name, counts in found.leaks.items():

@@ -9,29 +9,29 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from damt_bench.commands.flags import Plugins
-from damt_bench.commands.listing import print_listing
+from damt_bench.reports.listing import print_listing
 
 if TYPE_CHECKING:
-    from damt_bench.methods.method import Method
+    from damt_bench.methods.core.method import Method
 
 
-class Format(StrEnum):
+class ListingFormat(StrEnum):
     TABLE = "table"
     JSON = "json"
 
 
 def command(
     name: Annotated[str | None, typer.Argument(help="One method, to show in full.")] = None,
-    form: Annotated[Format, typer.Option("--format")] = Format.TABLE,
+    form: Annotated[ListingFormat, typer.Option("--format")] = ListingFormat.TABLE,
     plugin: Plugins = None,
 ) -> None:
     """List the methods and the data that each one reads."""
-    from damt_bench.methods.registry import all_methods, load_plugins, method_named
+    from damt_bench.methods.core.registry import all_methods, load_plugins, method_named
 
     load_plugins(plugin or [])
     chosen = [method_named(name)] if name else all_methods().values()
     described = sorted(map(_describe, chosen), key=lambda method: method["name"])
-    if form == Format.JSON:
+    if form == ListingFormat.JSON:
         print(json.dumps(described, indent=2))
     elif name:
         _print_in_full(described[0])

@@ -11,8 +11,8 @@ import typer
 
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.readers.rows import Options, Quotes
-from damt_bench.locations import cache_folder
+from damt_bench.datasets.locations import cache_folder
+from damt_bench.datasets.readers.rows import Quotes, ReadingOptions
 
 if TYPE_CHECKING:
     from damt_bench.datasets.readers.inputs import Input
@@ -76,7 +76,7 @@ class ReadingFlags(NamedTuple):
     quotes: Quotes | None
     keep_tags: bool
 
-    def options(self, pair: Pair) -> Options:
+    def options(self, pair: Pair) -> ReadingOptions:
         first, _, second = (part.strip() for part in (self.columns or "").partition(","))
         is_two = first and second and "," not in second and first != second
         if self.columns is not None and not is_two:
@@ -85,7 +85,7 @@ class ReadingFlags(NamedTuple):
             )
         columns = (first, second) if self.columns else None
         label = "" if self.group_by in ("file", "none") else self.group_by
-        return Options(pair, self.encoding, columns, label, self.quotes, self.keep_tags)
+        return ReadingOptions(pair, self.encoding, columns, label, self.quotes, self.keep_tags)
 
 
 @contextmanager

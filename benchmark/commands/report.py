@@ -23,10 +23,10 @@ def command(
     ] = False,
 ) -> None:
     """Rebuild the tables, plots and notebook from a run folder."""
-    from damt_bench.results.files import REPORT_FILES
-    from damt_bench.results.folder import RunFolder
-    from damt_bench.results.loading import Frames
-    from damt_bench.results.publishing import publish, show
+    from damt_bench.analysis.loading import Frames
+    from damt_bench.analysis.publishing import publish, show
+    from damt_bench.results.run_files import REPORT_FILES
+    from damt_bench.results.run_folder import RunFolder
 
     chosen = [form.strip() for form in ",".join(formats or REPORT_FILES).split(",")]
     for form in chosen:

@@ -72,15 +72,15 @@ def command(
     ] = False,
 ) -> None:
     """Train the methods, and print their comparison."""
+    from damt_bench.analysis.publishing import print_tables
+    from damt_bench.api import plan_study
     from damt_bench.datasets.errors import InputError
-    from damt_bench.dry_run import forecast, print_forecast
-    from damt_bench.execution.choosing import Placement
-    from damt_bench.execution.store import StepStore
-    from damt_bench.locations import cache_folder
-    from damt_bench.results.publishing import print_tables
+    from damt_bench.datasets.locations import cache_folder
+    from damt_bench.execution.executors.placement import Placement
+    from damt_bench.execution.step_store import StepStore
+    from damt_bench.planning.forecast import forecast, print_forecast
+    from damt_bench.planning.study import parse_assignments
     from damt_bench.runner import carry_out, default_folder
-    from damt_bench.running import plan_study
-    from damt_bench.study import parse_assignments
 
     if context.info_name == "curve" and not (study or vary or sizes):
         raise InputError("A curve needs --vary and --sizes, as in --sizes 10%,50%,100%.")

@@ -75,8 +75,8 @@ def command(
         raise InputError(f"{to} exists already. Give --to a new or empty folder.")
     sides = _sides(in_domain, pool) or [0]
 
+    from damt_bench.commands.selection_files import corpus_reader, write_selection
     from damt_bench.methods.engines.ngram import ranking, selection
-    from damt_bench.selection_files import corpus_reader, write_selection
 
     with corpus_reader(encoding, tokenised or models is not None) as reader:
         inside = [reader.read(path).words for path in in_domain]

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from damt_bench.commands.flags import Run
-from damt_bench.commands.listing import print_listing
+from damt_bench.reports.listing import print_listing
 
 
 def command(
@@ -19,7 +19,7 @@ def command(
 ) -> None:
     """Show each step of a run as waiting, running, done or failed, with its log."""
     from damt_bench.datasets.errors import unknown_name
-    from damt_bench.execution.status import StepList, statuses
+    from damt_bench.execution.step_list import StepList, statuses
 
     listed = StepList.read(run)
     found = list(statuses(listed))

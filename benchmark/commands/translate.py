@@ -29,14 +29,14 @@ def command(
     from damt_bench.datasets.languages import Pair
     from damt_bench.datasets.normalisation import normalise
     from damt_bench.datasets.readers.lines import decode_lines
-    from damt_bench.exports import is_export, load_exported_system, read_export
+    from damt_bench.methods.core.registry import load_plugins
+    from damt_bench.methods.core.system import checked_translation
     from damt_bench.methods.engines.context import running, step_context
-    from damt_bench.methods.engines.neural.generation import CUT_OUTPUTS
-    from damt_bench.methods.engines.neural.splitting import is_blank
-    from damt_bench.methods.registry import load_plugins
-    from damt_bench.methods.system import checked_translation
-    from damt_bench.results.folder import RunFolder
-    from damt_bench.stored_systems import find_row, load_stored_system, system_folder
+    from damt_bench.methods.engines.neural.decoding.generation import CUT_OUTPUTS
+    from damt_bench.methods.engines.neural.decoding.line_pieces import is_blank
+    from damt_bench.results.exports import is_export, load_exported_system, read_export
+    from damt_bench.results.run_folder import RunFolder
+    from damt_bench.results.stored_systems import find_row, load_stored_system, system_folder
 
     load_plugins(plugin or [])
     if is_export(folder):

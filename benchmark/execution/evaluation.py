@@ -5,9 +5,9 @@ from typing import TypeVar
 from damt_bench.execution.claims import claiming
 from damt_bench.execution.job import Job, run_job
 from damt_bench.execution.scheduler import missing_steps
-from damt_bench.execution.store import StepStore
+from damt_bench.execution.step_store import StepStore
+from damt_bench.methods.core.step import Failed, Step, ancestry
 from damt_bench.methods.engines.context import StepError
-from damt_bench.methods.step import Failed, Step, ancestry
 
 Value = TypeVar("Value")
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from damt_bench.methods.step import Failed
+from damt_bench.methods.core.step import Failed
 
 
 @dataclass(frozen=True)

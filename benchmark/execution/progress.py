@@ -9,8 +9,8 @@ from typing import Any, Self
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TextColumn
 
-from damt_bench.execution.store import Activity, StepStore
-from damt_bench.methods.step import Step
+from damt_bench.execution.step_store import Activity, StepStore
+from damt_bench.methods.core.step import Step
 
 _QUICK_SECONDS = 1.0
 _FIRST_LINE_SECONDS = 5.0

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from damt_bench.datasets.errors import InputError
-from damt_bench.execution.store import Activity, StepStore, Timing
+from damt_bench.execution.step_store import Activity, StepStore, Timing
+from damt_bench.methods.core.step import Failed
 from damt_bench.methods.engines.context import DivergedError, StepError
-from damt_bench.methods.step import Failed
 
 _REPORT_SECONDS = 0.25
 

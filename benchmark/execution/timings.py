@@ -14,8 +14,8 @@ from pydantic import BaseModel, ValidationError
 from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.datasets.files import write_file
 from damt_bench.execution.scheduler import longest_chains_first
-from damt_bench.execution.store import Timing
-from damt_bench.methods.step import Given, Step
+from damt_bench.execution.step_store import Timing
+from damt_bench.methods.core.step import Given, Step
 
 _STEP_KEY = re.compile(r"[0-9a-f]{32}")
 

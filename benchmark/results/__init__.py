@@ -1,1 +1,1 @@
-"""The run folder, and the frames that are read from it."""
+"""The run folder and exports: what is kept of a run."""

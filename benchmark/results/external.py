@@ -7,10 +7,10 @@ from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.normalisation import normalise
 from damt_bench.datasets.readers.lines import read_lines, without_surplus_blanks
-from damt_bench.results.files import TaskName, joined
-from damt_bench.results.folder import RunFolder
 from damt_bench.results.record import SystemRecord
-from damt_bench.statistics.diagnostics import collapse_reason
+from damt_bench.results.run_files import TaskName, joined
+from damt_bench.results.run_folder import RunFolder
+from damt_bench.scoring.diagnostics import collapse_reason
 
 
 def find_task(folder: RunFolder, pair: str | None, domains: str | None) -> TaskName:

@@ -10,11 +10,11 @@ from pydantic import AfterValidator, BaseModel, ValidationError
 
 from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.task import HeldOut, TaskData
-from damt_bench.results.files import TaskName, damaged, read_json
+from damt_bench.datasets.task_data import HeldOut, TaskData
 from damt_bench.results.local_paths import in_settings
 from damt_bench.results.record import Split
-from damt_bench.statistics.metrics import METRICS, signature, tokenizer_for
+from damt_bench.results.run_files import TaskName, damaged, read_json
+from damt_bench.scoring.metrics import METRICS, signature, tokenizer_for
 
 FORMAT_VERSION = 2
 
@@ -87,7 +87,7 @@ class TaskDetails(BaseModel):
 
     @classmethod
     def of(cls, task: TaskData) -> "TaskDetails":
-        from damt_bench.statistics.overlap import fuzzy_matches, in_domain_only_words
+        from damt_bench.scoring.overlap import fuzzy_matches, in_domain_only_words
 
         test, memory = task.in_test.pairs, task.in_parallel_all
         words = in_domain_only_words(

@@ -8,14 +8,16 @@ from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.readers.file_names import side_of
 from damt_bench.datasets.readers.labels import hold_to_one_script
 from damt_bench.datasets.readers.language_names import is_ordinary_word, matching
-from damt_bench.datasets.readers.rows import Options
+from damt_bench.datasets.readers.rows import ReadingOptions
 from damt_bench.datasets.readers.user_files import Choices, UserFile
 
 Couple = tuple[UserFile, UserFile]
 """The pair's source, and its target."""
 
 
-def find_couples(files: Sequence[UserFile], options: Options, choices: Choices) -> list[Couple]:
+def find_couples(
+    files: Sequence[UserFile], options: ReadingOptions, choices: Choices
+) -> list[Couple]:
     if choices.language:
         return []
     pairable = [file for file in files if _may_be_a_side(file, options.pair, choices)]
@@ -68,7 +70,9 @@ def _side(file: UserFile, pair: Pair) -> int | None:
     return side_of(language, pair) if language else file.name.role
 
 
-def _in_family(family: list[UserFile], options: Options, choices: Choices) -> Iterator[Couple]:
+def _in_family(
+    family: list[UserFile], options: ReadingOptions, choices: Choices
+) -> Iterator[Couple]:
     sides = []
     for side, code in enumerate(options.pair.languages):
         found = [file for file in family if _side(file, options.pair) == side]

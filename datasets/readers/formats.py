@@ -10,7 +10,7 @@ from damt_bench.datasets.readers.gettext import read_mo, read_po
 from damt_bench.datasets.readers.json_lines import read_json_lines
 from damt_bench.datasets.readers.lines import COMPRESSIONS, open_bytes
 from damt_bench.datasets.readers.parquet import read_parquet
-from damt_bench.datasets.readers.rows import Findings, Options, Row
+from damt_bench.datasets.readers.rows import Findings, ReadingOptions, Row
 from damt_bench.datasets.readers.tables import read_csv, read_tsv
 from damt_bench.datasets.readers.tbx import read_tbx
 from damt_bench.datasets.readers.tmx import read_tmx
@@ -18,7 +18,7 @@ from damt_bench.datasets.readers.wmt import read_wmt
 from damt_bench.datasets.readers.workbooks import read_workbook
 from damt_bench.datasets.readers.xliff import read_xliff
 
-READERS: dict[str, Callable[[Path, Options, Findings], Iterator[Row]]] = {
+READERS: dict[str, Callable[[Path, ReadingOptions, Findings], Iterator[Row]]] = {
     "tsv": read_tsv,
     "csv": read_csv,
     "xlsx": read_workbook,

@@ -15,7 +15,7 @@ from damt_bench.datasets.languages import primary
 from damt_bench.datasets.readers import labels
 from damt_bench.datasets.readers.limits import MAX_CATALOGUE_BYTES
 from damt_bench.datasets.readers.lines import COMPRESSIONS, open_bytes, read_lines
-from damt_bench.datasets.readers.rows import Findings, Options, Row
+from damt_bench.datasets.readers.rows import Findings, ReadingOptions, Row
 
 _PLURAL_RULE = re.compile(r"\bplural\s*=([^;]*)")
 _IGNORED_COMMENT = re.compile(r"\s*#(?![:,~])|\s*#~\s*\|")
@@ -29,7 +29,7 @@ class OtherLanguageError(InputError):
     """A file for neither language of the pair."""
 
 
-def read_po(path: Path, options: Options, findings: Findings) -> Iterator[Row]:
+def read_po(path: Path, options: ReadingOptions, findings: Findings) -> Iterator[Row]:
     _whole(path)
     lines = read_lines(path, options.encoding or polib.detect_encoding(str(path)))
     # polib ends a line wherever `str.splitlines` does.
@@ -47,7 +47,7 @@ def read_po(path: Path, options: Options, findings: Findings) -> Iterator[Row]:
     return _rows(catalogue, path, options, findings)
 
 
-def read_mo(path: Path, options: Options, findings: Findings) -> Iterator[Row]:
+def read_mo(path: Path, options: ReadingOptions, findings: Findings) -> Iterator[Row]:
     try:
         catalogue = polib.mofile(_whole(path), encoding=options.encoding)  # type: ignore[call-overload]
     except UnicodeDecodeError as error:
@@ -73,7 +73,7 @@ def translations(
     yield Row(entry.msgid_plural, forms.get(plural, ""), file)
 
 
-def language_in_name(path: Path, options: Options, original: str) -> str:
+def language_in_name(path: Path, options: ReadingOptions, original: str) -> str:
     """The language into which a file's name or folder says that it translates, if either does."""
     stem, folder = _stem_and_folder(path)
     tails = [(mark[0], stem[mark.end() :]) for mark in re.finditer("[._-]", stem)]
@@ -107,7 +107,7 @@ def _tag(locale: str) -> str:
     return primary(language) + script if script else language.removesuffix(".UTF-8")
 
 
-def _in_pair(name: str, options: Options) -> bool:
+def _in_pair(name: str, options: ReadingOptions) -> bool:
     return any(labels.matching(language, [name]) for language in options.pair.languages)
 
 
@@ -147,7 +147,7 @@ def _whole(path: Path) -> bytes:
 
 
 def _rows(
-    catalogue: polib.POFile | polib.MOFile, path: Path, options: Options, findings: Findings
+    catalogue: polib.POFile | polib.MOFile, path: Path, options: ReadingOptions, findings: Findings
 ) -> Iterator[Row]:
     if options.group_by:
         raise labels.missing_group(path, options, [])
@@ -177,7 +177,7 @@ def _rows(
 
 
 def _msgid_is_source(
-    header: dict[str, str], path: Path, options: Options, findings: Findings
+    header: dict[str, str], path: Path, options: ReadingOptions, findings: Findings
 ) -> bool:
     """Messages are English unless the header or `--columns` says otherwise."""
     if options.columns in (("msgid", "msgstr"), ("msgstr", "msgid")):

@@ -10,7 +10,7 @@ from damt_bench.datasets.readers import labels
 from damt_bench.datasets.readers.file_names import side_of
 from damt_bench.datasets.readers.headings import heading
 from damt_bench.datasets.readers.language_names import is_language, is_ordinary_word, named
-from damt_bench.datasets.readers.rows import Findings, Options, Row
+from damt_bench.datasets.readers.rows import Findings, ReadingOptions, Row
 from damt_bench.datasets.readers.sides import (
     NoSidesError,
     OtherPairError,
@@ -44,7 +44,7 @@ def trimmed(cells: list[str]) -> list[str]:
     return cells
 
 
-def by_header(top: Sequence[NumberedCells], options: Options, place: str) -> Shape | None:
+def by_header(top: Sequence[NumberedCells], options: ReadingOptions, place: str) -> Shape | None:
     """The first of the top rows that names both sides, and is no row of data."""
     for index, (number, cells) in enumerate(top):
         here, below = f"{place} {number}", [row for _, row in top[index + 1 :]]
@@ -80,7 +80,7 @@ def by_header(top: Sequence[NumberedCells], options: Options, place: str) -> Sha
     return None
 
 
-def by_position(top: Sequence[NumberedCells], options: Options) -> Shape | None:
+def by_position(top: Sequence[NumberedCells], options: ReadingOptions) -> Shape | None:
     """A table with no header: two columns, or those that are given by number."""
     rows = [cells for _, cells in top]
     width = max(map(len, rows), default=0)
@@ -92,7 +92,9 @@ def by_position(top: Sequence[NumberedCells], options: Options) -> Shape | None:
     return None if _looks_like_header(rows[0], options) else Shape(Sides([0, 1], "position"), 2, [])
 
 
-def no_sides(top: Sequence[NumberedCells], options: Options, name: str, unit: str) -> InputError:
+def no_sides(
+    top: Sequence[NumberedCells], options: ReadingOptions, name: str, unit: str
+) -> InputError:
     number, cells = next((row for row in top if len(row[1]) != 2), top[0] if top else (1, []))
     languages = [heading(cell).language or "" for cell in (top[0][1] if top else ())]
     is_for_others = sum(map(is_language, languages)) > 1 and not options.columns
@@ -107,7 +109,7 @@ def read_grid(
     rows: Iterable[NumberedCells],
     shape: Shape,
     path: Path,
-    options: Options,
+    options: ReadingOptions,
     findings: Findings,
     sheet: str = "",
 ) -> Iterator[Row]:
@@ -147,7 +149,11 @@ def _at(cells: Sequence[str], sides: Sides) -> list[str]:
 
 
 def _sides(
-    cells: list[str], below: Sequence[list[str]], options: Options, place: str, is_first: bool
+    cells: list[str],
+    below: Sequence[list[str]],
+    options: ReadingOptions,
+    place: str,
+    is_first: bool,
 ) -> Sides | None:
     numbers = _column_numbers(options)
     if not numbers:
@@ -168,11 +174,13 @@ def _heads_numbers(column: int, cells: list[str], below: Sequence[list[str]]) ->
     return len(below) > 1 and not any(map(str.isdecimal, cells[column])) and all(numbers)
 
 
-def _is_code(cell: str, options: Options) -> bool:
+def _is_code(cell: str, options: ReadingOptions) -> bool:
     return side_of(cell, options.pair) is not None or is_language(cell)
 
 
-def _holds_language_values(cells: list[str], below: Sequence[list[str]], options: Options) -> bool:
+def _holds_language_values(
+    cells: list[str], below: Sequence[list[str]], options: ReadingOptions
+) -> bool:
     """As in `1,en,de,Open,Öffnen`, where the next rows name languages in the same places."""
     columns = [i for i, cell in enumerate(cells) if side_of(cell, options.pair) is not None]
     return (len(cells) > len(columns) > 0 and len(below) > 0) and all(
@@ -215,7 +223,7 @@ def _refuse_row_numbers(
             )
 
 
-def _looks_like_header(cells: list[str], options: Options) -> bool:
+def _looks_like_header(cells: list[str], options: ReadingOptions) -> bool:
     """Whether the first row of two bare columns names a side, though not both of ours."""
     if _is_glossary_entry(cells, Sides([0, 1], "choice")):
         return False
@@ -233,7 +241,7 @@ def _looks_like_header(cells: list[str], options: Options) -> bool:
     )
 
 
-def _column_numbers(options: Options) -> list[int] | None:
+def _column_numbers(options: ReadingOptions) -> list[int] | None:
     with suppress(ValueError):
         numbers = [int(column) - 1 for column in options.columns or ()]
         if numbers and min(numbers) >= 0:
@@ -241,7 +249,7 @@ def _column_numbers(options: Options) -> list[int] | None:
     return None
 
 
-def _group_column(header: list[str], width: int, path: Path, options: Options) -> int | None:
+def _group_column(header: list[str], width: int, path: Path, options: ReadingOptions) -> int | None:
     if options.group_by and options.group_by.isdecimal():
         column = int(options.group_by) - 1 if 0 < int(options.group_by) <= width else None
     else:

@@ -23,7 +23,7 @@ _PIECE = re.compile(r"[^\W\d_]+|\d+")
 _LONGEST = 80
 
 
-class Heading(NamedTuple):
+class ColumnHeading(NamedTuple):
     role: int | None = None
     """0 for a source, 1 for a target."""
     language: str | None = None
@@ -34,21 +34,21 @@ class Heading(NamedTuple):
 
 
 @functools.lru_cache(maxsize=4096)
-def heading(label: str) -> Heading:
+def heading(label: str) -> ColumnHeading:
     if len(label) > _LONGEST:
-        return Heading()
+        return ColumnHeading()
     label = label.strip("\ufeff#*: \t\xa0")
     if named(label) and label.casefold() not in _ROLES.keys() | _TEXT_WORDS | _SPLIT_KEYS:
         remark = label.casefold().rstrip(")]").rpartition("(")[2]
         if label.casefold() not in _DIRECTION_KEYS:
-            return Heading(_ROLES.get(remark), label, "text")
+            return ColumnHeading(_ROLES.get(remark), label, "text")
     spaced = re.sub(r"(?<=[a-z]{3})(?=[A-Z])", " ", label).casefold()
     pieces = list(_PIECE.finditer(spaced))
     words = [piece[0] for piece in pieces]
     if " ".join(words) in _DIRECTION_KEYS | _SPLIT_KEYS:
-        return Heading(holds="split" if " ".join(words) in _SPLIT_KEYS else "direction")
+        return ColumnHeading(holds="split" if " ".join(words) in _SPLIT_KEYS else "direction")
     if _NAMELESS.fullmatch(" ".join(words)):
-        return Heading(holds="text")
+        return ColumnHeading(holds="text")
     known = _ROLES.keys() | _TEXT_WORDS | _LANGUAGE_WORDS
     roles = {_ROLES[word] for word in words if word in _ROLES}
     rest = [piece for piece in pieces if piece[0] not in known]
@@ -59,9 +59,9 @@ def heading(label: str) -> Heading:
     if language in ("code", "id") and _LANGUAGE_WORDS & set(words):
         language = None
     if not words or len(roles) > 1 or (language and not named(language)):
-        return Heading()
+        return ColumnHeading()
     # sentence1 and sentence2, with their lang1 and lang2.
     role = roles.pop() if roles else None if language else {"1": 0, "2": 1}.get(number or "")
     holds = "language" if _LANGUAGE_WORDS & set(words) and not language else "text"
     is_weak = not any(word in _ROLES and word not in _WEAK_WORDS for word in words)
-    return Heading(role, language, holds, is_weak)
+    return ColumnHeading(role, language, holds, is_weak)

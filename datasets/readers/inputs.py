@@ -21,7 +21,7 @@ from damt_bench.datasets.readers.formats import ONE_SIDED, READERS, TABLES
 from damt_bench.datasets.readers.gettext import OtherLanguageError
 from damt_bench.datasets.readers.lines import read_lines
 from damt_bench.datasets.readers.plain_text import check_sentences
-from damt_bench.datasets.readers.rows import Findings, MarkedRow, Options, Row
+from damt_bench.datasets.readers.rows import Findings, MarkedRow, ReadingOptions, Row
 from damt_bench.datasets.readers.sides import NoSidesError, OtherPairError
 from damt_bench.datasets.readers.user_files import Choices, UserFile, user_files
 from damt_bench.datasets.readers.wmt import pair_sgm, read_sgm, read_test_set
@@ -58,7 +58,7 @@ class Input:
 
 
 def find_inputs(
-    paths: Sequence[Path], options: Options, choices: Choices
+    paths: Sequence[Path], options: ReadingOptions, choices: Choices
 ) -> tuple[list[Input], list[Path]]:
     """The inputs among files and folders, and the files in those folders that are passed over."""
     if choices.language not in (None, *options.pair.languages):
@@ -102,7 +102,7 @@ def by_target(inputs: Sequence[Input]) -> dict[str, list[Input]]:
     return targets
 
 
-def _two_sided(file: UserFile, options: Options, choices: Choices) -> list[Input]:
+def _two_sided(file: UserFile, options: ReadingOptions, choices: Choices) -> list[Input]:
     """One input, or one for each split that the file's rows or sheets name."""
     if choices.language or choices.split in ("mono", "extra"):
         if file.in_folder:
@@ -158,7 +158,7 @@ def _marks(file: UserFile, read: Callable[[Findings], Iterator[Row]]) -> set[str
     return marks | set(rows) if marks - {""} or file.format == "xlsx" else marks
 
 
-def _with_declared(file: UserFile, options: Options) -> UserFile:
+def _with_declared(file: UserFile, options: ReadingOptions) -> UserFile:
     """An SGM file says itself whether it is the source, and may say its language."""
     if file.format != "sgm" or (file.in_folder and is_for_others(file, options.pair)):
         return file
@@ -169,7 +169,9 @@ def _with_declared(file: UserFile, options: Options) -> UserFile:
     return replace(file, name=replace(file.name, language=language, role=role))
 
 
-def _aligned(source: UserFile, target: UserFile, options: Options, choices: Choices) -> Input:
+def _aligned(
+    source: UserFile, target: UserFile, options: ReadingOptions, choices: Choices
+) -> Input:
     is_sgm, encoding = source.format == "sgm", options.encoding or "utf-8"
     if options.group_by and not is_sgm:
         raise labels.missing_group(source.path, options, [])
@@ -191,7 +193,7 @@ def _aligned(source: UserFile, target: UserFile, options: Options, choices: Choi
     return Input(paths, "sgm" if is_sgm else "aligned text", split, None, read)
 
 
-def _monolingual(file: UserFile, options: Options, choices: Choices) -> Input | None:
+def _monolingual(file: UserFile, options: ReadingOptions, choices: Choices) -> Input | None:
     pair, encoding, spelled = options.pair, options.encoding or "utf-8", language_of(file)
     side = side_of(spelled, pair)
     named = spelled if side is None else pair.languages[side]

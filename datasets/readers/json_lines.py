@@ -7,13 +7,13 @@ from pathlib import Path
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.readers.lines import read_lines
 from damt_bench.datasets.readers.records import Record, read_records
-from damt_bench.datasets.readers.rows import Findings, Options, Row
+from damt_bench.datasets.readers.rows import Findings, ReadingOptions, Row
 
 # A number that stands for a sentence keeps its spelling.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
 
 
-def read_json_lines(path: Path, options: Options, findings: Findings) -> Iterator[Row]:
+def read_json_lines(path: Path, options: ReadingOptions, findings: Findings) -> Iterator[Row]:
     lines = enumerate(read_lines(path, options.encoding or "utf-8"), 1)
     records = ((number, _record(line, path, number)) for number, line in lines if line.strip())
     return read_records(records, path, options, findings, "line")

@@ -8,7 +8,7 @@ from damt_bench.datasets.readers.language_names import is_language as is_languag
 from damt_bench.datasets.readers.language_names import matching as matching
 from damt_bench.datasets.readers.language_names import named
 from damt_bench.datasets.readers.language_names import plain as plain
-from damt_bench.datasets.readers.rows import Options
+from damt_bench.datasets.readers.rows import ReadingOptions
 
 # From the widest unit to the narrowest.
 _GROUP_NAMES = [
@@ -31,7 +31,9 @@ _GROUP_NAMES = [
 ]
 
 
-def language_positions(labels: Sequence[str], options: Options, place: str) -> list[int] | None:
+def language_positions(
+    labels: Sequence[str], options: ReadingOptions, place: str
+) -> list[int] | None:
     """Where the source and the target are, if both are there."""
     found = [matching(language, labels) for language in options.pair.languages]
     if found[0] == found[1]:
@@ -43,7 +45,7 @@ def language_positions(labels: Sequence[str], options: Options, place: str) -> l
     return positions
 
 
-def hold_to_one_script(language: str, label: str, options: Options, place: str) -> None:
+def hold_to_one_script(language: str, label: str, options: ReadingOptions, place: str) -> None:
     """Refuse to take `label` for `language` if a label of another script has been taken for it."""
     if not (found := named(label)) or not (script := found.usual_script):
         return
@@ -68,7 +70,7 @@ def single_positions(
     return [positions[0] for positions in found]
 
 
-def group_position(labels: Sequence[str], options: Options) -> int | None:
+def group_position(labels: Sequence[str], options: ReadingOptions) -> int | None:
     """The label that `--group-by` names, or else the first that usually names a group."""
     if options.group_by == "":
         return None
@@ -84,7 +86,7 @@ def as_key(label: str) -> str:
     return plain(label).removeprefix("x-").replace(" ", "-")
 
 
-def missing_group(path: object, options: Options, labels: Sequence[str]) -> InputError:
+def missing_group(path: object, options: ReadingOptions, labels: Sequence[str]) -> InputError:
     return InputError(
         f"{path} has nothing called {options.group_by!r} to group by. It has: "
         f"{', '.join(labels) or 'no names'}. Give --group-by one of those, 'file' or 'none'."

@@ -8,12 +8,12 @@ from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.readers.limits import check_unpacked_size
 from damt_bench.datasets.readers.lines import open_bytes
 from damt_bench.datasets.readers.records import Record, read_records
-from damt_bench.datasets.readers.rows import Findings, Options, Row
+from damt_bench.datasets.readers.rows import Findings, ReadingOptions, Row
 
 _BATCH_ROWS = 1024
 
 
-def read_parquet(path: Path, options: Options, findings: Findings) -> Iterator[Row]:
+def read_parquet(path: Path, options: ReadingOptions, findings: Findings) -> Iterator[Row]:
     return read_records(enumerate(_records(path), 1), path, options, findings, "row")
 
 

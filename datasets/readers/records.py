@@ -9,7 +9,7 @@ from damt_bench.datasets.readers import labels
 from damt_bench.datasets.readers.headings import heading
 from damt_bench.datasets.readers.language_names import is_language
 from damt_bench.datasets.readers.limits import MAX_LINE_CHARACTERS
-from damt_bench.datasets.readers.rows import Findings, Options, Row
+from damt_bench.datasets.readers.rows import Findings, ReadingOptions, Row
 from damt_bench.datasets.readers.sides import (
     NoSidesError,
     OtherPairError,
@@ -28,7 +28,7 @@ _SHOWN_KEYS = 30
 def read_records(
     records: Iterable[tuple[int, Record]],
     path: Path,
-    options: Options,
+    options: ReadingOptions,
     findings: Findings,
     unit: str,
 ) -> Iterator[Row]:
@@ -91,7 +91,7 @@ def _flattened(record: Record) -> tuple[tuple[_Key, ...], list[object]]:
     return tuple(keys), values
 
 
-def _scopes(keys: Sequence[_Key], options: Options) -> Iterator[dict[int, str]]:
+def _scopes(keys: Sequence[_Key], options: ReadingOptions) -> Iterator[dict[int, str]]:
     """The sets of fields in which to seek the sides, each with the names that they go by.
 
     An object such as a glossary may have any word for a key, so its keys name nothing unless

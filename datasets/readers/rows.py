@@ -36,7 +36,7 @@ class Quotes(StrEnum):
 
 
 @dataclass(frozen=True)
-class Options:
+class ReadingOptions:
     """What the user says of their files. None leaves it to the file."""
 
     pair: Pair

@@ -9,14 +9,14 @@ from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.readers import labels
 from damt_bench.datasets.readers.file_names import read_name, side_of, split_called
-from damt_bench.datasets.readers.headings import Heading, heading
+from damt_bench.datasets.readers.headings import ColumnHeading, heading
 from damt_bench.datasets.readers.language_names import (
     is_language,
     is_ordinary_word,
     matching,
     named,
 )
-from damt_bench.datasets.readers.rows import Findings, MarkedRow, Options, Row
+from damt_bench.datasets.readers.rows import Findings, MarkedRow, ReadingOptions, Row
 
 _CHOOSE = "Choose with --columns, by name or by number"
 _CURE = "Change --pair, or give the sides in its order with --columns."
@@ -40,7 +40,7 @@ class Sides:
     """`languages`, `roles` (source and target, in that order), `choice` or `position`."""
 
 
-def find_sides(names: Sequence[str], options: Options, place: str) -> Sides | None:
+def find_sides(names: Sequence[str], options: ReadingOptions, place: str) -> Sides | None:
     """The two sides among column names or keys, if both are there."""
     if options.columns:
         keys = list(map(labels.as_key, names))
@@ -74,7 +74,9 @@ def find_sides(names: Sequence[str], options: Options, place: str) -> Sides | No
     return None
 
 
-def chosen_sides(positions: list[int], names: Sequence[str], options: Options, place: str) -> Sides:
+def chosen_sides(
+    positions: list[int], names: Sequence[str], options: ReadingOptions, place: str
+) -> Sides:
     """The user's choice, unless the header has it the other way round."""
     chosen = [heading(names[position]) for position in positions]
     stated = [side_of(each.language, options.pair) for each in chosen]
@@ -99,14 +101,14 @@ def _where(items: Sequence[str], test: Callable[[str], bool]) -> list[int]:
     return [index for index, item in enumerate(items) if test(item)]
 
 
-def _with_language(code: str, headings: Sequence[Heading]) -> list[int]:
+def _with_language(code: str, headings: Sequence[ColumnHeading]) -> list[int]:
     """The `id` and the `No` of a table give way to a plainer name of Indonesian or Norwegian."""
     spelled = [each.language or "" for each in headings]
     plainer = ["" if is_ordinary_word(each) else each for each in spelled]
     return matching(code, plainer) or matching(code, spelled)
 
 
-def _with_role(role: int, headings: Sequence[Heading]) -> list[int]:
+def _with_role(role: int, headings: Sequence[ColumnHeading]) -> list[int]:
     found = [
         index
         for index, each in enumerate(headings)
@@ -138,7 +140,7 @@ class RowMaker:
     names: Sequence[str]
     sides: Sides
     group: int | None
-    options: Options
+    options: ReadingOptions
     findings: Findings
     path: Path
     kind: str = "column"

@@ -12,20 +12,20 @@ from damt_bench.datasets.readers.grids import HEADER_WITHIN_LINES, NumberedCells
 from damt_bench.datasets.readers.limits import MAX_LINE_CHARACTERS
 from damt_bench.datasets.readers.lines import read_lines
 from damt_bench.datasets.readers.quoting import quotes_in
-from damt_bench.datasets.readers.rows import Findings, Options, Quotes, Row
+from damt_bench.datasets.readers.rows import Findings, Quotes, ReadingOptions, Row
 
 _DELIMITERS = "\t,;|"
 
 
-def read_tsv(path: Path, options: Options, findings: Findings) -> Iterator[Row]:
+def read_tsv(path: Path, options: ReadingOptions, findings: Findings) -> Iterator[Row]:
     return _read(path, options, findings, "\t")
 
 
-def read_csv(path: Path, options: Options, findings: Findings) -> Iterator[Row]:
+def read_csv(path: Path, options: ReadingOptions, findings: Findings) -> Iterator[Row]:
     return _read(path, options, findings, ",;\t|")
 
 
-def _read(path: Path, options: Options, findings: Findings, usual: str) -> Iterator[Row]:
+def _read(path: Path, options: ReadingOptions, findings: Findings, usual: str) -> Iterator[Row]:
     def lines() -> Iterator[str]:
         # The csv module would end a row at a carriage return.
         for line in read_lines(path, options.encoding or "utf-8"):
@@ -74,7 +74,7 @@ def _records(
         ) from None
 
 
-def _by_header(top: list[str], path: Path, options: Options) -> tuple[str, Shape] | None:
+def _by_header(top: list[str], path: Path, options: ReadingOptions) -> tuple[str, Shape] | None:
     found = []
     for delimiter in _DELIMITERS:
         # Line by line, so that a stray quote in a title hides nothing.
@@ -89,7 +89,9 @@ def _by_header(top: list[str], path: Path, options: Options) -> tuple[str, Shape
     return min(found, key=lambda each: each[1].header_line, default=None)
 
 
-def _by_position(top: list[str], path: Path, options: Options, usual: str) -> tuple[str, Shape]:
+def _by_position(
+    top: list[str], path: Path, options: ReadingOptions, usual: str
+) -> tuple[str, Shape]:
     found, tops = [], []
     for delimiter in usual:
         quotes = options.quotes or (Quotes.TEXT if delimiter == "\t" else Quotes.CSV)

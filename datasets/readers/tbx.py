@@ -12,14 +12,14 @@ from lxml.etree import _Element as Element
 
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.readers import labels
-from damt_bench.datasets.readers.rows import Findings, Options, Row
+from damt_bench.datasets.readers.rows import Findings, ReadingOptions, Row
 from damt_bench.datasets.readers.xml_stream import XML_LANG, elements, intact, name_of, plain_text
 
 _STATUS = re.compile("status|normativeAuthorization", re.IGNORECASE)
 _REJECTED = re.compile("deprecated|superseded|forbidden|obsolete|not ?recommended", re.IGNORECASE)
 
 
-def read_tbx(path: Path, options: Options, findings: Findings) -> Iterator[Row]:
+def read_tbx(path: Path, options: ReadingOptions, findings: Findings) -> Iterator[Row]:
     if options.group_by:
         raise labels.missing_group(path, options, [])
     codes_seen: set[str] = set()

@@ -9,11 +9,11 @@ from lxml.etree import _Element as Element
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.readers import labels
 from damt_bench.datasets.readers.inline_tags import InlineTags
-from damt_bench.datasets.readers.rows import Findings, Options, Row
+from damt_bench.datasets.readers.rows import Findings, ReadingOptions, Row
 from damt_bench.datasets.readers.xml_stream import XML_LANG, child, elements, intact
 
 
-def read_tmx(path: Path, options: Options, findings: Findings) -> Iterator[Row]:
+def read_tmx(path: Path, options: ReadingOptions, findings: Findings) -> Iterator[Row]:
     codes_seen: set[str] = set()
     properties_seen: set[str] = set()
 
@@ -52,7 +52,7 @@ def read_tmx(path: Path, options: Options, findings: Findings) -> Iterator[Row]:
         raise labels.missing_group(path, options, sorted(properties_seen))
 
 
-def _group(properties: Sequence[Element], options: Options, findings: Findings) -> str:
+def _group(properties: Sequence[Element], options: ReadingOptions, findings: Findings) -> str:
     """The property that the user names, or else a web address, or else one that names a group."""
     names = [p.get("type", "") for p in properties]
     values = [(p.text or "").strip() for p in properties]

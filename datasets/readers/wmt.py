@@ -20,7 +20,7 @@ from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.readers import labels
 from damt_bench.datasets.readers.gettext import OtherLanguageError
 from damt_bench.datasets.readers.lines import COMPRESSIONS, read_lines
-from damt_bench.datasets.readers.rows import Findings, Options, Row
+from damt_bench.datasets.readers.rows import Findings, ReadingOptions, Row
 from damt_bench.datasets.readers.xml_stream import LOST, elements, intact, name_of, plain_text
 
 # SGM is not XML: its text has bare & and <, and its names come in either case, often unquoted.
@@ -65,7 +65,7 @@ class SgmFile(NamedTuple):
     """How many segments other translators or systems have in it."""
 
 
-def read_wmt(path: Path, options: Options, findings: Findings) -> Iterator[Row]:
+def read_wmt(path: Path, options: ReadingOptions, findings: Findings) -> Iterator[Row]:
     _check_group(path, options)
     codes_seen: set[str] = set()
     paired = False
@@ -104,7 +104,7 @@ def read_sgm(path: Path, encoding: str | None = None) -> SgmFile:
 
 
 def pair_sgm(
-    source: SgmFile, target: SgmFile, options: Options, findings: Findings
+    source: SgmFile, target: SgmFile, options: ReadingOptions, findings: Findings
 ) -> Iterator[Row]:
     """The pairs of two files, of which the caller knows the sides."""
     _check_group(source.path, options)
@@ -150,7 +150,7 @@ def read_test_set(
     return found
 
 
-def _check_group(path: Path, options: Options) -> None:
+def _check_group(path: Path, options: ReadingOptions) -> None:
     if options.group_by not in (None, "", "doc", "docid", "document"):
         raise labels.missing_group(path, options, ["document"])
 
@@ -202,7 +202,7 @@ def _first_of(translations: list[Segments], findings: Findings) -> Segments:
 def _matched(
     sources: Mapping[SegmentId, str],
     targets: Mapping[SegmentId, str],
-    options: Options,
+    options: ReadingOptions,
     findings: Findings,
 ) -> Iterator[Row]:
     for key in {**sources, **targets}:

@@ -21,7 +21,7 @@ from damt_bench.datasets.readers.limits import (
     check_unpacked_size,
 )
 from damt_bench.datasets.readers.lines import open_bytes
-from damt_bench.datasets.readers.rows import Findings, MarkedRow, Options, Row
+from damt_bench.datasets.readers.rows import Findings, MarkedRow, ReadingOptions, Row
 from damt_bench.datasets.readers.sides import OtherPairError
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)><(?!/)')
@@ -31,7 +31,7 @@ class _Spelled(str):
     """A number or a date, whose format in the sheet the library does not tell."""
 
 
-def read_workbook(path: Path, options: Options, findings: Findings) -> Iterator[Row]:
+def read_workbook(path: Path, options: ReadingOptions, findings: Findings) -> Iterator[Row]:
     sheets = dict(_sheets(path, findings))
     if not sheets:
         raise InputError(f"{path} is empty, or all of its sheets are hidden.")
@@ -70,7 +70,7 @@ def read_workbook(path: Path, options: Options, findings: Findings) -> Iterator[
         raise refusals[0]
 
 
-def _bare_shape(rows: list[NumberedCells], options: Options) -> Shape | None:
+def _bare_shape(rows: list[NumberedCells], options: ReadingOptions) -> Shape | None:
     """The table may start in any column, and a note beside it is a third column."""
     width = max(len(cells) for _, cells in rows)
     margin = 0 if options.columns else max(0, width - 2)

@@ -18,7 +18,7 @@ from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.readers import labels
 from damt_bench.datasets.readers.gettext import OtherLanguageError, language_in_name
 from damt_bench.datasets.readers.inline_tags import Code, InlineTags, code_text, trados_key
-from damt_bench.datasets.readers.rows import Findings, Options, Row
+from damt_bench.datasets.readers.rows import Findings, ReadingOptions, Row
 from damt_bench.datasets.readers.xml_stream import XML_LANG, child, elements, intact, name_of
 
 _TRADOS = "{http://sdl.com/FileTypes/SdlXliff/1.0}"
@@ -38,7 +38,7 @@ class _Segment(NamedTuple):
     """Why its state rules it out."""
 
 
-def read_xliff(path: Path, options: Options, findings: Findings) -> Iterator[Row]:
+def read_xliff(path: Path, options: ReadingOptions, findings: Findings) -> Iterator[Row]:
     if options.group_by not in (None, "", "original"):
         raise labels.missing_group(path, options, ["original"])
     directions: dict[tuple[str, str], bool | None] = {}
@@ -156,7 +156,7 @@ def _languages(unit: Element, segment: _Segment) -> tuple[str, str]:
 
 
 def _is_forward(
-    source: str, target: str, path: Path, options: Options, findings: Findings
+    source: str, target: str, path: Path, options: ReadingOptions, findings: Findings
 ) -> bool | None:
     """Whether the file's source is the pair's, or None if it is for other languages."""
     named = target or language_in_name(path, options, source)

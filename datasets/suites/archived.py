@@ -4,23 +4,25 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from damt_bench.datasets.domain import RawDomain
-from damt_bench.datasets.downloads import WebFile
+from damt_bench.datasets.preparation.domain import RawDomain
+from damt_bench.datasets.preparation.prepared_store import PreparedStore
 from damt_bench.datasets.readers.aligned import align
 from damt_bench.datasets.readers.archives import member_lines
 from damt_bench.datasets.readers.rows import Row
-from damt_bench.datasets.storage import Store
+from damt_bench.datasets.suites.downloads import WebFile
 
 
 @dataclass(frozen=True)
-class Source:
+class ArchiveSource:
     """Two aligned members of an archive, by the endings of their names."""
 
     archive: WebFile
     members: Sequence[str]
 
 
-def archived_domain(splits: Mapping[str, Sequence[Source]], store: Store) -> RawDomain:
+def archived_domain(
+    splits: Mapping[str, Sequence[ArchiveSource]], store: PreparedStore
+) -> RawDomain:
     identity = {
         split: [[store.content_of(source.archive.fetch()), source.members] for source in sources]
         for split, sources in splits.items()
@@ -28,7 +30,7 @@ def archived_domain(splits: Mapping[str, Sequence[Source]], store: Store) -> Raw
     return RawDomain(identity, {split: partial(_read, each) for split, each in splits.items()})
 
 
-def _read(sources: Sequence[Source]) -> Iterator[Row]:
+def _read(sources: Sequence[ArchiveSource]) -> Iterator[Row]:
     for source in sources:
         path = source.archive.path
         yield from align(

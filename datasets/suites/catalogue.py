@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from damt_bench.datasets.domain import RawDomain
-from damt_bench.datasets.downloads import Download, WebFile
 from damt_bench.datasets.languages import Pair
+from damt_bench.datasets.preparation.domain import RawDomain
 from damt_bench.datasets.suites import opus
-from damt_bench.datasets.suites.archived import Source, archived_domain
+from damt_bench.datasets.suites.archived import ArchiveSource, archived_domain
+from damt_bench.datasets.suites.downloads import Download, WebFile
 from damt_bench.datasets.suites.listings import read_listing
 from damt_bench.datasets.suites.suite import Suite, parse_task
 
@@ -36,11 +36,11 @@ class CatalogueSuite(Suite):
     def raw_domain(self, pair: Pair, name: str) -> RawDomain:
         return archived_domain(self._splits(pair, name), self.store)
 
-    def _splits(self, pair: Pair, name: str) -> dict[str, list[Source]]:
+    def _splits(self, pair: Pair, name: str) -> dict[str, list[ArchiveSource]]:
         splits = self.listing["pairs"][str(self._listed(pair))]["domains"][name]
         return {split: [self._source(e, pair) for e in each] for split, each in splits.items()}
 
-    def _source(self, entry: str | dict[str, Any], pair: Pair) -> Source:
+    def _source(self, entry: str | dict[str, Any], pair: Pair) -> ArchiveSource:
         if isinstance(entry, str):
             return opus.source(entry, pair, self.download_folder)
         about = self.listing["archives"][entry["archive"]]
@@ -51,4 +51,4 @@ class CatalogueSuite(Suite):
             about["terms"],
             md5=about.get("md5"),
         )
-        return Source(archive, [entry[language] for language in pair.languages])
+        return ArchiveSource(archive, [entry[language] for language in pair.languages])

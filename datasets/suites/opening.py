@@ -6,7 +6,7 @@ from pathlib import Path
 from damt_bench.datasets.errors import unknown_name
 from damt_bench.datasets.suites.catalogue import CatalogueSuite
 from damt_bench.datasets.suites.fixture import FixtureSuite
-from damt_bench.datasets.suites.folder import FolderSuite
+from damt_bench.datasets.suites.folder_suite import FolderSuite
 from damt_bench.datasets.suites.samples import SamplesSuite
 from damt_bench.datasets.suites.starter import StarterSuite
 from damt_bench.datasets.suites.suite import Suite

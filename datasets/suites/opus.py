@@ -5,11 +5,11 @@ import re
 from pathlib import Path
 from urllib.parse import urlencode
 
-from damt_bench.datasets.downloads import WebFile, download
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.readers.archives import DamagedFileError
-from damt_bench.datasets.suites.archived import Source
+from damt_bench.datasets.suites.archived import ArchiveSource
+from damt_bench.datasets.suites.downloads import WebFile, download
 from damt_bench.datasets.suites.listings import read_listing
 
 _NAME = re.compile(r"opus:(\w[\w.-]*)(?:@(\w[\w.-]*))?", re.ASCII)
@@ -28,7 +28,7 @@ def checked(name: str) -> str:
     return f"opus:{known.get(match[1].lower(), match[1])}{name[match.end(1) :]}"
 
 
-def source(name: str, pair: Pair, downloads: Path) -> Source:
+def source(name: str, pair: Pair, downloads: Path) -> ArchiveSource:
     """Where a corpus is. OPUS is asked, once, only for a version that nothing else gives."""
     listing = read_listing("opus")
     corpus, _, version = name.removeprefix("opus:").partition("@")
@@ -41,7 +41,9 @@ def source(name: str, pair: Pair, downloads: Path) -> Source:
         version, size = _latest(corpus, spelled, downloads)
     address = listing["address"].format(corpus=corpus, version=version, pair=spelled)
     terms = entry.get("terms", listing["terms"].format(corpus=corpus))
-    return Source(WebFile.at(address, downloads, size, terms), [f".{code}" for code in codes])
+    return ArchiveSource(
+        WebFile.at(address, downloads, size, terms), [f".{code}" for code in codes]
+    )
 
 
 def _latest(corpus: str, pair: str, downloads: Path) -> tuple[str, int | None]:

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
-from damt_bench.datasets.domain import Domain, RawDomain
-from damt_bench.datasets.downloads import Download, Wheel
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.languages import Pair
+from damt_bench.datasets.preparation.domain import Domain, RawDomain
+from damt_bench.datasets.preparation.prepared_store import digest_of
 from damt_bench.datasets.readers.rows import Row
-from damt_bench.datasets.storage import digest_of
 from damt_bench.datasets.suites import messages, opus
+from damt_bench.datasets.suites.downloads import Download, Wheel
 from damt_bench.datasets.suites.listings import read_listing
 from damt_bench.datasets.suites.suite import Suite
 

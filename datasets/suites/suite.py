@@ -4,15 +4,15 @@ import re
 from abc import ABC, abstractmethod
 from pathlib import Path
 
-from damt_bench.datasets.assembly import Roles, assemble
-from damt_bench.datasets.domain import Domain, RawDomain
-from damt_bench.datasets.downloads import Download
 from damt_bench.datasets.errors import InputError, unknown_name
 from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.storage import Store
+from damt_bench.datasets.preparation.assembly import Roles, assemble
+from damt_bench.datasets.preparation.domain import Domain, RawDomain
+from damt_bench.datasets.preparation.prepared_store import PreparedStore
 from damt_bench.datasets.suites import opus
 from damt_bench.datasets.suites.archived import archived_domain
-from damt_bench.datasets.task import InPairs, TaskData
+from damt_bench.datasets.suites.downloads import Download
+from damt_bench.datasets.task_data import InPairs, TaskData
 
 NO_DOMAIN = "none"
 TASK_SEPARATOR = re.compile(r"(?<!^opus)(?<![+: ]opus):")
@@ -39,7 +39,7 @@ class Suite(ABC):
     def __init__(self, name: str, cache: Path) -> None:
         self.name = name
         self.download_folder = cache / "downloads"
-        self.store = Store(cache / "prepared")
+        self.store = PreparedStore(cache / "prepared")
 
     @abstractmethod
     def summary(self) -> str:

@@ -9,14 +9,17 @@ import torch
 
 from damt_bench.methods.engines.context import step_context
 from damt_bench.methods.engines.neural.backbone import Backbone
-from damt_bench.methods.engines.neural.settings import ModelSettings
-from damt_bench.methods.engines.neural.vocabulary import Vocabulary
+from damt_bench.methods.engines.neural.neural_settings import ModelSettings
+from damt_bench.methods.engines.neural.subword_vocabulary import SubwordVocabulary
 
-Architecture = Callable[[Vocabulary, ModelSettings, list[str]], Backbone]
+Architecture = Callable[[SubwordVocabulary, ModelSettings, list[str]], Backbone]
 
 
 def initialise(
-    architecture: Architecture, vocabulary: Vocabulary, shape: ModelSettings, languages: list[str]
+    architecture: Architecture,
+    vocabulary: SubwordVocabulary,
+    shape: ModelSettings,
+    languages: list[str],
 ) -> Backbone:
     torch.manual_seed(step_context().seed)
     return architecture(vocabulary, shape, languages)

@@ -1,15 +1,15 @@
 """The control for adaptation's extra updates."""
 
-from damt_bench.datasets.task import Resource
-from damt_bench.methods.engines.neural.objectives import (
+from damt_bench.datasets.task_data import Resource
+from damt_bench.methods.core.method import Method
+from damt_bench.methods.core.registry import register
+from damt_bench.methods.core.step import Step
+from damt_bench.methods.core.system import System
+from damt_bench.methods.core.task import Task
+from damt_bench.methods.core.workspace import Workspace
+from damt_bench.methods.engines.neural.training.objectives import (
     Translate,
 )
-from damt_bench.methods.method import Method
-from damt_bench.methods.registry import register
-from damt_bench.methods.step import Step
-from damt_bench.methods.system import System
-from damt_bench.methods.task import Task
-from damt_bench.methods.workspace import Workspace
 
 
 @register

@@ -11,24 +11,24 @@ from pydantic import Field, PositiveFloat
 from torch import Tensor
 
 from damt_bench.datasets.corpus import Parallel
-from damt_bench.datasets.task import Resource
+from damt_bench.datasets.task_data import Resource
+from damt_bench.methods.core.combined import Combined, on_device, own_scorer, search_with
+from damt_bench.methods.core.fitting import fitting_step
+from damt_bench.methods.core.method import Method
+from damt_bench.methods.core.neural_system import NeuralSystem
+from damt_bench.methods.core.registry import register
+from damt_bench.methods.core.step import Step
+from damt_bench.methods.core.system import System
+from damt_bench.methods.core.task import Task
+from damt_bench.methods.core.workspace import Workspace
 from damt_bench.methods.engines.context import step_context
 from damt_bench.methods.engines.neural.backbone import Prediction
-from damt_bench.methods.engines.neural.datastore import Datastore, NeighbourScorer
-from damt_bench.methods.engines.neural.forcing import label_probabilities, read_predictions
-from damt_bench.methods.engines.neural.settings import Share
+from damt_bench.methods.engines.neural.decoding.datastore import Datastore, NeighbourScorer
+from damt_bench.methods.engines.neural.decoding.forcing import label_probabilities, read_predictions
+from damt_bench.methods.engines.neural.neural_settings import Share
 from damt_bench.methods.engines.ngram.mixture import likeliest_weights
 from damt_bench.methods.engines.ngram.selection import take
-from damt_bench.methods.engines.settings import Options
-from damt_bench.methods.interpolation.combined import Combined, on_device, own_scorer, search_with
-from damt_bench.methods.interpolation.fitting import fitting_step
-from damt_bench.methods.method import Method
-from damt_bench.methods.neural_system import NeuralSystem
-from damt_bench.methods.registry import register
-from damt_bench.methods.step import Step
-from damt_bench.methods.system import System
-from damt_bench.methods.task import Task
-from damt_bench.methods.workspace import Workspace
+from damt_bench.methods.engines.options import Options
 
 COUNTS = (4, 8, 16, 32, 64)
 # Distances depend on the model, so temperatures are in units of the mean distance on dev.

@@ -12,7 +12,7 @@ from damt_bench.datasets.normalisation import normalise
 from damt_bench.datasets.writing import writing_of
 from damt_bench.methods.engines.context import step_context
 from damt_bench.methods.engines.deferred import Deferred, ready
-from damt_bench.methods.engines.settings import Options
+from damt_bench.methods.engines.options import Options
 
 DevMetric = Literal["bleu", "chrf2"]
 Candidate = TypeVar("Candidate", str, float)

@@ -1,11 +1,11 @@
 """Linear interpolation."""
 
-from damt_bench.methods.interpolation.mixtures import Mixture
-from damt_bench.methods.registry import register
+from damt_bench.methods.core.registry import register
+from damt_bench.methods.interpolation.mixtures import MixtureMethod
 
 
 @register
-class InterpLinear(Mixture):
+class InterpLinear(MixtureMethod):
     """Mix the next-word probabilities of an in-domain and an out-of-domain model."""
 
     name = "interp-linear"

@@ -7,26 +7,26 @@ from typing import Annotated
 from pydantic import Field, NonNegativeFloat
 
 from damt_bench.datasets.corpus import Text
-from damt_bench.datasets.task import Resource
-from damt_bench.methods.engines.criterion import Judge
-from damt_bench.methods.engines.neural.fusion import NgramScorer, subword_model
-from damt_bench.methods.engines.neural.mixing import MixedScorer
-from damt_bench.methods.engines.neural.scorer import Scorer
-from damt_bench.methods.engines.ngram.subwords import SubwordModel
-from damt_bench.methods.engines.settings import Options
-from damt_bench.methods.interpolation.combined import (
+from damt_bench.datasets.task_data import Resource
+from damt_bench.methods.core.combined import (
     Combined,
     own_scorer,
     search_with,
 )
-from damt_bench.methods.interpolation.fitting import best_on_dev, fitting_step
-from damt_bench.methods.method import Method
-from damt_bench.methods.neural_system import NeuralSystem
-from damt_bench.methods.registry import register
-from damt_bench.methods.step import Step
-from damt_bench.methods.system import System
-from damt_bench.methods.task import Task
-from damt_bench.methods.workspace import Workspace
+from damt_bench.methods.core.fitting import best_on_dev, fitting_step
+from damt_bench.methods.core.method import Method
+from damt_bench.methods.core.neural_system import NeuralSystem
+from damt_bench.methods.core.registry import register
+from damt_bench.methods.core.step import Step
+from damt_bench.methods.core.system import System
+from damt_bench.methods.core.task import Task
+from damt_bench.methods.core.workspace import Workspace
+from damt_bench.methods.engines.criterion import Judge
+from damt_bench.methods.engines.neural.decoding.fusion import NgramScorer, subword_model
+from damt_bench.methods.engines.neural.decoding.mixed_scorer import MixedScorer
+from damt_bench.methods.engines.neural.scorer import Scorer
+from damt_bench.methods.engines.ngram.subwords import SubwordModel
+from damt_bench.methods.engines.options import Options
 
 GRID = (0.0, 0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0)
 

@@ -1,11 +1,11 @@
 """Log-linear interpolation."""
 
-from damt_bench.methods.interpolation.mixtures import Mixture
-from damt_bench.methods.registry import register
+from damt_bench.methods.core.registry import register
+from damt_bench.methods.interpolation.mixtures import MixtureMethod
 
 
 @register
-class InterpLoglinear(Mixture):
+class InterpLoglinear(MixtureMethod):
     """Add the weighted log probabilities of an in-domain and an out-of-domain model."""
 
     name = "interp-loglinear"

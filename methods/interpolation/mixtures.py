@@ -1,36 +1,28 @@
 """What linear and log-linear mixtures of models share."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import ClassVar
-
-import numpy as np
-import torch
-from torch import Tensor
 
 from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.datasets.errors import InputError
-from damt_bench.methods.engines.context import step_context
-from damt_bench.methods.engines.neural.backbone import Prediction
-from damt_bench.methods.engines.neural.forcing import (
-    label_probabilities,
-    log_probabilities,
-    read_predictions,
-)
-from damt_bench.methods.engines.neural.mixing import NEGLIGIBLE, Mixing, log_linear_weights, sketch
-from damt_bench.methods.engines.neural.objectives import Translate
-from damt_bench.methods.engines.ngram.mixture import likeliest_weights
-from damt_bench.methods.interpolation.base import Interpolation, WeightOptions
-from damt_bench.methods.interpolation.combined import (
+from damt_bench.methods.core.combined import (
     MixedSystem,
     on_device,
 )
-from damt_bench.methods.interpolation.fitting import fitting_step
-from damt_bench.methods.neural_system import NeuralSystem
-from damt_bench.methods.step import Step
-from damt_bench.methods.system import System
-from damt_bench.methods.task import Task
-from damt_bench.methods.workspace import Workspace
+from damt_bench.methods.core.fitting import fitting_step
+from damt_bench.methods.core.neural_system import NeuralSystem
+from damt_bench.methods.core.step import Step
+from damt_bench.methods.core.system import System
+from damt_bench.methods.core.task import Task
+from damt_bench.methods.core.workspace import Workspace
+from damt_bench.methods.engines.context import step_context
+from damt_bench.methods.engines.neural.decoding.mixed_scorer import (
+    Mixing,
+)
+from damt_bench.methods.engines.neural.decoding.mixture_fitting import fit_mixture
+from damt_bench.methods.engines.neural.training.objectives import Translate
+from damt_bench.methods.interpolation.interpolation_method import Interpolation, WeightOptions
 
 
 class MixtureOptions(WeightOptions):
@@ -52,28 +44,15 @@ def mix(
     """`fitting` is the last model's share, or the dev set that all weights are fitted on."""
     models = list(named.values())
     if isinstance(fitting, Parallel):
-        weights = _likeliest(models, mixing, fitting)
+        backbones, first = [*map(on_device, models)], models[0]
+        weights = fit_mixture(backbones, first.route, fitting, first.decoding.precision, mixing)
     else:
         weights = [*[(1 - fitting) / (len(models) - 1)] * (len(models) - 1), fitting]
     step_context().notes["weights"] = dict(zip(named, weights, strict=True))
     return MixedSystem(models, weights, mixing)
 
 
-def _likeliest(models: Sequence[NeuralSystem], mixing: Mixing, dev: Parallel) -> list[float]:
-    forced = ([*map(on_device, models)], models[0].route, dev, models[0].decoding.precision)
-    if mixing == "log-linear":
-        return log_linear_weights(read_predictions(*forced, _sketch))
-    batches = read_predictions(*forced, lambda found: [*map(label_probabilities, found)])
-    weights = likeliest_weights(np.concatenate(list(batches), axis=1))
-    weights[weights < NEGLIGIBLE] = 0
-    return [*map(float, weights / weights.sum())]
-
-
-def _sketch(predictions: list[Prediction]) -> tuple[Tensor, Tensor, Tensor]:
-    return sketch(torch.stack([*map(log_probabilities, predictions)], 2), predictions[0].labels)
-
-
-class Mixture(Interpolation):
+class MixtureMethod(Interpolation):
     mixing: ClassVar[Mixing]
     Options = MixtureOptions
     options: MixtureOptions

@@ -4,15 +4,15 @@ import copy
 from collections.abc import Sequence
 from dataclasses import replace
 
+from damt_bench.methods.core.fitting import best_on_dev, fitting_step
+from damt_bench.methods.core.neural_system import NeuralSystem
+from damt_bench.methods.core.registry import register
+from damt_bench.methods.core.step import Step
+from damt_bench.methods.core.system import System
+from damt_bench.methods.core.task import Task
+from damt_bench.methods.core.workspace import Workspace
 from damt_bench.methods.engines.criterion import Judge
-from damt_bench.methods.interpolation.base import Interpolation, WeightOptions
-from damt_bench.methods.interpolation.fitting import best_on_dev, fitting_step
-from damt_bench.methods.neural_system import NeuralSystem
-from damt_bench.methods.registry import register
-from damt_bench.methods.step import Step
-from damt_bench.methods.system import System
-from damt_bench.methods.task import Task
-from damt_bench.methods.workspace import Workspace
+from damt_bench.methods.interpolation.interpolation_method import Interpolation, WeightOptions
 
 GRID = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
 

@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass
 
+from damt_bench.methods.core.registry import register
+from damt_bench.methods.core.step import Step
+from damt_bench.methods.core.system import System
+from damt_bench.methods.core.task import Task
+from damt_bench.methods.core.workspace import Workspace
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.batches import Domain
-from damt_bench.methods.engines.neural.modifier import Modifier
-from damt_bench.methods.engines.neural.transformer_backbone import TransformerBackbone
+from damt_bench.methods.engines.neural.training.modifier import Modifier
 from damt_bench.methods.monolingual.multitask import Multitask, MultitaskOptions
-from damt_bench.methods.registry import register
-from damt_bench.methods.step import Step
-from damt_bench.methods.system import System
-from damt_bench.methods.task import Task
-from damt_bench.methods.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -20,8 +19,7 @@ class RouteVectors(Modifier):
         return {"route-vectors"}
 
     def before(self, backbone: Backbone) -> None:
-        assert isinstance(backbone, TransformerBackbone)
-        backbone.model.add_route_vectors()
+        backbone.add_route_vectors()
 
 
 class DafeOptions(MultitaskOptions):

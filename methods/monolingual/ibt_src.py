@@ -1,14 +1,14 @@
 """IBT+SRC."""
 
-from damt_bench.datasets.task import Resource
-from damt_bench.methods.engines.neural.objectives import (
+from damt_bench.datasets.task_data import Resource
+from damt_bench.methods.core.registry import register
+from damt_bench.methods.core.task import Task
+from damt_bench.methods.core.workspace import Workspace
+from damt_bench.methods.engines.neural.training.objectives import (
     Objective,
     Translate,
 )
 from damt_bench.methods.monolingual.ibt import Ibt
-from damt_bench.methods.registry import register
-from damt_bench.methods.task import Task
-from damt_bench.methods.workspace import Workspace
 
 
 @register

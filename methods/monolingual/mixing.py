@@ -3,11 +3,11 @@
 from pydantic import NonNegativeInt, PositiveInt
 
 from damt_bench.datasets.corpus import Parallel
-from damt_bench.methods.engines.neural.objectives import Objective, Translate
-from damt_bench.methods.engines.settings import Options
-from damt_bench.methods.step import Step
-from damt_bench.methods.task import Task
-from damt_bench.methods.workspace import Workspace
+from damt_bench.methods.core.step import Step
+from damt_bench.methods.core.task import Task
+from damt_bench.methods.core.workspace import Workspace
+from damt_bench.methods.engines.neural.training.objectives import Objective, Translate
+from damt_bench.methods.engines.options import Options
 
 
 class MixingOptions(Options):

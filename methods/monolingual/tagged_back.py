@@ -1,7 +1,7 @@
 """Tagged back-translation."""
 
+from damt_bench.methods.core.registry import register
 from damt_bench.methods.monolingual.back import Back
-from damt_bench.methods.registry import register
 
 
 @register

@@ -1,8 +1,8 @@
 """Phrase-based systems with one table and one language model."""
 
-from damt_bench.datasets.task import Resource
-from damt_bench.methods.phrase_based.base import IN_DOMAIN, OUT_OF_DOMAIN, PhraseMethod
-from damt_bench.methods.registry import register
+from damt_bench.datasets.task_data import Resource
+from damt_bench.methods.core.registry import register
+from damt_bench.methods.phrase_based.phrase_method import IN_DOMAIN, OUT_OF_DOMAIN, PhraseMethod
 
 
 @register

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from damt_bench.datasets.task import Resource
-from damt_bench.methods.engines.phrase.combination import TranslationModel
-from damt_bench.methods.engines.settings import Options
-from damt_bench.methods.phrase_based.base import (
+from damt_bench.datasets.task_data import Resource
+from damt_bench.methods.core.registry import register
+from damt_bench.methods.core.step import Lazy, Step
+from damt_bench.methods.engines.options import Options
+from damt_bench.methods.engines.phrase.tables.combination import TranslationModel
+from damt_bench.methods.phrase_based.phrase_method import (
     LanguageModels,
     PhraseMethod,
 )
@@ -15,8 +17,6 @@ from damt_bench.methods.phrase_based.tuning_steps import (
     best_language_models,
     best_translation_model,
 )
-from damt_bench.methods.registry import register
-from damt_bench.methods.step import Lazy, Step
 
 Value = TypeVar("Value")
 _TABLE_METHODS = ("pb-loglinear", "pb-fillup", "pb-linear2", "pb-linear-n", "pb-select")

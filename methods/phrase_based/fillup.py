@@ -1,13 +1,13 @@
 """Fill-up of phrase and reordering tables."""
 
-from damt_bench.methods.engines.phrase.combination import TranslationModel
-from damt_bench.methods.phrase_based.base import (
+from damt_bench.methods.core.registry import register
+from damt_bench.methods.core.step import Step
+from damt_bench.methods.engines.phrase.tables.combination import TranslationModel
+from damt_bench.methods.phrase_based.phrase_method import (
     ALIGNED_TOGETHER,
     PhraseMethod,
 )
 from damt_bench.methods.phrase_based.pipeline import Pipeline
-from damt_bench.methods.registry import register
-from damt_bench.methods.step import Step
 
 
 @register

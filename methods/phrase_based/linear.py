@@ -1,15 +1,15 @@
 """Linear interpolation of phrase tables."""
 
-from damt_bench.methods.engines.phrase.combination import TranslationModel
-from damt_bench.methods.engines.phrase.table import Table
-from damt_bench.methods.phrase_based.base import (
+from damt_bench.methods.core.registry import register
+from damt_bench.methods.core.step import Step
+from damt_bench.methods.engines.phrase.tables.combination import TranslationModel
+from damt_bench.methods.engines.phrase.tables.phrase_table import PhraseTable
+from damt_bench.methods.phrase_based.phrase_method import (
     ALIGNED_TOGETHER,
     LinearOptions,
     PhraseMethod,
 )
 from damt_bench.methods.phrase_based.pipeline import Pipeline
-from damt_bench.methods.registry import register
-from damt_bench.methods.step import Step
 
 
 @register
@@ -22,7 +22,7 @@ class PbLinear2(PhraseMethod):
     Options = LinearOptions
     options: LinearOptions
 
-    def tables(self, pipeline: Pipeline) -> dict[str, Step[Table]]:
+    def tables(self, pipeline: Pipeline) -> dict[str, Step[PhraseTable]]:
         return pipeline.domain_tables()
 
     def translation_model(self, pipeline: Pipeline) -> Step[TranslationModel]:
@@ -36,7 +36,7 @@ class PbLinearN(PbLinear2):
 
     name = "pb-linear-n"
 
-    def tables(self, pipeline: Pipeline) -> dict[str, Step[Table]]:
+    def tables(self, pipeline: Pipeline) -> dict[str, Step[PhraseTable]]:
         parts = pipeline.task.out_parallel.value.parts
         if len(parts) < 2:
             return pipeline.domain_tables()

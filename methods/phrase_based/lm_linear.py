@@ -1,9 +1,9 @@
 """Linear interpolation of language models."""
 
-from damt_bench.methods.phrase_based.base import LanguageModels, PhraseMethod
+from damt_bench.methods.core.registry import register
+from damt_bench.methods.phrase_based.phrase_method import LanguageModels, PhraseMethod
 from damt_bench.methods.phrase_based.pipeline import Pipeline
-from damt_bench.methods.phrase_based.training_steps import mix_languages
-from damt_bench.methods.registry import register
+from damt_bench.methods.phrase_based.table_steps import mix_languages
 
 
 @register

@@ -1,8 +1,8 @@
 """Log-linear combination of language models."""
 
-from damt_bench.methods.phrase_based.base import LanguageModels, PhraseMethod
+from damt_bench.methods.core.registry import register
+from damt_bench.methods.phrase_based.phrase_method import LanguageModels, PhraseMethod
 from damt_bench.methods.phrase_based.pipeline import Pipeline
-from damt_bench.methods.registry import register
 
 
 @register

@@ -1,10 +1,10 @@
 """A language model from selected data."""
 
-from damt_bench.datasets.task import Resource
-from damt_bench.methods.phrase_based.base import LanguageModels, PhraseMethod, PoolOptions
+from damt_bench.datasets.task_data import Resource
+from damt_bench.methods.core.registry import register
+from damt_bench.methods.phrase_based.phrase_method import LanguageModels, PhraseMethod, PoolOptions
 from damt_bench.methods.phrase_based.pipeline import Pipeline, sides
 from damt_bench.methods.phrase_based.selection_steps import select_lines
-from damt_bench.methods.registry import register
 
 
 @register

@@ -5,15 +5,15 @@ from typing import Any, Literal, TypeVar
 
 from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.task import Resource
+from damt_bench.datasets.task_data import Resource
 from damt_bench.datasets.writing import writing_of
-from damt_bench.methods.engines.phrase.combination import Mode, TranslationModel
-from damt_bench.methods.engines.phrase.model import LanguageModel
-from damt_bench.methods.engines.phrase.table import Table
-from damt_bench.methods.phrase_based import training_steps as steps
-from damt_bench.methods.step import Given, Step
-from damt_bench.methods.task import Task
-from damt_bench.methods.workspace import Workspace
+from damt_bench.methods.core.step import Given, Step
+from damt_bench.methods.core.task import Task
+from damt_bench.methods.core.workspace import Workspace
+from damt_bench.methods.engines.phrase.decoding.log_linear_model import LanguageModel
+from damt_bench.methods.engines.phrase.tables.combination import Mode, TranslationModel
+from damt_bench.methods.engines.phrase.tables.phrase_table import PhraseTable
+from damt_bench.methods.phrase_based import table_steps as steps
 
 Value = TypeVar("Value")
 Domain = Literal["in", "out"]
@@ -63,20 +63,23 @@ class Pipeline:
 
     def table(
         self, first: int = 0, stop: int = -1, aligned: Step[steps.AlignedParts] | None = None
-    ) -> Step[Table]:
+    ) -> Step[PhraseTable]:
         """Of some of the aligned parts, or of all. The in domain is the first."""
         return self.step(
             steps.count_phrases, aligned or self.aligned, first, stop, self.settings.max_phrase
         )
 
-    def domain_tables(self) -> dict[str, Step[Table]]:
+    def domain_tables(self) -> dict[str, Step[PhraseTable]]:
         return {"in": self.table(0, 1), "out": self.table(1)}
 
-    def reordering(self, fill_up: bool = False) -> list[Step[Table]]:
+    def reordering(self, fill_up: bool = False) -> list[Step[PhraseTable]]:
         return list(self.domain_tables().values()) if fill_up else [self.table()]
 
     def combine(
-        self, tables: Mapping[str, Step[Table]], reordering: Sequence[Step[Table]], mode: Mode
+        self,
+        tables: Mapping[str, Step[PhraseTable]],
+        reordering: Sequence[Step[PhraseTable]],
+        mode: Mode,
     ) -> Step[TranslationModel]:
         dev = None
         if mode in ("counts", "probabilities"):

@@ -5,23 +5,17 @@ from typing import Annotated
 from pydantic import Field
 
 from damt_bench.datasets.corpus import Parallel
-from damt_bench.datasets.task import Resource
-from damt_bench.methods import training_steps
-from damt_bench.methods.backbones.initialising import initialise
-from damt_bench.methods.engines.neural.modifier import Modifier
-from damt_bench.methods.engines.neural.objectives import Translate
-from damt_bench.methods.engines.neural.trainer import Validation
-from damt_bench.methods.engines.neural.vocabulary import Vocabulary
-from damt_bench.methods.engines.recurrent.backbone import RecurrentBackbone
-from damt_bench.methods.engines.settings import Options
-from damt_bench.methods.method import Method
-from damt_bench.methods.phrase_based.base import IN_DOMAIN, OUT_OF_DOMAIN, PhraseMethod
+from damt_bench.datasets.task_data import Resource
+from damt_bench.methods.core.method import Method
+from damt_bench.methods.core.registry import register
+from damt_bench.methods.core.step import Step
+from damt_bench.methods.core.system import System
+from damt_bench.methods.core.task import Task
+from damt_bench.methods.core.workspace import Workspace
+from damt_bench.methods.engines.neural.training.objectives import Translate
+from damt_bench.methods.engines.options import Options
+from damt_bench.methods.phrase_based.phrase_method import IN_DOMAIN, OUT_OF_DOMAIN, PhraseMethod
 from damt_bench.methods.phrase_based.pipeline import sides
-from damt_bench.methods.registry import register
-from damt_bench.methods.step import Step
-from damt_bench.methods.system import System
-from damt_bench.methods.task import Task
-from damt_bench.methods.workspace import Workspace
 
 
 class RnnPbBackOptions(Options):
@@ -53,28 +47,8 @@ class RnnPbBack(Method):
     options: RnnPbBackOptions
 
     def build(self, task: Task, workspace: Workspace) -> Step[System]:
-        settings, text, reverse = workspace.settings, task.in_mono_target, workspace.reversed()
+        text, reverse = task.in_mono_target, workspace.reversed()
         sources = reverse.translate(reverse.system(self.options.teacher), text, "back-translate")
         synthetic = workspace.step(Parallel, sources, text, label="pair up", seeded=False)
-        vocabulary = workspace.step(
-            Vocabulary.learn,
-            [*sides(task.in_parallel), text],
-            settings.vocabulary,
-            label="in-domain vocabulary",
-            seeded=False,
-        )
-        languages = sorted(task.pair.languages)
-        start = workspace.step(initialise, RecurrentBackbone, vocabulary, settings.model, languages)
-        updates = settings.base.updates + settings.adaptation.updates
-        trained = workspace.step(
-            training_steps.train,
-            start,
-            [Translate(task.in_parallel), Translate(synthetic)],
-            settings.base.model_copy(update={"updates": updates}),
-            Validation(workspace.dev, settings.criterion.metric),
-            Modifier(),
-            0,
-            label=f"{self.name}: train",
-            gpu=True,
-        )
-        return workspace.neural_system(trained)
+        objectives = [Translate(task.in_parallel), Translate(synthetic)]
+        return workspace.train_afresh(objectives, [*sides(task.in_parallel), text])

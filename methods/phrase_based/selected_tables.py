@@ -1,16 +1,16 @@
 """Phrase tables from selected data."""
 
-from damt_bench.datasets.task import Resource
-from damt_bench.methods.engines.phrase.combination import TranslationModel
-from damt_bench.methods.phrase_based.base import (
+from damt_bench.datasets.task_data import Resource
+from damt_bench.methods.core.registry import register
+from damt_bench.methods.core.step import Step
+from damt_bench.methods.engines.phrase.tables.combination import TranslationModel
+from damt_bench.methods.phrase_based.phrase_method import (
     LinearOptions,
     PhraseMethod,
     PoolOptions,
 )
 from damt_bench.methods.phrase_based.pipeline import Pipeline
 from damt_bench.methods.phrase_based.selection_steps import select_pairs
-from damt_bench.methods.registry import register
-from damt_bench.methods.step import Step
 
 
 class SelectOptions(LinearOptions, PoolOptions):

@@ -13,16 +13,19 @@ from damt_bench.datasets.normalisation import normalise
 from damt_bench.datasets.writing import writing_of
 from damt_bench.methods.engines.context import step_context
 from damt_bench.methods.engines.criterion import Judge
-from damt_bench.methods.engines.phrase.combination import TranslationModel
-from damt_bench.methods.engines.phrase.model import LanguageModel, Model
-from damt_bench.methods.engines.phrase.settings import PhraseSettings
-from damt_bench.methods.engines.phrase.tokenising import Spacing
-from damt_bench.methods.engines.phrase.truecasing import Truecaser
-from damt_bench.methods.engines.phrase.tuning import best, tune
-from damt_bench.methods.engines.storage import Stored
-from damt_bench.methods.phrase_based.system import PhraseSystem
+from damt_bench.methods.engines.phrase.decoding.log_linear_model import (
+    LanguageModel,
+    LogLinearModel,
+)
+from damt_bench.methods.engines.phrase.phrase_settings import PhraseSettings
+from damt_bench.methods.engines.phrase.tables.combination import TranslationModel
+from damt_bench.methods.engines.phrase.text.tokenising import Spacing
+from damt_bench.methods.engines.phrase.text.truecasing import Truecaser
+from damt_bench.methods.engines.phrase.tuning.rounds import best, tune
+from damt_bench.methods.engines.stored_values import Stored
+from damt_bench.methods.phrase_based.phrase_system import PhraseSystem
 
-Candidates = Mapping[str, Stored[PhraseSystem]]
+StoredSystems = Mapping[str, Stored[PhraseSystem]]
 
 
 def tune_system(
@@ -35,7 +38,7 @@ def tune_system(
     settings: PhraseSettings,
 ) -> PhraseSystem:
     """`references` is the target side of the judge's pairs, tokenised and truecased."""
-    context, model, dev = step_context(), Model(translation, language), judge.dev
+    context, model, dev = step_context(), LogLinearModel(translation, language), judge.dev
     pair, start = Pair(dev.source.language, dev.target.language), model.start_weights()
     system = PhraseSystem(pair, truecaser, model, model.named(start), settings, spacing=spacing)
     text, sources, done = system.text, list(dev.source), count(1)
@@ -78,15 +81,15 @@ def bleu_splitter(language: str) -> Callable[[str], list[str]]:
     return lambda line: list(chain(*map(split, normalise(line, language).split())))
 
 
-def best_translation_model(systems: Candidates, judge: Judge) -> TranslationModel:
+def best_translation_model(systems: StoredSystems, judge: Judge) -> TranslationModel:
     return _best_model("table method", systems, judge).translation
 
 
-def best_language_models(systems: Candidates, judge: Judge) -> dict[str, LanguageModel]:
+def best_language_models(systems: StoredSystems, judge: Judge) -> dict[str, LanguageModel]:
     return _best_model("language model method", systems, judge).language
 
 
-def _best_model(kind: str, systems: Candidates, judge: Judge) -> Model:
+def _best_model(kind: str, systems: StoredSystems, judge: Judge) -> LogLinearModel:
     best = systems[judge.best(kind, {name: it.load().dev_bleu for name, it in systems.items()})]
     step_context().follows = best.key
     return best.load().model

@@ -1,14 +1,19 @@
 """Selection by cross-entropy difference in both languages."""
 
 from damt_bench.datasets.corpus import Parallel
-from damt_bench.datasets.task import Resource
-from damt_bench.methods.engines.ngram.ranking import Scores
-from damt_bench.methods.registry import register
-from damt_bench.methods.selection.base import MODELS, TRAINING, Selection, SelectionOptions
-from damt_bench.methods.selection.steps import score_axelrod
-from damt_bench.methods.step import Step
-from damt_bench.methods.task import Task
-from damt_bench.methods.workspace import Workspace
+from damt_bench.datasets.task_data import Resource
+from damt_bench.methods.core.registry import register
+from damt_bench.methods.core.step import Step
+from damt_bench.methods.core.task import Task
+from damt_bench.methods.core.workspace import Workspace
+from damt_bench.methods.engines.ngram.ranking import RankingScores
+from damt_bench.methods.selection.ranking_steps import score_axelrod
+from damt_bench.methods.selection.selection_method import (
+    MODELS,
+    TRAINING,
+    Selection,
+    SelectionOptions,
+)
 
 
 class AxelrodOptions(SelectionOptions):
@@ -27,7 +32,7 @@ class Axelrod(Selection):
     Options = AxelrodOptions
     options: AxelrodOptions
 
-    def scores(self, pool: Step[Parallel], task: Task, workspace: Workspace) -> Step[Scores]:
+    def scores(self, pool: Step[Parallel], task: Task, workspace: Workspace) -> Step[RankingScores]:
         return workspace.step(score_axelrod, pool, task.in_mono_source, task.in_mono_target)
 
     def saturates(self) -> bool:

@@ -1,13 +1,13 @@
 """Selection by TF-IDF similarity."""
 
 from damt_bench.datasets.corpus import Parallel
-from damt_bench.methods.engines.ngram.ranking import Scores
-from damt_bench.methods.registry import register
-from damt_bench.methods.selection.base import TRAINING, Selection
-from damt_bench.methods.selection.steps import score_tfidf
-from damt_bench.methods.step import Step
-from damt_bench.methods.task import Task
-from damt_bench.methods.workspace import Workspace
+from damt_bench.methods.core.registry import register
+from damt_bench.methods.core.step import Step
+from damt_bench.methods.core.task import Task
+from damt_bench.methods.core.workspace import Workspace
+from damt_bench.methods.engines.ngram.ranking import RankingScores
+from damt_bench.methods.selection.ranking_steps import score_tfidf
+from damt_bench.methods.selection.selection_method import TRAINING, Selection
 
 
 @register
@@ -21,5 +21,5 @@ class TfidfSelect(Selection):
         f"with the in-domain text, less that with the pool. {TRAINING}"
     )
 
-    def scores(self, pool: Step[Parallel], task: Task, workspace: Workspace) -> Step[Scores]:
+    def scores(self, pool: Step[Parallel], task: Task, workspace: Workspace) -> Step[RankingScores]:
         return workspace.step(score_tfidf, pool, task.in_mono_target, seeded=False)

@@ -4,12 +4,12 @@ import pytest
 from small_runs import write_study
 
 import damt_bench
+from damt_bench.api import plan_study
 from damt_bench.datasets.corpus import Text
-from damt_bench.execution import precision
-from damt_bench.execution.choosing import Placement
+from damt_bench.execution.executors.placement import Placement
 from damt_bench.methods.baselines.source import Unchanged
-from damt_bench.methods.system import translate_text
-from damt_bench.running import plan_study
+from damt_bench.methods.core.system import translate_text
+from damt_bench.planning import precision
 
 
 def planned(assignments=None, placement=None, suite="fixture"):

@@ -9,8 +9,8 @@ from extras import import_extra
 from tiny_models import tiny
 
 import damt_bench
-from damt_bench.exports import MANIFEST, read_export
-from damt_bench.methods.engines.neural.datastore import Datastore
+from damt_bench.methods.engines.neural.decoding.datastore import Datastore
+from damt_bench.results.exports import MANIFEST, read_export
 from damt_bench.testing import fixture_task
 
 ANYWAY = "--allow-collapsed"  # These models are too brief to translate.

@@ -5,9 +5,9 @@ from plugin_files import fresh_registry, guide_block
 
 import damt_bench
 from damt_bench import InputError
-from damt_bench.methods.step import ancestry
-from damt_bench.results.folder import RunFolder
-from damt_bench.running import plan_study
+from damt_bench.api import plan_study
+from damt_bench.methods.core.step import ancestry
+from damt_bench.results.run_folder import RunFolder
 
 FIXTURE = 'suite = "fixture"\npreset = "smoke"\n'
 

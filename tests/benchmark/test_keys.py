@@ -8,7 +8,7 @@ import pytest
 from plugin_files import fresh_registry
 from tiny_models import tiny
 
-from damt_bench.running import plan_study
+from damt_bench.api import plan_study
 
 PLUGIN = """
 from damt_bench.methods import Method, register

@@ -12,14 +12,14 @@ from plugin_files import fresh_registry, guide_block
 import damt_bench
 import damt_bench.methods
 from damt_bench import InputError
-from damt_bench.execution.choosing import Placement
-from damt_bench.execution.store import StepStore
+from damt_bench.api import plan_study
+from damt_bench.execution.executors.placement import Placement
+from damt_bench.execution.step_store import StepStore
 from damt_bench.methods import Translate
-from damt_bench.methods.registry import all_methods, load_plugins
-from damt_bench.methods.step import ancestry
-from damt_bench.results.folder import RunFolder
+from damt_bench.methods.core.registry import all_methods, load_plugins
+from damt_bench.methods.core.step import ancestry
+from damt_bench.results.run_folder import RunFolder
 from damt_bench.runner import carry_out
-from damt_bench.running import plan_study
 from damt_bench.testing import check_method, fixture_task
 
 EXAMPLE = guide_block("class FilteredBack")

@@ -10,7 +10,7 @@ from plugin_files import fresh_registry
 
 import damt_bench
 from damt_bench.execution import scheduler
-from damt_bench.methods.registry import all_methods
+from damt_bench.methods.core.registry import all_methods
 
 SMOKE = ("--suite", "fixture", "--preset", "smoke", "--jobs", "0")
 IN_PYTHON = {"suite": "fixture", "preset": "smoke", "jobs": 0}

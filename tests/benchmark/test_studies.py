@@ -2,12 +2,12 @@ import pandas as pd
 import pytest
 from extras import skip_without_extra_for
 
-from damt_bench.curves import subsets
+from damt_bench.api import plan_study
 from damt_bench.datasets.errors import InputError
-from damt_bench.methods.step import ancestry
-from damt_bench.presets import resolve_settings
-from damt_bench.running import plan_study
-from damt_bench.study import read_study, shipped_studies
+from damt_bench.methods.core.step import ancestry
+from damt_bench.planning.curves import subsets
+from damt_bench.planning.presets import resolve_settings
+from damt_bench.planning.study import read_study, shipped_studies
 from damt_bench.testing import fixture_task
 
 

@@ -15,7 +15,7 @@ from processes import kill_all, programs, wait_until
 from small_runs import products
 
 from damt_bench.datasets.errors import InputError
-from damt_bench.execution.ray_session import private_environment, ray_session
+from damt_bench.execution.executors.ray_session import private_environment, ray_session
 
 CLUSTER = """
 import json, signal

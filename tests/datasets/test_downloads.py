@@ -10,10 +10,10 @@ from loopback import serving
 from sacrebleu.dataset import DATASETS
 from sample_data import DE_EN, opus_zip, pairs, tarred, text, write, zipped
 
-from damt_bench.datasets.downloads import WebFile
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.readers.archives import member_lines
+from damt_bench.datasets.suites.downloads import WebFile
 from damt_bench.datasets.suites.listings import read_listing
 from damt_bench.datasets.suites.opening import open_suite
 

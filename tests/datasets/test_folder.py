@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sample_data import DE_EN, pairs, text, word, write, write_split
 
-from damt_bench.datasets import storage
 from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.normalisation import fold
+from damt_bench.datasets.preparation import prepared_store as storage
 from damt_bench.datasets.suites.opening import BUILT_IN, open_suite
 from damt_bench.datasets.suites.suite import parse_task
 

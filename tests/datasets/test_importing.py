@@ -10,14 +10,14 @@ from sudden_death import dies_doing
 from damt_bench.datasets.importing import import_domain
 from damt_bench.datasets.readers.aligned import read_aligned
 from damt_bench.datasets.readers.inputs import find_inputs
-from damt_bench.datasets.readers.rows import Options
+from damt_bench.datasets.readers.rows import ReadingOptions
 from damt_bench.datasets.readers.user_files import Choices
 from damt_bench.datasets.suites.opening import open_suite
 
 
 def importing(rows, name, suite):
     paths = write_split(suite.with_name(name), "corpus", rows)
-    inputs, _ = find_inputs(paths, Options(DE_EN), Choices())
+    inputs, _ = find_inputs(paths, ReadingOptions(DE_EN), Choices())
     return lambda: import_domain(inputs, DE_EN, suite, "med", "append")
 
 

@@ -10,7 +10,7 @@ from sample_data import DE_EN, tmx, unit, write
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.readers.gettext import read_mo, read_po
-from damt_bench.datasets.readers.rows import Findings, Options, Row
+from damt_bench.datasets.readers.rows import Findings, ReadingOptions, Row
 from damt_bench.datasets.readers.tmx import read_tmx
 
 THREE_LANGUAGES = [
@@ -52,7 +52,9 @@ MESSAGES = [
 
 def read(reader, path, content, pair=DE_EN, **options):
     findings = Findings()
-    return list(reader(write(path, content), Options(pair, **options), findings)), findings.skipped
+    return list(
+        reader(write(path, content), ReadingOptions(pair, **options), findings)
+    ), findings.skipped
 
 
 @pytest.fixture
@@ -204,7 +206,7 @@ def test_formatting_is_counted_or_kept(tmp_path, memory):
     segment = '<bpt i="1">&lt;b&gt;</bpt>A<ept i="1">&lt;/b&gt;</ept> <bpt i="2"/>b<ept i="2"/>'
     content = tmx([unit("@", "x")]).replace("@", segment)
     findings = Findings()
-    rows = list(read_tmx(write(tmp_path / "m.tmx", content), Options(DE_EN), findings))
+    rows = list(read_tmx(write(tmp_path / "m.tmx", content), ReadingOptions(DE_EN), findings))
     assert rows == [Row("A b", "x")]
     assert findings.notes == ["formatting tags dropped: 4 (--keep-tags keeps them)"]
     assert memory(content, keep_tags=True) == [Row('<b>A</b> <g id="1">b</g>', "x")]
@@ -324,7 +326,7 @@ def test_comments_and_keywords_need_no_space(tmp_path):
 
 
 def test_catalogues_in_two_scripts_are_not_merged(tmp_path):
-    options = Options(Pair("en", "sr"))
+    options = ReadingOptions(Pair("en", "sr"))
     first, second = (write(tmp_path / f"{n}.po", catalogue("A: b")) for n in ("sr", "sr@latin"))
     assert list(read_po(first, options, Findings()))
     with pytest.raises(InputError, match="different scripts"):

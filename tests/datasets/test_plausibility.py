@@ -6,9 +6,9 @@ import random
 import pytest
 from sample_data import pairs
 
-from damt_bench.datasets import plausibility
 from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.plausibility import Sample, refuse
+from damt_bench.datasets.preparation import plausibility
+from damt_bench.datasets.preparation.plausibility import Sample, refuse
 from damt_bench.datasets.readers.lines import read_lines
 from damt_bench.datasets.readers.rows import Row
 from damt_bench.datasets.suites.fixture import PAIR, SIZES, FixtureSuite

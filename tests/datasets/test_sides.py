@@ -15,7 +15,7 @@ from sample_data import DE_EN, write
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.readers.formats import READERS, format_of
-from damt_bench.datasets.readers.rows import Findings, Options, Row
+from damt_bench.datasets.readers.rows import Findings, ReadingOptions, Row
 
 DOOR = [Row("Tür", "door")]
 
@@ -27,7 +27,7 @@ def read(tmp_path_factory):
     def rows(name, content, pair=DE_EN, findings=None, **options):
         path = write(folder / name, content)
         reader = READERS[format_of(path)]
-        return list(reader(path, Options(pair, **options), findings or Findings()))
+        return list(reader(path, ReadingOptions(pair, **options), findings or Findings()))
 
     return rows
 

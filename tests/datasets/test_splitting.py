@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from damt_bench.datasets.cleaning import pair_fault
-from damt_bench.datasets.splitting import Candidates, Part, cut
+from damt_bench.datasets.preparation.cleaning import pair_fault
+from damt_bench.datasets.preparation.splitting import Part, SplitCandidates, cut
 
 
 def split(group_sizes):
@@ -13,7 +13,9 @@ def split(group_sizes):
     groups = np.repeat(random.integers(1, 2**63, len(group_sizes), np.uint64), group_sizes)
     everything = np.ones(len(groups), bool)
     folded = random.integers(1, 2**63, (len(groups), 2), np.uint64)
-    return cut(Candidates(folded, groups, everything, everything), [Part.TEST, Part.DEV]), groups
+    return cut(
+        SplitCandidates(folded, groups, everything, everything), [Part.TEST, Part.DEV]
+    ), groups
 
 
 @given(st.lists(st.integers(1, 200), min_size=1, max_size=40))

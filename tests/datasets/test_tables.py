@@ -10,7 +10,7 @@ from sample_data import DE_EN, write
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.readers.json_lines import read_json_lines
-from damt_bench.datasets.readers.rows import Findings, Options, Quotes, Row
+from damt_bench.datasets.readers.rows import Findings, Quotes, ReadingOptions, Row
 from damt_bench.datasets.readers.tables import read_csv, read_tsv
 
 READERS = {"csv": read_csv, "tsv": read_tsv, "jsonl": read_json_lines}
@@ -23,7 +23,7 @@ def read(tmp_path_factory):
 
     def rows(format, content, pair=DE_EN, **options):
         path = write(folder / f"table.{format}", content)
-        return list(READERS[format](path, Options(pair, **options), Findings()))
+        return list(READERS[format](path, ReadingOptions(pair, **options), Findings()))
 
     return rows
 

@@ -5,7 +5,7 @@ from sample_data import DE_EN, write
 
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.readers.rows import Findings, Options, Row
+from damt_bench.datasets.readers.rows import Findings, ReadingOptions, Row
 from damt_bench.datasets.readers.tbx import read_tbx
 
 STATUS = '<termNote type="administrativeStatus">{}Term-admn-sts</termNote>'
@@ -28,8 +28,8 @@ OF_2019 = (
 @pytest.mark.parametrize("content", [OF_2008, OF_2019], ids=["2008", "2019"])
 def test_each_source_term_gets_the_preferred_target_term(tmp_path, content):
     path, findings = write(tmp_path / "terms.tbx", content), Findings()
-    rows = list(read_tbx(path, Options(DE_EN), findings))
+    rows = list(read_tbx(path, ReadingOptions(DE_EN), findings))
     assert rows == [Row("Ventil", "valve"), Row("Hahn", "valve")]
     assert set(findings.skipped) == {"deprecated term", "further target term", "lacks a language"}
     with pytest.raises(InputError, match="codes found: de, en-GB"):
-        list(read_tbx(path, Options(Pair("el", "en")), findings))
+        list(read_tbx(path, ReadingOptions(Pair("el", "en")), findings))

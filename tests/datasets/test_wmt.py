@@ -4,7 +4,7 @@ import pytest
 from sample_data import DE_EN, write
 
 from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.readers.rows import Findings, Options, Row
+from damt_bench.datasets.readers.rows import Findings, ReadingOptions, Row
 from damt_bench.datasets.readers.wmt import pair_sgm, read_sgm, read_test_set, read_wmt
 
 XML = """<dataset id="sample"><collection id="general"><doc id="manual" origlang="de">
@@ -24,10 +24,12 @@ REFERENCE = """<refset trglang="en" srclang="any"><DOC docid=b sysid=A><seg id=1
 
 def test_xml_pairs_segments_by_id_in_either_direction(tmp_path):
     path, findings = write(tmp_path / "wmt.xml", XML), Findings()
-    rows = list(read_wmt(path, Options(DE_EN), findings))
+    rows = list(read_wmt(path, ReadingOptions(DE_EN), findings))
     assert rows == [Row("Tür", "door", "manual"), Row("F&E", "R&D", "manual")]
     assert findings.skipped == {"untranslated": 1, "further reference": 1, "test suite": 1}
-    assert Row("door", "Tür", "manual") in read_wmt(path, Options(DE_EN.reversed()), findings)
+    assert Row("door", "Tür", "manual") in read_wmt(
+        path, ReadingOptions(DE_EN.reversed()), findings
+    )
 
 
 def test_a_test_set_has_every_translator_and_system(tmp_path):
@@ -44,14 +46,14 @@ def test_sgm_files_are_paired_by_document_and_id(tmp_path):
     reference = read_sgm(write(tmp_path / "ref.sgm", REFERENCE))
     assert (source.language, reference.language) == (None, "en")
     findings = Findings()
-    assert list(pair_sgm(source, reference, Options(DE_EN), findings)) == [
+    assert list(pair_sgm(source, reference, ReadingOptions(DE_EN), findings)) == [
         Row("F&E < 3", "R&D < 3", "a"),
         Row("Tür", "door", "a"),
         Row("Ventil", "valve", "b"),
     ]
     assert findings.skipped == {"further reference": 1}
     with pytest.raises(InputError, match="declares the language en, but is given as de"):
-        pair_sgm(reference, source, Options(DE_EN), findings)
+        pair_sgm(reference, source, ReadingOptions(DE_EN), findings)
 
 
 @pytest.mark.parametrize(

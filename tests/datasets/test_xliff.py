@@ -5,7 +5,7 @@ from sample_data import DE_EN, write
 
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.readers.rows import Findings, Options, Row
+from damt_bench.datasets.readers.rows import Findings, ReadingOptions, Row
 from damt_bench.datasets.readers.xliff import read_xliff
 
 TRADOS = "http://sdl.com/FileTypes/SdlXliff/1.0"
@@ -42,7 +42,9 @@ def unit(source="Tür", target="door", on_unit="", on_target=""):
 def read(tmp_path):
     def read(content, pair=DE_EN, name="job.xlf", **options):
         findings = Findings()
-        rows = list(read_xliff(write(tmp_path / name, content), Options(pair, **options), findings))
+        rows = list(
+            read_xliff(write(tmp_path / name, content), ReadingOptions(pair, **options), findings)
+        )
         return rows, findings.skipped
 
     return read

@@ -1,7 +1,7 @@
 import pytest
 from extras import skip_without_extra_for
 
-from damt_bench.methods.registry import all_methods
+from damt_bench.methods.core.registry import all_methods
 from damt_bench.testing import check_method
 
 

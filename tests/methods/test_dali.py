@@ -13,9 +13,9 @@ from damt_bench.datasets.suites import fixture
 from damt_bench.methods.engines.context import StepError
 from damt_bench.methods.engines.lexicon import mapping
 from damt_bench.methods.engines.lexicon.lexicon import Entry, Lexicon
-from damt_bench.methods.engines.lexicon.seeds import seed_lexicon
+from damt_bench.methods.engines.lexicon.seed_lexicon import seed_lexicon
 from damt_bench.methods.engines.lexicon.vectors import train_vectors
-from damt_bench.methods.engines.lexicon.words import folded_words
+from damt_bench.methods.engines.lexicon.word_finding import folded_words
 from damt_bench.testing import fixture_task
 
 

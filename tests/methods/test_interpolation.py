@@ -6,10 +6,10 @@ from brief_systems import brief_workspace, record_of, value_of
 
 from damt_bench import InputError
 from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.datasets.task import Resource
-from damt_bench.methods.engines.neural.forcing import label_probabilities, read_predictions
+from damt_bench.datasets.task_data import Resource
+from damt_bench.methods.core.step import ancestry
+from damt_bench.methods.engines.neural.decoding.forcing import label_probabilities, read_predictions
 from damt_bench.methods.interpolation.coverage import bigrams_of, coverage
-from damt_bench.methods.step import ancestry
 from damt_bench.testing import fixture_task
 
 METHODS = ["interp-linear", "interp-loglinear", "interp-weights", "interp-fillup"]

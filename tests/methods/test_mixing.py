@@ -2,9 +2,9 @@ import pytest
 from brief_systems import brief_workspace
 from extras import skip_without_extra_for
 
-from damt_bench.methods.engines.neural.objectives import Denoise, Translate
-from damt_bench.methods.step import ancestry
-from damt_bench.methods.training_steps import train
+from damt_bench.methods.core.step import ancestry
+from damt_bench.methods.core.training_steps import train
+from damt_bench.methods.engines.neural.training.objectives import Denoise, Translate
 
 
 def adaptation_objectives(system):

@@ -3,7 +3,7 @@ import sacrebleu
 import torch
 from brief_systems import brief_workspace, record_of, value_of
 
-from damt_bench.datasets.task import Resource
+from damt_bench.datasets.task_data import Resource
 from damt_bench.testing import fixture_task
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from extras import MODULE_OF_METHOD
 
-from damt_bench.methods.engines.neural.generation import Generated
-from damt_bench.methods.registry import all_methods
+from damt_bench.methods.core.registry import all_methods
+from damt_bench.methods.engines.neural.decoding.generation import Generated
 
 EXPECTED = Path(__file__).with_name("expected.json")
 SMOKE = ("--suite", "fixture", "--preset", "smoke")

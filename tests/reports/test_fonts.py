@@ -3,8 +3,8 @@ import warnings
 import pytest
 from made_up_runs import make_record, make_run, make_task
 
+from damt_bench.analysis.loading import plot
 from damt_bench.reports import fonts
-from damt_bench.results.loading import plot
 
 NAMES = ["医疗模型", "การแพทย์", "चिकित्सा v2"]
 

@@ -11,9 +11,9 @@ import pytest
 from made_up_runs import make_record, make_run, make_task, sentences
 from nbclient import NotebookClient
 
-from damt_bench.results import publishing
-from damt_bench.results.loading import load_results, plot
-from damt_bench.results.publishing import print_tables, write_reports
+from damt_bench.analysis import publishing
+from damt_bench.analysis.loading import load_results, plot
+from damt_bench.analysis.publishing import print_tables, write_reports
 
 ODD = "=<script>\"'|%_&$\\x{$λ"
 

@@ -17,11 +17,13 @@ from damt_bench.datasets.suites.opening import open_suite
 from damt_bench.methods.engines.context import StepContext, running
 from damt_bench.methods.engines.neural.batches import Route
 from damt_bench.methods.engines.neural.hardware import autocast
-from damt_bench.methods.engines.neural.objectives import BackTranslate, Denoise, Translate
-from damt_bench.methods.engines.neural.trainer import Trainer
-from damt_bench.methods.engines.neural.transformer_backbone import TransformerBackbone
-from damt_bench.methods.engines.neural.vocabulary import Vocabulary
-from damt_bench.presets import resolve_settings
+from damt_bench.methods.engines.neural.networks.transformer.transformer_backbone import (
+    TransformerBackbone,
+)
+from damt_bench.methods.engines.neural.subword_vocabulary import SubwordVocabulary
+from damt_bench.methods.engines.neural.training.objectives import BackTranslate, Denoise, Translate
+from damt_bench.methods.engines.neural.training.trainer import Trainer
+from damt_bench.planning.presets import resolve_settings
 
 QUICK = resolve_settings("quick")
 UPDATES = 8 * QUICK.adaptation.generate_every
@@ -49,7 +51,9 @@ def seconds_to_train(backbone, objectives, folder, updates=UPDATES):
 @pytest.fixture(scope="module")
 def backbone(task, tmp_path_factory):
     """Trained until its outputs are about as long as its inputs."""
-    vocabulary = Vocabulary.learn([task.out_mono_source, task.out_mono_target], QUICK.vocabulary)
+    vocabulary = SubwordVocabulary.learn(
+        [task.out_mono_source, task.out_mono_target], QUICK.vocabulary
+    )
     torch.manual_seed(1)
     model = TransformerBackbone(vocabulary, QUICK.model, ["de", "en"])
     both = [Translate(task.in_parallel_all, reverse=reverse) for reverse in (False, True)]

@@ -17,15 +17,15 @@ from phrase_twin import exhaustive_search, random_corpus, table_of
 from sacrebleu.metrics.bleu import BLEU
 
 from damt_bench.methods.engines.ngram.estimation import estimate
-from damt_bench.methods.engines.phrase.alignment import align
-from damt_bench.methods.engines.phrase.candidates import Candidates
-from damt_bench.methods.engines.phrase.combination import TranslationModel
-from damt_bench.methods.engines.phrase.counting import train_table
-from damt_bench.methods.engines.phrase.decoder import decode, spell
-from damt_bench.methods.engines.phrase.model import Model
-from damt_bench.methods.engines.phrase.sentences import Sentences
-from damt_bench.methods.engines.phrase.settings import PhraseSettings
-from damt_bench.methods.engines.phrase.tuning import best, tune
+from damt_bench.methods.engines.phrase.alignment.word_alignment import align
+from damt_bench.methods.engines.phrase.decoding.candidates import Candidates
+from damt_bench.methods.engines.phrase.decoding.decoder import decode, spell
+from damt_bench.methods.engines.phrase.decoding.log_linear_model import LogLinearModel
+from damt_bench.methods.engines.phrase.phrase_settings import PhraseSettings
+from damt_bench.methods.engines.phrase.tables.combination import TranslationModel
+from damt_bench.methods.engines.phrase.tables.counting import train_table
+from damt_bench.methods.engines.phrase.tokenised_text import TokenisedText
+from damt_bench.methods.engines.phrase.tuning.rounds import best, tune
 
 SIZES = [int(size) for size in os.environ.get("DAMT_BENCH_SPEED_PAIRS", "5000,33000").split(",")]
 CORPORA = {"medical": ("medical",), "news": ("news",), "both": ("medical", "news")}
@@ -39,12 +39,12 @@ MOSES = {
 
 @pytest.fixture(scope="module", autouse=True)
 def compiled():
-    text = Sentences.of(["a b", "a"])
+    text = TokenisedText.of(["a b", "a"])
     translate(model_of(train_table(align(text, text)), ["a b"]), ["a b"])
 
 
 def model_of(table, text):
-    return Model(TranslationModel({"all": table}, [table]), {"all": estimate(text)})
+    return LogLinearModel(TranslationModel({"all": table}, [table]), {"all": estimate(text)})
 
 
 def translate(model, lines, weights=None):
@@ -72,7 +72,7 @@ def corpus(shared, name):
 @cache
 def trained(shared, name):
     source, target = corpus(shared, name)
-    alignment, aligning = timed(lambda: align(Sentences.of(source), Sentences.of(target)))
+    alignment, aligning = timed(lambda: align(TokenisedText.of(source), TokenisedText.of(target)))
     table, counting = timed(train_table, alignment)
     return model_of(table, target), {"align": aligning, "tables": counting}
 
@@ -131,7 +131,7 @@ def test_three_language_models():
     texts = {str(n): [" ".join(pair[1]) for pair in random_corpus(n)] for n in range(3)}
     table = table_of(random_corpus(3, pairs=4))
     language = {name: estimate(text, 3) for name, text in texts.items()}
-    model = Model(TranslationModel({"all": table}, [table]), language)
+    model = LogLinearModel(TranslationModel({"all": table}, [table]), language)
     weights = np.random.default_rng(1).uniform(size=len(model.features))
     (found,) = decode(Candidates.look_up(model, ["a b c"]), weights, PhraseSettings())
     score, _ = max(exhaustive_search(model, weights, ["a", "b", "c"], 6).values())
@@ -141,9 +141,9 @@ def test_three_language_models():
 # Each further copy of the corpus renames all but its 100 commonest words, so its phrases are new.
 GROW = """
 import collections, itertools, json, resource, sys, time
-from damt_bench.methods.engines.phrase.alignment import align
-from damt_bench.methods.engines.phrase.counting import train_table
-from damt_bench.methods.engines.phrase.sentences import Sentences
+from damt_bench.methods.engines.phrase.alignment.word_alignment import align
+from damt_bench.methods.engines.phrase.tables.counting import train_table
+from damt_bench.methods.engines.phrase.tokenised_text import Sentences
 
 def grown(lines):
     counts = collections.Counter(" ".join(lines).split())

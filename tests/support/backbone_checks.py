@@ -5,13 +5,13 @@ from dataclasses import replace
 import torch
 
 from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.datasets.task import HeldOut
+from damt_bench.datasets.locations import cache_folder
+from damt_bench.datasets.task_data import HeldOut
 from damt_bench.execution.evaluation import evaluate
-from damt_bench.execution.store import StepStore
-from damt_bench.locations import cache_folder
+from damt_bench.execution.step_store import StepStore
+from damt_bench.methods.core.workspace import Workspace
 from damt_bench.methods.engines.neural.batches import Batch, Route
-from damt_bench.methods.workspace import Workspace
-from damt_bench.presets import resolve_settings
+from damt_bench.planning.presets import resolve_settings
 from damt_bench.testing import fixture_task
 
 FORWARD = Route("de", "en")

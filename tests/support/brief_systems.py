@@ -1,10 +1,10 @@
 """Methods built on the fixture suite, with the smoke preset's base model and little training."""
 
+from damt_bench.datasets.locations import cache_folder
 from damt_bench.execution.evaluation import evaluate
-from damt_bench.execution.store import StepStore
-from damt_bench.locations import cache_folder
-from damt_bench.methods.workspace import Workspace
-from damt_bench.presets import resolve_settings
+from damt_bench.execution.step_store import StepStore
+from damt_bench.methods.core.workspace import Workspace
+from damt_bench.planning.presets import resolve_settings
 from damt_bench.testing import fixture_task
 
 

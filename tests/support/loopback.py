@@ -4,7 +4,7 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
-from damt_bench.datasets import downloads
+from damt_bench.datasets.suites import downloads
 
 
 class Mirror(HTTPServer):

@@ -4,10 +4,10 @@ import random
 
 from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.task import HeldOut, TaskData
+from damt_bench.datasets.task_data import HeldOut, TaskData
 from damt_bench.methods.engines.cost import Cost
-from damt_bench.results.folder import RunFolder
 from damt_bench.results.record import SystemRecord
+from damt_bench.results.run_folder import RunFolder
 
 TERMS = {
     "suite": "made-up",

@@ -4,14 +4,14 @@ import gzip
 from functools import cache
 
 import numpy as np
+from moses_format import read_phrase_table, read_reordering_table
 
 from damt_bench.methods.engines.ngram.arpa import read_arpa
-from damt_bench.methods.engines.phrase.candidates import Candidates
-from damt_bench.methods.engines.phrase.combination import TranslationModel
-from damt_bench.methods.engines.phrase.decoder import decode
-from damt_bench.methods.engines.phrase.model import Model
-from damt_bench.methods.engines.phrase.moses_format import read_phrase_table, read_reordering_table
-from damt_bench.methods.engines.phrase.settings import PhraseSettings
+from damt_bench.methods.engines.phrase.decoding.candidates import Candidates
+from damt_bench.methods.engines.phrase.decoding.decoder import decode
+from damt_bench.methods.engines.phrase.decoding.log_linear_model import LogLinearModel
+from damt_bench.methods.engines.phrase.phrase_settings import PhraseSettings
+from damt_bench.methods.engines.phrase.tables.combination import TranslationModel
 
 
 def path(shared, name):
@@ -35,7 +35,7 @@ def model(shared):
     table = read_phrase_table(path(shared, "medical.phrase-table"))
     reordering = read_reordering_table(path(shared, "medical.reordering-table"))
     language = read_arpa(path(shared, "medical.arpa"))
-    return Model(TranslationModel({"medical": table}, [reordering]), {"medical": language})
+    return LogLinearModel(TranslationModel({"medical": table}, [reordering]), {"medical": language})
 
 
 def gains_over_moses(shared, sentences):

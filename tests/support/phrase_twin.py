@@ -9,10 +9,10 @@ import numpy as np
 from hypothesis import strategies as st
 from scipy.special import digamma
 
-from damt_bench.methods.engines.phrase.alignment import Alignment
-from damt_bench.methods.engines.phrase.counting import train_table
+from damt_bench.methods.engines.phrase.alignment.word_alignment import WordAlignment
 from damt_bench.methods.engines.phrase.keys import phrase_keys, word_keys
-from damt_bench.methods.engines.phrase.sentences import Sentences
+from damt_bench.methods.engines.phrase.tables.counting import train_table
+from damt_bench.methods.engines.phrase.tokenised_text import TokenisedText
 
 
 @st.composite
@@ -36,8 +36,8 @@ def random_corpus(seed, pairs=12):
 
 
 def table_of(corpus, max_length=7, threads=1):
-    source, target = (Sentences.of(" ".join(pair[side]) for pair in corpus) for side in (0, 1))
-    alignment = Alignment.of(source, target, [links for _, _, links in corpus])
+    source, target = (TokenisedText.of(" ".join(pair[side]) for pair in corpus) for side in (0, 1))
+    alignment = WordAlignment.of(source, target, [links for _, _, links in corpus])
     return train_table(alignment, max_length, threads)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from damt_bench.methods import registry
+from damt_bench.methods.core import registry
 
 GUIDE = Path(__file__).parents[2] / "docs" / "writing-a-method.md"
 

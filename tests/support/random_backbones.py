@@ -5,10 +5,12 @@ import functools
 import torch
 
 from damt_bench.methods.engines.neural.batches import Batch, Route
+from damt_bench.methods.engines.neural.networks.transformer.transformer_backbone import (
+    TransformerBackbone,
+)
+from damt_bench.methods.engines.neural.neural_settings import ModelSettings
 from damt_bench.methods.engines.neural.scorer import Scores
-from damt_bench.methods.engines.neural.settings import ModelSettings
-from damt_bench.methods.engines.neural.transformer_backbone import TransformerBackbone
-from damt_bench.methods.engines.neural.vocabulary import Vocabulary
+from damt_bench.methods.engines.neural.subword_vocabulary import SubwordVocabulary
 from damt_bench.testing import fixture_task
 
 ROUTE = Route("de", "en")
@@ -17,7 +19,7 @@ ROUTE = Route("de", "en")
 @functools.cache
 def fixture_vocabulary():
     task = fixture_task()
-    return Vocabulary.learn([task.out_mono_source, task.out_mono_target], 400)
+    return SubwordVocabulary.learn([task.out_mono_source, task.out_mono_target], 400)
 
 
 def random_backbone(seed=0, **shape):

@@ -23,8 +23,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from damt_bench.methods import Ibt, Method, StepError, System, register, step_context
-from damt_bench.methods.engines.neural import trainer
-from damt_bench.methods.engines.neural.modifier import Modifier
+from damt_bench.methods.engines.neural.training import trainer
+from damt_bench.methods.engines.neural.training.modifier import Modifier
 
 
 class Backwards(System):

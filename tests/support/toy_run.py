@@ -8,14 +8,14 @@ from pathlib import Path
 
 from toy_steps import count, piece
 
-from damt_bench.execution.choosing import Placement
 from damt_bench.execution.claims import claiming
-from damt_bench.execution.local import LocalExecutor
+from damt_bench.execution.executors.local import LocalExecutor
+from damt_bench.execution.executors.placement import Placement
 from damt_bench.execution.progress import Display
 from damt_bench.execution.scheduler import Scheduler
+from damt_bench.execution.step_store import StepStore
 from damt_bench.execution.stopping import interruptible
-from damt_bench.execution.store import StepStore
-from damt_bench.methods.step import Step, ancestry
+from damt_bench.methods.core.step import Step, ancestry
 
 NAMES = ["root", "count", "side", "left", "right", "top"]
 VALUE = ["top", "left", "count", "root", "right", "count", "root", "side", "root"]

@@ -14,7 +14,7 @@ from damt_bench.datasets.writing import UNSPACED_LETTER
 from damt_bench.methods.engines.context import StepError, step_context
 from damt_bench.methods.engines.lexicon.mapping import match
 from damt_bench.methods.engines.lexicon.vectors import WordVectors
-from damt_bench.methods.engines.lexicon.words import WORD
+from damt_bench.methods.engines.lexicon.word_finding import WORD
 
 FILE = "lexicon.tsv"
 _HEADER = "source\ttarget\tcsls\n"

@@ -9,9 +9,9 @@ import torch
 from torch import Tensor, nn
 
 from damt_bench.methods.engines.neural.batches import Batch, Route
-from damt_bench.methods.engines.neural.generation import Generated, search_lines
+from damt_bench.methods.engines.neural.decoding.generation import Generated, search_lines
+from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
 from damt_bench.methods.engines.neural.scorer import Scorer
-from damt_bench.methods.engines.neural.settings import DecodingSettings
 from damt_bench.methods.engines.neural.tokeniser import Tokeniser
 
 
@@ -66,6 +66,10 @@ class Backbone(nn.Module, ABC):
         return search_lines(
             self, route, lines, decoding, seed=seed, progress=progress, abandon_loops=abandon_loops
         )
+
+    def add_route_vectors(self) -> None:
+        """A vector for each domain and task, where its family meets the need `route-vectors`."""
+        raise NotImplementedError
 
     def export(self, form: str, route: Route, decoding: DecodingSettings, folder: Path) -> None:
         """Write the model of one direction in one of its `formats`."""

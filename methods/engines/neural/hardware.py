@@ -12,7 +12,7 @@ from llvmlite.binding import get_host_cpu_features
 from torch import Tensor
 
 from damt_bench.methods.engines.context import step_context
-from damt_bench.methods.engines.neural.settings import Precision
+from damt_bench.methods.engines.neural.neural_settings import Precision
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -44,7 +44,7 @@ def new_shapes_are_slow(device: torch.device) -> bool:
     return device.type == "cpu" and torch.is_autocast_enabled("cpu")
 
 
-def filled(rows: Tensor) -> Tensor:
+def zero_padded(rows: Tensor) -> Tensor:
     """A vector with zeros added to reach one of a few lengths, where that pays."""
     if not new_shapes_are_slow(rows.device):
         return rows
@@ -58,7 +58,7 @@ def to_device(array: np.ndarray, device: torch.device) -> Tensor:
     return tensor if device.type == "cpu" else tensor.pin_memory().to(device, non_blocking=True)
 
 
-class Lanes:
+class Threads:
     """Runs independent pieces of work, and gives their results in order."""
 
     def __init__(self, pool: ThreadPoolExecutor | None = None) -> None:
@@ -69,7 +69,7 @@ class Lanes:
 
 
 @contextmanager
-def lanes_for(device: torch.device, shares_threads: bool) -> Iterator[Lanes]:
+def threads_for(device: torch.device, shares_threads: bool) -> Iterator[Threads]:
     """Use the step's cores.
 
     A small model scales better with a thread for each micro-batch than with threads inside
@@ -82,7 +82,7 @@ def lanes_for(device: torch.device, shares_threads: bool) -> Iterator[Lanes]:
     if side_by_side and threads > 1:
         pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
     try:
-        yield Lanes(pool)
+        yield Threads(pool)
     finally:
         if pool:
             pool.shutdown(cancel_futures=True)

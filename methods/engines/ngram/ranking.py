@@ -19,7 +19,7 @@ from damt_bench.methods.engines.ngram.kenlm_model import KenlmModel
 from damt_bench.methods.engines.ngram.perplexity import LanguageModel, batches, cross_entropies
 from damt_bench.methods.engines.ngram.vocabulary import Vocabulary
 
-Scores = NDArray[np.float64]
+RankingScores = NDArray[np.float64]
 ORDER = 2
 MIN_COUNT = 2
 
@@ -31,7 +31,7 @@ def moore_lewis(
     order: int = ORDER,
     seed: int = 1,
     kenlm: bool = False,
-) -> Scores:
+) -> RankingScores:
     """Cross-entropy difference (Moore and Lewis 2010).
 
     A general model would know the lines of its own sample by heart, and rank them last. So the
@@ -51,7 +51,7 @@ def moore_lewis(
 
     inside, *generals = map(model_of, (_filled(in_domain), second or first, first or second))
 
-    def score(lines: list[str]) -> Scores:
+    def score(lines: list[str]) -> RankingScores:
         scores, halves = cross_entropies(inside, lines), np.array([_half(line) for line in lines])
         for half, general in enumerate(generals):
             scores[halves == half] -= cross_entropies(general, [*compress(lines, halves == half)])
@@ -67,7 +67,7 @@ def axelrod(
     order: int = ORDER,
     seed: int = 1,
     kenlm: bool = False,
-) -> Scores:
+) -> RankingScores:
     """The sum of each language's Moore-Lewis score (Axelrod, He and Gao 2011)."""
     sides = [
         moore_lewis(inside, side, order=order, seed=seed, kenlm=kenlm)
@@ -78,14 +78,14 @@ def axelrod(
 
 def cross_entropy_difference(
     inside: LanguageModel, general: LanguageModel, pool: Iterable[str]
-) -> Scores:
+) -> RankingScores:
     """The Moore-Lewis score under two models that exist already."""
     return _score_pool(
         pool, lambda lines: cross_entropies(inside, lines) - cross_entropies(general, lines)
     )
 
 
-def tfidf(in_domain: Iterable[str], pool: Iterable[str]) -> Scores:
+def tfidf(in_domain: Iterable[str], pool: Iterable[str]) -> RankingScores:
     """A line's mean TF-IDF cosine with the pool's lines, less that with the in-domain lines."""
     from sklearn.feature_extraction.text import TfidfVectorizer
 
@@ -102,17 +102,17 @@ def tfidf(in_domain: Iterable[str], pool: Iterable[str]) -> Scores:
     return scores
 
 
-def random_scores(count: int, seed: int = 1) -> Scores:
+def random_scores(count: int, seed: int = 1) -> RankingScores:
     """The control: a ranking that knows nothing."""
     return np.random.default_rng(seed).random(count)
 
 
-def best_first(scores: Scores) -> NDArray[np.intp]:
+def best_first(scores: RankingScores) -> NDArray[np.intp]:
     """The ranking, as line numbers from 0. Ties keep the pool's order."""
     return np.argsort(scores, kind="stable")
 
 
-def _score_pool(pool: Iterable[str], score: Callable[[list[str]], Scores]) -> Scores:
+def _score_pool(pool: Iterable[str], score: Callable[[list[str]], RankingScores]) -> RankingScores:
     """Score in batches, and put blank lines last."""
     parts = [
         np.where([bool(line.strip()) for line in lines], score(lines), np.inf)

@@ -7,7 +7,7 @@ from small_runs import copy_cache, write_study
 from toy_steps import Notes
 
 from damt_bench.cli import main
-from damt_bench.methods import registry
+from damt_bench.methods.core import registry
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def _unreported():
     """Reports are slow to draw, and have tests of their own."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("damt_bench.runner.write_reports", lambda folder: None)
-        patch.setattr("damt_bench.results.publishing.print_tables", lambda folder: None)
+        patch.setattr("damt_bench.analysis.publishing.print_tables", lambda folder: None)
         yield
 
 

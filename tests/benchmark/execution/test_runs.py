@@ -12,9 +12,9 @@ import pytest
 from small_runs import copy_cache, products
 from sudden_death import dies_doing
 
-from damt_bench.execution.status import StepList
-from damt_bench.execution.store import StepStore
-from damt_bench.methods.engines.neural import trainer
+from damt_bench.execution.step_list import StepList
+from damt_bench.execution.step_store import StepStore
+from damt_bench.methods.engines.neural.training import trainer
 
 
 def key_of(run, label):

@@ -10,15 +10,15 @@ from processes import wait_until
 from toy_steps import piece
 
 from damt_bench.execution.evaluation import evaluate
-from damt_bench.execution.executor import InProcessExecutor
+from damt_bench.execution.executors.executor import InProcessExecutor
 from damt_bench.execution.job import Job, attempt_job
 from damt_bench.execution.locks import holding
 from damt_bench.execution.outcomes import Built, Busy, Interrupted
 from damt_bench.execution.progress import Display
 from damt_bench.execution.pruning import prune
 from damt_bench.execution.scheduler import MOST_FRUITLESS_ATTEMPTS, Scheduler
-from damt_bench.execution.store import Activity, StepStore
-from damt_bench.methods.step import Step
+from damt_bench.execution.step_store import Activity, StepStore
+from damt_bench.methods.core.step import Step
 
 
 @pytest.fixture

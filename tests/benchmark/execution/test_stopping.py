@@ -12,7 +12,7 @@ from processes import kill_all, wait_until
 from sudden_death import dies_doing
 from toy_steps import Notes
 
-from damt_bench.execution.store import StepStore
+from damt_bench.execution.step_store import StepStore
 
 
 def held_run(start, notes, root, **settings):

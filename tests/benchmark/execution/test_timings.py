@@ -4,10 +4,10 @@ from toy_steps import count, piece
 
 from damt_bench.datasets.corpus import Text
 from damt_bench.execution.reporting import Reporter
-from damt_bench.execution.store import StepStore, Timing
+from damt_bench.execution.step_store import StepStore, Timing
 from damt_bench.execution.timings import Timings, total_seconds
-from damt_bench.methods.engines.settings import Options
-from damt_bench.methods.step import Given, Step, ancestry
+from damt_bench.methods.core.step import Given, Step, ancestry
+from damt_bench.methods.engines.options import Options
 
 
 class Training(Options):

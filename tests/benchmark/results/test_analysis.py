@@ -3,8 +3,8 @@ import math
 import pytest
 from made_up_runs import make_record, make_run, make_task, sentences, spoiled
 
+from damt_bench.analysis.loading import TABLES, load_results, plot
 from damt_bench.datasets.errors import InputError
-from damt_bench.results.loading import TABLES, load_results, plot
 
 PAIRS = ("out-parallel", "in-parallel")
 

@@ -5,8 +5,8 @@ import unicodedata
 import pytest
 from made_up_runs import make_record, make_run, make_task, sentences
 
-from damt_bench.results import publishing
-from damt_bench.results.loading import load_results
+from damt_bench.analysis import publishing
+from damt_bench.analysis.loading import load_results
 
 TASK = "de-en news:medical"
 

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from made_up_runs import TERMS, make_record, make_run, make_task, sentences
 
+from damt_bench.analysis.loading import load_results
 from damt_bench.datasets.errors import InputError
-from damt_bench.results.files import safe_name, system_name
-from damt_bench.results.folder import RunFolder
-from damt_bench.results.loading import load_results
+from damt_bench.results.run_files import safe_name, system_name
+from damt_bench.results.run_folder import RunFolder
 
 CONTRACT = (
     "pair out_domain in_domain method label options backbone start size seed reads status "

@@ -44,7 +44,7 @@ def plugin(name, word="one", baseline="unadapted", body="return Spelling()"):
 @pytest.fixture
 def run(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("damt_bench.results.publishing._pictures", lambda frames: _NoPictures())
+    monkeypatch.setattr("damt_bench.analysis.publishing._pictures", lambda frames: _NoPictures())
     study = write_study(tmp_path)
 
     def call(*arguments, out="run"):

@@ -11,9 +11,9 @@ from extras import import_extra
 from tiny_models import tiny
 
 from damt_bench.datasets.errors import InputError
-from damt_bench.methods.backbones.family import family_of
+from damt_bench.methods.core.registry import family_of
 from damt_bench.methods.engines.context import StepError
-from damt_bench.methods.engines.pretrained.checkpoint import Checkpoint
+from damt_bench.methods.engines.neural.networks.checkpoint import Checkpoint
 
 WEIGHTS = "model.safetensors"
 

@@ -18,12 +18,12 @@ from tiny_models import tiny
 
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.languages import Pair
-from damt_bench.methods.backbones.family import family_of
+from damt_bench.methods.core.registry import family_of
 from damt_bench.methods.engines.context import StepError
 from damt_bench.methods.engines.neural.batches import Route
-from damt_bench.methods.engines.neural.settings import DecodingSettings
-from damt_bench.methods.engines.storage import load_value, save_value
-from damt_bench.presets import resolve_settings
+from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
+from damt_bench.methods.engines.stored_values import load_value, save_value
+from damt_bench.planning.presets import resolve_settings
 from damt_bench.testing import fixture_task
 
 # How each model's documentation says to call it: a prefix, language codes, and the first token.

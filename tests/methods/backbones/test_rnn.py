@@ -12,9 +12,9 @@ from backbone_checks import (
 )
 
 from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.task import Resource
-from damt_bench.methods.engines.neural.settings import DecodingSettings
-from damt_bench.methods.step import Given, ancestry
+from damt_bench.datasets.task_data import Resource
+from damt_bench.methods.core.step import Given, ancestry
+from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
 from damt_bench.testing import fixture_task
 
 UNTRAINED = {"pretraining": {"objective": "none"}}

@@ -17,8 +17,8 @@ from extras import import_extra
 from tiny_models import tiny, xlm
 
 from damt_bench.datasets.errors import InputError
-from damt_bench.methods.engines.neural.attention import Layout
 from damt_bench.methods.engines.neural.batches import Route
+from damt_bench.methods.engines.neural.networks.transformer.attention import Layout
 
 SENTENCE = 'Ärade "bala" maß, aaa nen! Z-ba.'
 

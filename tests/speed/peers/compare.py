@@ -18,17 +18,19 @@ import sacrebleu
 import torch
 
 from damt_bench.datasets.languages import Pair
+from damt_bench.datasets.locations import cache_folder
 from damt_bench.datasets.suites.opening import open_suite
-from damt_bench.locations import cache_folder
 from damt_bench.methods.engines.context import StepContext, running
 from damt_bench.methods.engines.neural.batches import Route
 from damt_bench.methods.engines.neural.hardware import has_fast_bf16
-from damt_bench.methods.engines.neural.objectives import Translate
+from damt_bench.methods.engines.neural.networks.transformer.transformer_backbone import (
+    TransformerBackbone,
+)
 from damt_bench.methods.engines.neural.sentences import Sentences
-from damt_bench.methods.engines.neural.trainer import Trainer
-from damt_bench.methods.engines.neural.transformer_backbone import TransformerBackbone
-from damt_bench.methods.engines.neural.vocabulary import Vocabulary
-from damt_bench.presets import resolve_settings
+from damt_bench.methods.engines.neural.subword_vocabulary import SubwordVocabulary
+from damt_bench.methods.engines.neural.training.objectives import Translate
+from damt_bench.methods.engines.neural.training.trainer import Trainer
+from damt_bench.planning.presets import resolve_settings
 
 PEERS = ["eole==0.6.4", "ctranslate2", "aiohttp"]
 QUICK, ROUTE = resolve_settings("quick"), Route("de", "en", "out")
@@ -57,7 +59,7 @@ class Bench:
         suite, pair = open_suite("starter", cache_folder()), Pair("de", "en")
         self.task = task = suite.task(pair, *suite.default_tasks(pair)[0])
         texts = [task.out_mono_source, task.out_mono_target]
-        self.vocabulary = Vocabulary.learn(texts, QUICK.vocabulary)
+        self.vocabulary = SubwordVocabulary.learn(texts, QUICK.vocabulary)
         self.to_generate = list(task.out_test.pairs.source)
         longest = 128  # Subwords. Both sides train on the same pairs.
         sources, targets = self.numbered(task.out_parallel)

@@ -3,14 +3,14 @@ import pytest
 from random_backbones import ROUTE, ScriptedScorer, fixture_vocabulary, scripted_backbone
 
 from damt_bench.datasets.corpus import Parallel, Text
+from damt_bench.methods.core.training_steps import back_translate
 from damt_bench.methods.engines.context import StepContext, running
 from damt_bench.methods.engines.neural.batches import Route
-from damt_bench.methods.engines.neural.generation import CUT_OUTPUTS
-from damt_bench.methods.engines.neural.lengths import with_measured_ratio
-from damt_bench.methods.engines.neural.search import greedy_search
+from damt_bench.methods.engines.neural.decoding.generation import CUT_OUTPUTS
+from damt_bench.methods.engines.neural.decoding.lengths import with_measured_ratio
+from damt_bench.methods.engines.neural.decoding.search import greedy_search
+from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
 from damt_bench.methods.engines.neural.sentences import Sentences
-from damt_bench.methods.engines.neural.settings import DecodingSettings
-from damt_bench.methods.training_steps import back_translate
 
 SPLIT = DecodingSettings(split_sentences=True)
 

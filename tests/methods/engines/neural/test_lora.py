@@ -3,7 +3,7 @@ import torch
 from torch import nn
 
 from damt_bench.methods.engines.neural.backbone import Backbone
-from damt_bench.methods.engines.neural.lora import LowRank
+from damt_bench.methods.engines.neural.training.low_rank import LowRank
 
 
 class Tied(nn.Module):

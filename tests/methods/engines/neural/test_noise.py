@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from damt_bench.datasets.corpus import Text
-from damt_bench.methods.engines.neural.noise import add_noise
+from damt_bench.methods.engines.neural.neural_settings import NoiseSettings
 from damt_bench.methods.engines.neural.sentences import Sentences
-from damt_bench.methods.engines.neural.settings import NoiseSettings
-from damt_bench.methods.engines.neural.vocabulary import Vocabulary
+from damt_bench.methods.engines.neural.subword_vocabulary import SubwordVocabulary
+from damt_bench.methods.engines.neural.training.noise import add_noise
 
 MASK = 999
 # Multiples of ten begin a word.
@@ -58,7 +58,7 @@ def test_a_tenth_is_dropped_and_a_tenth_of_the_rest_blanked():
 )
 def test_words_begin_where_the_script_says(line, words, tmp_path):
     letters = Text.write(line, "xx", tmp_path)  # One to a line, so that no two are merged.
-    vocabulary = Vocabulary.learn([letters], 300)
+    vocabulary = SubwordVocabulary.learn([letters], 300)
     tokens = vocabulary.encode([line]).tokens
     # The mark of the line's beginning may be a piece of its own.
     assert vocabulary.starts_word[tokens].sum() - words in ((0,) if " " in line else (0, 1))

@@ -8,9 +8,15 @@ from random_backbones import fixture_vocabulary, random_backbone, scripted_backb
 from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.methods.engines.context import StepContext, StepError, running
 from damt_bench.methods.engines.neural.batches import Batch, Route
-from damt_bench.methods.engines.neural.feeding import Feeding
-from damt_bench.methods.engines.neural.loss import cross_entropy
-from damt_bench.methods.engines.neural.objectives import (
+from damt_bench.methods.engines.neural.neural_settings import (
+    DecodingSettings,
+    NoiseSettings,
+    TrainingSettings,
+)
+from damt_bench.methods.engines.neural.sentences import Sentences
+from damt_bench.methods.engines.neural.training.feeding import Feeding
+from damt_bench.methods.engines.neural.training.loss import cross_entropy
+from damt_bench.methods.engines.neural.training.objectives import (
     BACK_TRANSLATED,
     LEFT_OUT,
     Anneal,
@@ -20,12 +26,6 @@ from damt_bench.methods.engines.neural.objectives import (
     MaskedLanguageModel,
     Translate,
 )
-from damt_bench.methods.engines.neural.sentences import Sentences
-from damt_bench.methods.engines.neural.settings import (
-    DecodingSettings,
-    NoiseSettings,
-    TrainingSettings,
-)
 from damt_bench.testing import fixture_task
 
 
@@ -34,7 +34,7 @@ def first_batches(objective, backbone=None, **settings):
     return objective.feed(Feeding(backbone or random_backbone(), settings, (1,)))(0)
 
 
-def test_the_loss_and_its_slope_by_hand():
+def test_the_loss_and_its_gradient_by_hand():
     logits = torch.tensor([[0.5, 0.25, 0.25]]).log().requires_grad_()
     loss = cross_entropy(logits, torch.tensor([0]), smoothing=0.3)
     # The smoothed label is (0.8, 0.1, 0.1), so the loss is 0.8 ln 2 + 0.2 ln 4.

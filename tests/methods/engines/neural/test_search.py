@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from random_backbones import ROUTE, random_backbone
 
-from damt_bench.methods.engines.neural import search
+from damt_bench.methods.engines.neural.decoding import search
+from damt_bench.methods.engines.neural.decoding.search import beam_search, greedy_search
+from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
 from damt_bench.methods.engines.neural.scorer import Scores
-from damt_bench.methods.engines.neural.search import beam_search, greedy_search
 from damt_bench.methods.engines.neural.sentences import Sentences
-from damt_bench.methods.engines.neural.settings import DecodingSettings
 
 END, A, B = 0, 1, 2
 ONE, SEEDS = Sentences.of([[0]]), st.integers(0, 10_000)

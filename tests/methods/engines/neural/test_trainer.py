@@ -14,18 +14,22 @@ from damt_bench.methods.engines.context import (
     Stopped,
     running,
 )
-from damt_bench.methods.engines.neural import trainer
-from damt_bench.methods.engines.neural.hardware import Lanes, autocast
-from damt_bench.methods.engines.neural.objectives import (
+from damt_bench.methods.engines.neural.hardware import Threads, autocast
+from damt_bench.methods.engines.neural.neural_settings import NoiseSettings, TrainingSettings
+from damt_bench.methods.engines.neural.training import trainer
+from damt_bench.methods.engines.neural.training.objectives import (
     BACK_TRANSLATED,
     LEFT_OUT,
     BackTranslate,
     Denoise,
     Translate,
 )
-from damt_bench.methods.engines.neural.optimiser import Optimiser, learning_rate, orthogonalised
-from damt_bench.methods.engines.neural.settings import NoiseSettings, TrainingSettings
-from damt_bench.methods.engines.neural.trainer import Trainer, Validation, cycle_of
+from damt_bench.methods.engines.neural.training.optimiser import (
+    Optimiser,
+    learning_rate,
+    orthogonalised,
+)
+from damt_bench.methods.engines.neural.training.trainer import Trainer, Validation, cycle_of
 from damt_bench.testing import fixture_task
 
 BRIEF = {"updates": 8, "batch_tokens": 96, "micro_batch_tokens": 48, "generate_every": 3}
@@ -199,7 +203,7 @@ def test_our_adamw_equals_torchs():
     for update in (1, 2, 3):
         for weight in theirs.parameters():
             weight.grad = torch.randn_like(weight)
-        optimiser.step([weight.grad for weight in theirs.parameters()], update, Lanes())
+        optimiser.step([weight.grad for weight in theirs.parameters()], update, Threads())
         reference.step()
     torch.testing.assert_close(list(ours.parameters()), list(theirs.parameters()))
 
@@ -207,13 +211,13 @@ def test_our_adamw_equals_torchs():
 @pytest.mark.parametrize("kind", ["muon", "adamw"])
 def test_the_moments_of_dead_units_reach_zero_without_becoming_subnormal(kind):
     optimiser = Optimiser(random_backbone(), TrainingSettings(optimiser=kind, momentum=0.5))
-    slopes = [torch.full_like(weight, 1e-10) for weight in optimiser.parameters]
-    optimiser.step(slopes, 1, Lanes())
-    for slope in slopes:
-        slope.view(-1)[1:] = 0
+    gradients = [torch.full_like(weight, 1e-10) for weight in optimiser.parameters]
+    optimiser.step(gradients, 1, Threads())
+    for gradient in gradients:
+        gradient.view(-1)[1:] = 0
     for update in range(2, 130):
-        optimiser.step(slopes, update, Lanes())
+        optimiser.step(gradients, update, Threads())
         moments = torch.cat([moment.flatten() for moment in optimiser.state.values()])
         assert moments[moments > 0].min() >= torch.finfo().tiny
     means = [moment for name, moment in optimiser.state.items() if name.startswith("mean.")]
-    assert [int(mean.count_nonzero()) for mean in means] == [1] * len(slopes)
+    assert [int(mean.count_nonzero()) for mean in means] == [1] * len(gradients)

@@ -3,12 +3,15 @@ import pytest
 import torch
 from random_backbones import ROUTE, fixture_batch, random_backbone
 
-from damt_bench.methods.engines.neural import attention, hardware
+from damt_bench.methods.engines.neural import hardware
 from damt_bench.methods.engines.neural.batches import Batch, Route
 from damt_bench.methods.engines.neural.hardware import autocast
-from damt_bench.methods.engines.neural.loss import cross_entropy
+from damt_bench.methods.engines.neural.networks.transformer import attention
+from damt_bench.methods.engines.neural.networks.transformer.transformer_backbone import (
+    TransformerBackbone,
+)
 from damt_bench.methods.engines.neural.sentences import Sentences
-from damt_bench.methods.engines.neural.transformer_backbone import TransformerBackbone
+from damt_bench.methods.engines.neural.training.loss import cross_entropy
 
 STYLES = pytest.mark.parametrize("style", ["pre-norm", "xlm"])
 
@@ -108,5 +111,8 @@ def test_bf16_is_close_to_fp32():
     assert prediction.logits.dtype == torch.bfloat16
     assert loss.item() == pytest.approx(exact[0].item(), rel=0.01)
     rough = torch.autograd.grad(loss, list(backbone.parameters()))
-    flat = [torch.cat([slope.flatten() for slope in slopes]) for slopes in (rough, exact[1:])]
+    flat = [
+        torch.cat([gradient.flatten() for gradient in gradients])
+        for gradients in (rough, exact[1:])
+    ]
     assert torch.cosine_similarity(*flat, dim=0) > 0.95

@@ -7,7 +7,7 @@ from random_backbones import fixture_vocabulary
 from damt_bench.datasets.corpus import Text
 from damt_bench.methods.engines.context import StepError
 from damt_bench.methods.engines.neural.sentences import Sentences
-from damt_bench.methods.engines.neural.vocabulary import Vocabulary
+from damt_bench.methods.engines.neural.subword_vocabulary import SubwordVocabulary
 
 AWKWARD = st.sampled_from(["▁", "\ue000", "\ue001", " ", "<s>", "</s>", "<mask>", "<0x0A>", "a"])
 LINES = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\n"))
@@ -44,6 +44,6 @@ def test_a_corpus_is_encoded_into_a_mapped_file(tmp_path):
 def test_the_size_named_as_the_cure_is_enough(tmp_path):
     text = Text.write(["the quick brown fox jumps over the lazy dog"], "en", tmp_path)
     with pytest.raises(StepError, match=r"at least \d+") as refusal:
-        Vocabulary.learn([text], 270)
+        SubwordVocabulary.learn([text], 270)
     size = int(str(refusal.value).split()[-1].rstrip("."))
-    assert len(Vocabulary.learn([text], size)) <= size
+    assert len(SubwordVocabulary.learn([text], size)) <= size

@@ -4,8 +4,11 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from damt_bench.methods.engines.neural.loss import cross_entropy
-from damt_bench.methods.engines.neural.vocabulary_kernels import best_columns, log_softmax_in_place
+from damt_bench.methods.engines.neural.kernels.vocabulary_kernels import (
+    best_columns,
+    log_softmax_in_place,
+)
+from damt_bench.methods.engines.neural.training.loss import cross_entropy
 
 ROWS = st.builds(
     lambda seed, columns, spread: (
@@ -26,7 +29,7 @@ def test_log_softmax_is_torchs(logits):
 
 @pytest.mark.parametrize("threads", [1, 2], ids=["compiled", "torch"])
 @given(logits=ROWS, smoothing=st.sampled_from([0.0, 0.1]))
-def test_the_loss_and_its_slopes_are_torchs(threads, logits, smoothing):
+def test_the_loss_and_its_gradients_are_torchs(threads, logits, smoothing):
     labels, before = torch.arange(5) % logits.shape[1], torch.get_num_threads()
     torch.set_num_threads(threads)
     ours = cross_entropy(logits.requires_grad_(), labels, smoothing)

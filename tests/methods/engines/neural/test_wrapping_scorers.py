@@ -4,10 +4,14 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from damt_bench.methods.engines.neural import datastore
-from damt_bench.methods.engines.neural.datastore import Datastore, NeighbourScorer
-from damt_bench.methods.engines.neural.fusion import NgramScorer
-from damt_bench.methods.engines.neural.mixing import MixedScorer, log_linear_weights, sketch
+from damt_bench.methods.engines.neural.decoding import datastore
+from damt_bench.methods.engines.neural.decoding.datastore import Datastore, NeighbourScorer
+from damt_bench.methods.engines.neural.decoding.fusion import NgramScorer
+from damt_bench.methods.engines.neural.decoding.mixed_scorer import (
+    MixedScorer,
+    log_linear_weights,
+    sketch,
+)
 from damt_bench.methods.engines.neural.scorer import Scores
 from damt_bench.methods.engines.neural.sentences import Sentences
 from damt_bench.methods.engines.ngram.subwords import SubwordModel

@@ -5,9 +5,13 @@ import numpy as np
 import pytest
 from phrase_twin import ibm2_links
 
-from damt_bench.methods.engines.phrase import ibm2
-from damt_bench.methods.engines.phrase.alignment import Alignment, align, symmetrise
-from damt_bench.methods.engines.phrase.sentences import Sentences
+from damt_bench.methods.engines.phrase.alignment import ibm2
+from damt_bench.methods.engines.phrase.alignment.word_alignment import (
+    WordAlignment,
+    align,
+    symmetrise,
+)
+from damt_bench.methods.engines.phrase.tokenised_text import TokenisedText
 
 
 def word_for_word(pairs, seed=1):
@@ -19,7 +23,7 @@ def word_for_word(pairs, seed=1):
 
 
 def sentences(lists):
-    return Sentences.of(map(" ".join, lists))
+    return TokenisedText.of(map(" ".join, lists))
 
 
 def test_words_are_linked_to_their_translations_off_the_diagonal_too():
@@ -38,7 +42,7 @@ def test_the_model_is_ibm_2_with_a_diagonal_prior(monkeypatch):
 
 @pytest.mark.parametrize(("distance", "rises"), [(0.0, True), (12.0, False)])
 def test_the_tension_follows_the_distance_from_the_diagonal(distance, rises):
-    text = Sentences.of(["a b c d e f"] * 5)
+    text = TokenisedText.of(["a b c d e f"] * 5)
     assert (ibm2._fit_tension(4.0, distance, text, text) > 4) == rises
 
 
@@ -48,7 +52,7 @@ def test_threads_change_nothing():
 
 
 def test_grow_diag_final_and():
-    source, target = Sentences.of(["a b c d e f"]), Sentences.of(["u v w x y z"])
+    source, target = TokenisedText.of(["a b c d e f"]), TokenisedText.of(["u v w x y z"])
     forward, backward = np.int32([0, 1, -1, 0, -1, 5]), np.int32([0, 0, 1, -1, -1, -1])
     # 0-0 is agreed on. 0-1, 1-1 and 1-2 grow from it. 5-5 joins two free words, and 3-0 does not.
     assert symmetrise(source, target, forward, backward).links(0) == [
@@ -62,7 +66,7 @@ def test_grow_diag_final_and():
 
 @pytest.mark.parametrize("pairs", [[], [("", "")], [("a", ""), ("", "x")]])
 def test_empty_sides_have_no_links(pairs):
-    source, target = (Sentences.of(pair[side] for pair in pairs) for side in (0, 1))
+    source, target = (TokenisedText.of(pair[side] for pair in pairs) for side in (0, 1))
     assert align(source, target).positions.shape == (0, 2)
 
 
@@ -70,23 +74,23 @@ def test_parts_and_stored_alignments_keep_their_links(tmp_path):
     sources, targets = word_for_word(20)
     whole = align(sentences(sources), sentences(targets))
     whole.save(tmp_path / "whole")
-    Alignment.load(tmp_path / "whole").part(5, 9).save(tmp_path / "part")
-    part = Alignment.load(tmp_path / "part")
+    WordAlignment.load(tmp_path / "whole").part(5, 9).save(tmp_path / "part")
+    part = WordAlignment.load(tmp_path / "part")
     assert [part.links(n) for n in range(len(part))] == [whole.links(n) for n in range(5, 9)]
     words = [part.source.vocabulary[word] for word in part.source.words]
     assert words == [word for source in sources[5:9] for word in source]
 
 
 def test_mismatched_input_is_refused():
-    one, two = Sentences.of(["a"]), Sentences.of(["a", "b"])
+    one, two = TokenisedText.of(["a"]), TokenisedText.of(["a", "b"])
     with pytest.raises(ValueError, match="cannot pair"):
         align(one, two)
     with pytest.raises(ValueError, match="outside its sentence"):
-        Alignment.of(one, one, [[(0, 1)]])
+        WordAlignment.of(one, one, [[(0, 1)]])
 
 
 def test_links_agree_with_fast_align(shared):
-    sides = (Sentences.of(moses_oracle.lines(shared, f"medical.{end}")) for end in ("de", "en"))
+    sides = (TokenisedText.of(moses_oracle.lines(shared, f"medical.{end}")) for end in ("de", "en"))
     ours, theirs = align(*sides), moses_oracle.links(shared)
     common = sum(len(set(ours.links(pair)) & set(links)) for pair, links in enumerate(theirs))
     assert common / max(len(ours.positions), sum(map(len, theirs))) > 0.94

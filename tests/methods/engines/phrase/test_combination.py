@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from moses_format import read_lexicon, read_phrase_table
 from phrase_twin import aligned_pairs, offered, random_corpus, table_of
 
-from damt_bench.methods.engines.phrase.combination import TranslationModel
-from damt_bench.methods.engines.phrase.moses_format import read_lexicon, read_phrase_table
+from damt_bench.methods.engines.phrase.tables.combination import TranslationModel
 
 
 def word_table(*pairs):

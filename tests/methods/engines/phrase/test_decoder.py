@@ -8,11 +8,11 @@ from phrase_twin import exhaustive_search, offered, random_corpus, table_of
 from damt_bench.methods.engines.ngram.estimation import estimate
 from damt_bench.methods.engines.ngram.mixture import Mixture
 from damt_bench.methods.engines.ngram.vocabulary import Vocabulary
-from damt_bench.methods.engines.phrase.candidates import Candidates
-from damt_bench.methods.engines.phrase.combination import TranslationModel
-from damt_bench.methods.engines.phrase.decoder import decode, spell
-from damt_bench.methods.engines.phrase.model import Model
-from damt_bench.methods.engines.phrase.settings import PhraseSettings
+from damt_bench.methods.engines.phrase.decoding.candidates import Candidates
+from damt_bench.methods.engines.phrase.decoding.decoder import decode, spell
+from damt_bench.methods.engines.phrase.decoding.log_linear_model import LogLinearModel
+from damt_bench.methods.engines.phrase.phrase_settings import PhraseSettings
+from damt_bench.methods.engines.phrase.tables.combination import TranslationModel
 
 
 def random_model(seed, kind="plain", pairs=4):
@@ -24,11 +24,13 @@ def random_model(seed, kind="plain", pairs=4):
     }
     reordering = [tables["in"]]
     if kind == "log-linear":
-        return Model(TranslationModel(tables, reordering), language)
+        return LogLinearModel(TranslationModel(tables, reordering), language)
     if kind == "fill-up":
         mixture = Mixture(tuple(language.values()), np.array([0.3, 0.7]))
-        return Model(TranslationModel(tables, reordering, kind), {"mixture": mixture})
-    return Model(TranslationModel({"in": tables["in"]}, reordering), {"in": language["in"]})
+        return LogLinearModel(TranslationModel(tables, reordering, kind), {"mixture": mixture})
+    return LogLinearModel(
+        TranslationModel({"in": tables["in"]}, reordering), {"in": language["in"]}
+    )
 
 
 def translations(model, lines, count=1, threads=1, **settings):

@@ -1,16 +1,16 @@
 import numpy as np
 import pytest
-from phrase_twin import offered, random_corpus, table_of
-
-from damt_bench.datasets.errors import InputError
-from damt_bench.methods.engines.phrase.combination import TranslationModel
-from damt_bench.methods.engines.phrase.moses_format import (
+from moses_format import (
     read_lexicon,
     read_phrase_table,
     read_reordering_table,
     write_phrase_table,
     write_reordering_table,
 )
+from phrase_twin import offered, random_corpus, table_of
+
+from damt_bench.datasets.errors import InputError
+from damt_bench.methods.engines.phrase.tables.combination import TranslationModel
 
 ENTRY = "a b ||| ü ||| 0.5 0.25 1 0.125 ||| 0-0 1-0 ||| 2 1 1"
 

@@ -16,9 +16,9 @@ from phrase_twin import (
 )
 
 from damt_bench.datasets.errors import InputError
-from damt_bench.methods.engines.phrase.combination import TranslationModel
-from damt_bench.methods.engines.phrase.scoring import table_scores
-from damt_bench.methods.engines.phrase.table import Table
+from damt_bench.methods.engines.phrase.tables.combination import TranslationModel
+from damt_bench.methods.engines.phrase.tables.phrase_scores import table_scores
+from damt_bench.methods.engines.phrase.tables.phrase_table import PhraseTable
 
 
 def all_scores(table):
@@ -63,14 +63,14 @@ def test_the_table_is_that_of_the_definitions(corpus, max_length, threads):
 def test_a_stored_table_is_the_same_and_a_second_copy_takes_no_room(tmp_path):
     table = table_of(random_corpus(1))
     table.save(tmp_path / "first")
-    Table.load(tmp_path / "first").save(tmp_path / "second")
-    assert np.array_equal(all_scores(Table.load(tmp_path / "second")), all_scores(table))
+    PhraseTable.load(tmp_path / "first").save(tmp_path / "second")
+    assert np.array_equal(all_scores(PhraseTable.load(tmp_path / "second")), all_scores(table))
     assert {path.stat().st_nlink for path in (tmp_path / "second").rglob("*.npy")} == {2}
 
 
 def test_an_empty_table_can_be_stored_and_asked(tmp_path):
     table_of([]).save(tmp_path)
-    table = Table.load(tmp_path)
+    table = PhraseTable.load(tmp_path)
     assert list(offered(TranslationModel({"only": table}, [table]), "a")) == [[]]
 
 
@@ -78,7 +78,7 @@ def test_another_format_is_refused(tmp_path):
     table_of(random_corpus(1)).save(tmp_path)
     (tmp_path / "phrase.json").write_text(json.dumps({"format": 2}))
     with pytest.raises(InputError, match="format 2"):
-        Table.load(tmp_path)
+        PhraseTable.load(tmp_path)
 
 
 def test_from_its_alignment_the_table_is_moses_own(shared):

@@ -5,16 +5,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from damt_bench.datasets.languages import Pair
-from damt_bench.methods.engines.phrase.marked_text import MarkedText
-from damt_bench.methods.engines.phrase.moses_text import MosesText
-from damt_bench.methods.engines.phrase.segmenting import Kind, kind_of, segment
-from damt_bench.methods.engines.phrase.tokenising import (
+from damt_bench.methods.engines.phrase.text.marked_text import MarkedText
+from damt_bench.methods.engines.phrase.text.moses_text import MosesText
+from damt_bench.methods.engines.phrase.text.segmenting import TokenKind, kind_of, segment
+from damt_bench.methods.engines.phrase.text.tokenising import (
     detokenise,
     learn_spacing,
     tokenise,
     tokenise_source,
 )
-from damt_bench.methods.engines.phrase.truecasing import Truecaser
+from damt_bench.methods.engines.phrase.text.truecasing import Truecaser
 
 NO_CASING = Truecaser({}, frozenset())
 
@@ -81,7 +81,7 @@ def test_no_token_can_pass_for_markup_of_a_table_or_model(line):
 @pytest.mark.parametrize("frame", ["See {}.", "(“{}”), then", "见{}，好"])
 def test_addresses_paths_and_placeholders_are_one_token(text, frame):
     found = [each.text for each in segment(frame.format(text), "en")]
-    assert [each for each in found if kind_of(each) is Kind.VERBATIM] == [text]
+    assert [each for each in found if kind_of(each) is TokenKind.VERBATIM] == [text]
 
 
 @pytest.mark.parametrize(
@@ -89,7 +89,7 @@ def test_addresses_paths_and_placeholders_are_one_token(text, frame):
     ["and/or 5 mg/ml", "eine 5%ige, 5 %ige Lösung", "Ein-/Ausgabe", "$5 or 1/2", "a < b > c"],
 )
 def test_ordinary_text_is_left_to_be_translated(line):
-    assert Kind.VERBATIM not in {kind_of(each.text) for each in segment(line, "de")}
+    assert TokenKind.VERBATIM not in {kind_of(each.text) for each in segment(line, "de")}
 
 
 def test_source_tokens_do_not_depend_on_the_kind_of_space():

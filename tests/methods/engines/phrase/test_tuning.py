@@ -5,17 +5,17 @@ from hypothesis import strategies as st
 from sacrebleu.metrics.bleu import BLEU
 
 from damt_bench.methods.engines.ngram.estimation import estimate
-from damt_bench.methods.engines.phrase.alignment import align
-from damt_bench.methods.engines.phrase.bleu import WIDTH, bleu, statistics
-from damt_bench.methods.engines.phrase.candidates import Candidates
-from damt_bench.methods.engines.phrase.combination import TranslationModel
-from damt_bench.methods.engines.phrase.counting import train_table
-from damt_bench.methods.engines.phrase.mira import optimise
-from damt_bench.methods.engines.phrase.model import Model
-from damt_bench.methods.engines.phrase.nbest import Hypotheses
-from damt_bench.methods.engines.phrase.sentences import Sentences
-from damt_bench.methods.engines.phrase.settings import PhraseSettings
-from damt_bench.methods.engines.phrase.tuning import best, tune
+from damt_bench.methods.engines.phrase.alignment.word_alignment import align
+from damt_bench.methods.engines.phrase.decoding.candidates import Candidates
+from damt_bench.methods.engines.phrase.decoding.log_linear_model import LogLinearModel
+from damt_bench.methods.engines.phrase.decoding.nbest import Hypotheses
+from damt_bench.methods.engines.phrase.phrase_settings import PhraseSettings
+from damt_bench.methods.engines.phrase.tables.combination import TranslationModel
+from damt_bench.methods.engines.phrase.tables.counting import train_table
+from damt_bench.methods.engines.phrase.tokenised_text import TokenisedText
+from damt_bench.methods.engines.phrase.tuning.hypothesis_bleu import WIDTH, bleu, statistics
+from damt_bench.methods.engines.phrase.tuning.mira import optimise
+from damt_bench.methods.engines.phrase.tuning.rounds import best, tune
 from damt_bench.testing import fixture_task
 
 WORDS = st.lists(st.integers(0, 2), min_size=1, max_size=12)
@@ -51,8 +51,8 @@ def run():
     """Tunes a model of the fixture suite's in domain."""
     task = fixture_task()
     sources, targets = list(task.in_parallel.source), list(task.in_parallel.target)
-    table = train_table(align(Sentences.of(sources), Sentences.of(targets)))
-    model = Model(TranslationModel({"in": table}, [table]), {"in": estimate(targets)})
+    table = train_table(align(TokenisedText.of(sources), TokenisedText.of(targets)))
+    model = LogLinearModel(TranslationModel({"in": table}, [table]), {"in": estimate(targets)})
     candidates = Candidates.look_up(model, list(task.in_dev.pairs.source))
     references = list(task.in_dev.pairs.target)
     metric = BLEU(references=[references])

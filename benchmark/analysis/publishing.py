@@ -1,0 +1,140 @@
+"""Hand a run's frames to the reports, and put what they make into its folder."""
+
+import hashlib
+import sys
+from collections.abc import Collection
+from importlib.metadata import version
+from pathlib import Path
+
+from damt_bench.analysis.loading import Frames
+from damt_bench.datasets.files import write_file
+from damt_bench.reports import contents
+from damt_bench.reports.details import published_tables
+from damt_bench.reports.document import Block, Picture
+from damt_bench.reports.latex import to_latex
+from damt_bench.reports.markdown import to_markdown
+from damt_bench.reports.scores import overview_frame
+from damt_bench.reports.spreadsheet import to_csv
+from damt_bench.reports.terminal import print_blocks
+from damt_bench.results.run_files import CURVE_FILES, OVERVIEW_FILE, REPORT_FILES, holds
+from damt_bench.results.run_folder import RunFolder
+
+USUAL_FORMATS = ("md", "html", "ipynb")
+
+
+def write_reports(folder: RunFolder) -> None:
+    """Bring the reports up to date: the usual ones, and any other that is already there."""
+    frames = Frames(folder)
+    formats = [
+        form
+        for form, name in REPORT_FILES.items()
+        if form in USUAL_FORMATS or (folder.path / name).exists()
+    ]
+    names = [REPORT_FILES[form] for form in formats]
+    names += CURVE_FILES if frames["results"]["size"].notna().any() else ()
+    missing = not all((folder.path / name).exists() for name in names)
+    stamp = _stamp(frames)
+    if frames.tasks and (missing or not holds(_stamp_path(folder), stamp)):
+        publish(frames, formats)
+        write_file(_stamp_path(folder), stamp)
+
+
+def print_tables(folder: RunFolder) -> None:
+    if (frames := Frames(folder)).tasks:
+        show(frames, costs=False)
+
+
+def show(frames: Frames, costs: bool, published: bool = False) -> None:
+    overview = contents.overview(frames) if len(frames.tasks) > 1 else []
+    print_blocks([*contents.brief_report(frames, costs), *overview, *_appendix(frames, published)])
+
+
+def publish(
+    frames: Frames, formats: Collection[str], baseline: str | None = None, published: bool = False
+) -> list[Path]:
+    """Write the formats, and return the files' paths. Nothing is written until all are made."""
+    root, appendix = frames.folder.path, _appendix(frames, published)
+    files: dict[str, str | bytes] = {}
+    curve = _curve(frames, files)
+    illustrated = any(form in USUAL_FORMATS for form in formats)
+    pictures = _pictures(frames) if illustrated else {}
+    blocks = [*contents.full_report(frames, pictures, curve), *appendix] if illustrated else []
+    if "md" in formats:
+        files[REPORT_FILES["md"]] = to_markdown(blocks)
+    if "html" in formats:
+        from damt_bench.reports.page import to_html
+
+        files[REPORT_FILES["html"]] = to_html(blocks)
+    if "ipynb" in formats:
+        from damt_bench.reports.notebook import to_notebook
+
+        files[REPORT_FILES["ipynb"]] = to_notebook(frames, pictures, curve, baseline, published)
+    if "latex" in formats:
+        tables = [*contents.overview(frames), *contents.brief_report(frames, costs=True), *appendix]
+        files[REPORT_FILES["latex"]] = to_latex(tables)
+    if "csv" in formats:
+        files[REPORT_FILES["csv"]] = to_csv(frames["summary"])
+        files[OVERVIEW_FILE] = to_csv(overview_frame(frames["summary"]))
+
+    _stamp_path(frames.folder).unlink(missing_ok=True)
+    if "md" in formats:
+        for picture in (picture for drawn in pictures.values() for picture in drawn):
+            frames.folder.ledger.write(root / picture.link, picture.png)
+    return [_write(frames.folder, name, content) for name, content in files.items()]
+
+
+def _write(folder: RunFolder, name: str, content: str | bytes) -> Path:
+    """A report that the user has edited stays, and ours goes beside it."""
+    path = folder.path / name
+    # The first format kept no list of its files, so there every report would pass for edited.
+    is_known = folder.manifest.format_version > 1 or name == REPORT_FILES["ipynb"]
+    if is_known and folder.ledger.is_foreign(path):
+        edited, path = path, path.with_suffix(f".new{path.suffix}")
+        print(f"Left {edited} as it is, since it may hold your changes.", file=sys.stderr)
+        print(f"The new one is {path}.", file=sys.stderr)
+    folder.ledger.write(path, content)
+    return path
+
+
+def _appendix(frames: Frames, published: bool) -> list[Block]:
+    return published_tables(frames["published"]) if published else []
+
+
+def _pictures(frames: Frames) -> dict[str, list[Picture]]:
+    from damt_bench.reports.plots import PLOTS, draw
+
+    pictures: dict[str, list[Picture]] = {}
+    for task in frames.tasks:
+        folder = task.name.folder(Path("figures")).as_posix()
+        pictures[str(task.name)] = [
+            Picture(name, kind.caption, figure.rendered("png"), f"{folder}/{name}.png")
+            for name, kind in PLOTS.items()
+            if (figure := draw(name, frames, str(task.name)))
+        ]
+    return pictures
+
+
+def _curve(frames: Frames, files: dict[str, str | bytes]) -> Picture | None:
+    """On a curve run, add its files and return its picture."""
+    if frames["summary"]["size"].isna().all() and not frames.folder.manifest.terms.get("vary"):
+        return None
+    from damt_bench.reports.plots import CURVE_CAPTION, size_curve
+
+    table, png, pdf = CURVE_FILES
+    files[table] = to_csv(frames["curve"])
+    if (figure := size_curve(frames["curve"])) is None:
+        return None
+    picture = Picture("curve", CURVE_CAPTION, figure.rendered("png"), png)
+    files.update({png: picture.png, pdf: figure.rendered("pdf")})
+    return picture
+
+
+def _stamp(frames: Frames) -> str:
+    """Changes when the reports would."""
+    manifest = frames.folder.manifest.model_dump_json(include={"terms", "tasks"})
+    rows = [repr(system.rows) for task in frames.tasks for system in task.systems]
+    return hashlib.sha256(repr([version("damt-bench"), manifest, rows]).encode()).hexdigest()
+
+
+def _stamp_path(folder: RunFolder) -> Path:
+    return folder.path / "details" / "reported.txt"

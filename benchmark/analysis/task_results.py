@@ -1,0 +1,173 @@
+"""A task's rows, gathered into systems and made ready to compare."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean
+
+from damt_bench.datasets.task_data import Resource
+from damt_bench.results.manifest import TaskDetails
+from damt_bench.results.record import DEFAULT_BASELINE, Split, Status
+from damt_bench.results.result_rows import ResultRow
+from damt_bench.results.run_files import TaskName
+from damt_bench.results.run_folder import RunFolder
+from damt_bench.scoring.metrics import METRICS, corpus_score
+from damt_bench.scoring.significance import PairedTests, Resampling, resamples_for
+from damt_bench.scoring.statistics_store import Statistics
+
+PRETRAINED_BACKBONES = ("hf:", "xlm:")
+
+
+@dataclass(frozen=True)
+class ScoredSystem:
+    """One label at one size, with a row for each seed."""
+
+    rows: tuple[ResultRow, ...]
+
+    @property
+    def first(self) -> ResultRow:
+        return self.rows[0]
+
+    @property
+    def name(self) -> str:
+        label, size = self.first.label, self.first.size
+        return label if size is None else f"{label} @ {size}"
+
+    @property
+    def status(self) -> Status:
+        """That of its worst seed, so that a failure is never averaged away."""
+        statuses = {row.status for row in self.rows}
+        return "failed" if "failed" in statuses else "collapsed" if statuses != {"ok"} else "ok"
+
+    @property
+    def reads(self) -> list[str]:
+        return list(dict.fromkeys(name for row in self.rows for name in row.reads.split()))
+
+    @property
+    def tier(self) -> str:
+        if self.first.external:
+            return "external"
+        if Resource.IN_PARALLEL_ALL in self.reads:
+            return "ceiling"
+        return "in-domain pairs" if Resource.IN_PARALLEL in self.reads else "no in-domain pairs"
+
+    @property
+    def pretrained(self) -> bool:
+        """Whether it stands on a model that others trained, on text that no audit has seen."""
+        return any(row.backbone.startswith(PRETRAINED_BACKBONES) for row in self.rows)
+
+    def mean(self, column: str) -> float:
+        return fmean(getattr(row, column) for row in self.rows)
+
+
+def gather(rows: Iterable[ResultRow]) -> list[ScoredSystem]:
+    seeds: dict[tuple[TaskName, str, int | None], list[ResultRow]] = {}
+    for row in rows:
+        seeds.setdefault((row.task, row.label, row.size), []).append(row)
+    return [ScoredSystem(tuple(sorted(it, key=lambda row: row.seed))) for it in seeds.values()]
+
+
+def baseline_of(
+    system: ScoredSystem, among: Sequence[ScoredSystem], chosen: str | None = None
+) -> ScoredSystem | None:
+    """What it is tested against: the chosen label, else its family's, else `unadapted`."""
+    row = system.first
+    for label in [chosen] if chosen else [row.baseline, DEFAULT_BASELINE]:
+        for other in among:
+            if (
+                (other.first.task, other.first.label) == (row.task, label)
+                and other.first.size in (None, row.size)
+                and other.status != "failed"
+                and label != row.label
+            ):
+                return other
+    return None
+
+
+class TaskResults:
+    """Scores here come from the outputs themselves, through their stored statistics."""
+
+    def __init__(
+        self, folder: RunFolder, name: TaskName, rows: Sequence[ResultRow], baseline: str | None
+    ) -> None:
+        self.folder, self.name, self.entry = folder, name, folder.task(name)
+        self.systems = gather(rows)
+        self.scored = [system for system in self.systems if system.status != "failed"]
+        self.baselines = {
+            system.name: other
+            for system in self.scored
+            if (other := baseline_of(system, self.systems, baseline))
+        }
+        largest = max((row.size for row in rows if row.size is not None), default=None)
+        self.full_size = [it for it in self.systems if it.first.size in (None, largest)]
+        self._statistics: dict[Split, dict[str, list[Statistics]]] = {}
+
+    @cached_property
+    def details(self) -> TaskDetails:
+        return self.folder.task_details(self.name)
+
+    def in_pairs(self, system: ScoredSystem) -> int | None:
+        """How many in-domain training pairs it had. None for an external system."""
+        if system.first.external:
+            return None
+        if Resource.IN_PARALLEL_ALL in system.reads:
+            return self.entry.data[f"{Resource.IN_PARALLEL_ALL}-source"].lines
+        if Resource.IN_PARALLEL not in system.reads:
+            return 0
+        if system.first.size and self.folder.manifest.terms.get("vary") == Resource.IN_PARALLEL:
+            return system.first.size
+        return self.entry.data[f"{Resource.IN_PARALLEL}-source"].lines
+
+    def lines(self, name: str, split: Split = "test") -> list[str]:
+        return self.folder.lines(self.name, split, name)
+
+    def statistics(self, split: Split = "test") -> dict[str, list[Statistics]]:
+        """Each seed's statistics, for the systems whose seeds all translated the split."""
+        if split not in self._statistics:
+            column = {"test": "bleu", "dev": "dev_bleu", "out-test": "out_bleu"}[split]
+            systems = [it for it in self.scored if not math.isnan(it.mean(column))]
+            outputs = [self.lines(row.name, split) for it in systems for row in it.rows]
+            measured = iter(self.folder.statistics(self.name, split, outputs))
+            self._statistics[split] = {it.name: [next(measured) for _ in it.rows] for it in systems}
+        return self._statistics[split]
+
+    def scores(self, system: ScoredSystem, metric: str, split: Split = "test") -> dict[int, float]:
+        """By seed. Empty if the system has no score there."""
+        seeds = zip(system.rows, self.statistics(split).get(system.name, ()), strict=False)
+        return {row.seed: corpus_score(metric, measured[metric]) for row, measured in seeds}
+
+    def score(self, system: ScoredSystem, metric: str, split: Split = "test") -> float:
+        return fmean(self.scores(system, metric, split).values() or [math.nan])
+
+    def resampling(self, split: Split = "test", comparisons: int | None = None) -> Resampling:
+        return Resampling(
+            self.folder.line_count(self.name, split),
+            self.details.groups.get(split),
+            resamples_for(len(self.baselines) if comparisons is None else comparisons),
+        )
+
+    def tests(
+        self, metric: str, split: Split = "test", comparisons: int | None = None
+    ) -> PairedTests:
+        systems = {
+            name: [measured[metric] for measured in seeds]
+            for name, seeds in self.statistics(split).items()
+        }
+        return PairedTests(
+            metric,
+            systems,
+            self.resampling(split, comparisons),
+            seeds={it.name: [row.seed for row in it.rows] for it in self.scored},
+            fixed={it.name for it in self.scored if not it.reads},
+        )
+
+    @cached_property
+    def differences(self) -> dict[str, dict[str, float]]:
+        """For each system that has a baseline, the columns of all four metrics' tests."""
+        names = {name: other.name for name, other in self.baselines.items()}
+        tables = [self.tests(metric).table(names) for metric in METRICS]
+        return {
+            name: {column: value for table in tables for column, value in table[name].items()}
+            for name in names
+        }

@@ -1,0 +1,95 @@
+"""From `--executor`, `--executor-option` and `--jobs` to an executor."""
+
+import importlib.util
+import shutil
+import socket
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from damt_bench.datasets.errors import InputError, unknown_name
+from damt_bench.execution.claims import Claim
+from damt_bench.execution.executors.cluster_options import RayOptions, SlurmOptions
+from damt_bench.execution.executors.executor import CLUSTER_SLOTS, Executor, InProcessExecutor
+from damt_bench.execution.executors.local import LocalExecutor, default_slots, visible_gpus
+from damt_bench.methods.core.step import Step, ancestry
+from damt_bench.methods.engines.options import Options, checked
+
+_OPTIONS: dict[str, type[Options]] = {"local": Options, "ray": RayOptions, "slurm": SlurmOptions}
+_PACKAGES = {"ray": "ray", "slurm": "submitit"}
+
+
+class Placement:
+    """Where steps run. It is no part of any step's key."""
+
+    def __init__(
+        self,
+        executor: str = "local",
+        jobs: int | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> None:
+        """`jobs` is the number of steps at once. 0 runs them in this process."""
+        if executor not in _OPTIONS:
+            raise unknown_name("executor", executor, _OPTIONS)
+        if options and executor == "local":
+            raise InputError("--executor-option needs --executor ray or --executor slurm.")
+        if jobs is not None and jobs < (0 if executor == "local" else 1):
+            raise InputError(f"--jobs cannot be {jobs} with --executor {executor}. Give 1 or more.")
+        self.executor, self.jobs = executor, jobs
+        self.options = checked(_OPTIONS[executor], options or {})
+
+    @property
+    def _is_here(self) -> bool:
+        if isinstance(self.options, RayOptions):
+            return self.options.cluster is None
+        return self.executor == "local"
+
+    @property
+    def slots(self) -> int:
+        if self.jobs is not None:
+            return max(self.jobs, 1)
+        return default_slots(visible_gpus()) if self._is_here else CLUSTER_SLOTS
+
+    @property
+    def place(self) -> str:
+        """Equal wherever a step can be expected to take equally long."""
+        if self._is_here:
+            return socket.gethostname()
+        return self.executor + self.options.model_dump_json(exclude={"time", "memory", "account"})
+
+    def check(self, steps: Sequence[Step[Any]]) -> None:
+        """Refuse, before any work, what cannot run here."""
+        if self.executor == "local":
+            return
+        if importlib.util.find_spec(_PACKAGES[self.executor]) is None:
+            raise InputError(
+                f"--executor {self.executor} needs the package {_PACKAGES[self.executor]}. "
+                f"Install damt-bench with its extra `{self.executor}`."
+            )
+        if self.executor == "slurm" and not shutil.which("sbatch"):
+            raise InputError(
+                "--executor slurm needs Slurm's `sbatch`, which is not on the PATH. "
+                "Run this on the cluster's login node."
+            )
+        if _names_a_script(steps):
+            raise InputError(
+                "A cluster cannot run a method that a script or notebook defines. "
+                "Move it to a file, and give that as a plugin."
+            )
+
+    def open(self, steps: Sequence[Step[Any]], claim: Claim) -> Executor:
+        if not steps or self.jobs == 0 or _names_a_script(steps):
+            return InProcessExecutor()
+        if isinstance(self.options, RayOptions):
+            from damt_bench.execution.executors.ray_executor import RayExecutor
+
+            return RayExecutor(self.options, self.jobs)
+        if isinstance(self.options, SlurmOptions):
+            from damt_bench.execution.executors.slurm_executor import SlurmExecutor
+
+            return SlurmExecutor(self.options, self.slots, claim.cache / "slurm" / claim.name)
+        return LocalExecutor(self.jobs)
+
+
+def _names_a_script(steps: Sequence[Step[Any]]) -> bool:
+    """No worker can import what a script or notebook has defined."""
+    return any("__main__" in step.modules for step in ancestry(steps))

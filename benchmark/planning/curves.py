@@ -1,0 +1,82 @@
+"""Nested subsets of a task's data, for size curves."""
+
+import itertools
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from damt_bench.datasets.corpus import Parallel, Text
+from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.preparation.prepared_store import PreparedStore, Record
+from damt_bench.datasets.task_data import TaskData
+from damt_bench.planning.study import Varied
+
+_SIZE = re.compile(r"(\d+(?:\.\d+)?)\s*(%|k|m|)", re.IGNORECASE)
+_SUBSET_SEED = 20_200_121
+
+
+def parse_size(spelled: str | int) -> tuple[float, bool]:
+    """A number, and whether it is a percentage."""
+    found = _SIZE.fullmatch(str(spelled).strip())
+    if found:
+        amount = float(found[1]) * {"k": 1e3, "m": 1e6}.get(found[2].lower(), 1)
+        if amount > 0 and (found[2] == "%" or abs(amount - round(amount)) < 1e-6):
+            return amount, found[2] == "%"
+    raise InputError(f"{spelled!r} is no size. Give lines (5000, 5k, 1m) or a share (10%).")
+
+
+def subsets(
+    data: TaskData, vary: Varied, sizes: Sequence[str | int], folder: Path
+) -> dict[int, TaskData]:
+    """The task at each size. Each subset holds the smaller ones; all else stays as it is."""
+    whole = {
+        "out-parallel": len(data.out_parallel),
+        "in-mono": len(data.in_mono_target) or len(data.in_mono_source),
+        "in-parallel": len(data.in_parallel),
+    }[vary]
+    counts = set()
+    for spelled in sizes:
+        amount, is_share = parse_size(spelled)
+        count = max(1, round(amount * whole / 100 if is_share else amount))
+        if count > whole or (is_share and amount > 100):
+            raise InputError(
+                f"The size {spelled} is beyond the {whole} lines of {vary} in {data.pair} "
+                f"{data.out_domain}:{data.in_domain}. Give smaller sizes, or percentages."
+            )
+        counts.add(count)
+    store = PreparedStore(folder)
+    return {count: _subset(data, vary, count / whole, store) for count in sorted(counts)}
+
+
+def _subset(data: TaskData, vary: Varied, share: float, store: PreparedStore) -> TaskData:
+    def text(whole: Text) -> Text:
+        def write() -> Record:
+            lines = itertools.compress(whole, _kept(len(whole), share))
+            return PreparedStore.entry(Text.write(lines, whole.language, store.folder))
+
+        key = [PreparedStore.entry(whole), share, _SUBSET_SEED]
+        return store.text(
+            store.once("subset", key, write, lambda entry: [PreparedStore.file_name(entry)])
+        )
+
+    def pairs(whole: Parallel) -> Parallel:
+        runs = np.split(_kept(len(whole), share), np.cumsum([n for _, n in whole.parts]))
+        counts = [(name, int(run.sum())) for (name, _), run in zip(whole.parts, runs, strict=False)]
+        return Parallel(text(whole.source), text(whole.target), tuple(c for c in counts if c[1]))
+
+    if share == 1:
+        return data
+    if vary == "out-parallel":
+        return replace(data, out_parallel=pairs(data.out_parallel))
+    if vary == "in-parallel":
+        return replace(data, in_parallel=pairs(data.in_parallel))
+    source, target = text(data.in_mono_source), text(data.in_mono_target)
+    return replace(data, in_mono_source=source, in_mono_target=target)
+
+
+def _kept(lines: int, share: float) -> NDArray[np.bool_]:
+    return np.random.default_rng(_SUBSET_SEED).permutation(lines) < max(1, round(share * lines))

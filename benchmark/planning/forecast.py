@@ -1,0 +1,82 @@
+"""What a run would do, and how long that would take."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import pandas as pd
+
+from damt_bench.execution.executors.placement import Placement
+from damt_bench.execution.progress import clock
+from damt_bench.execution.scheduler import missing_steps
+from damt_bench.execution.step_store import StepStore
+from damt_bench.execution.timings import Timings, total_seconds
+from damt_bench.methods.core.step import ancestry
+from damt_bench.planning.plan import Plan, PlannedSystem
+from damt_bench.reports.listing import print_listing
+
+_HOW_TO_MEASURE = (
+    "A short run measures them: the same command with --set training.updates=50 and another --out."
+)
+
+
+@dataclass(frozen=True)
+class Forecast:
+    steps: pd.DataFrame
+    """A row for each step. `seconds` is missing where nothing like it has been timed."""
+    seconds: float
+    """For the steps that have an estimate."""
+    slots: int
+
+
+def systems_using(plan: Plan) -> dict[str, list[PlannedSystem]]:
+    """For each step's key."""
+    users = defaultdict(list)
+    for planned in plan.systems:
+        for step in ancestry(planned.targets):
+            users[step.key].append(planned)
+    return users
+
+
+def task_name(planned: PlannedSystem) -> str:
+    return f"{planned.record.pair} {planned.record.out_domain}:{planned.record.in_domain}"
+
+
+def forecast(plan: Plan, store: StepStore, placement: Placement) -> Forecast:
+    missing, users = missing_steps(plan.targets, store), systems_using(plan)
+    timings = Timings(store.cache, placement.place)
+    estimates = {step.key: timings.estimate(step) for step in missing}
+    steps = pd.DataFrame(
+        {
+            "task": task_name(users[step.key][0]),
+            "step": step.label,
+            "seed": "" if step.seed is None else str(step.seed),
+            "state": "to run" if step.key in estimates else "stored",
+            "seconds": estimates.get(step.key, 0.0),
+            "used_by": ", ".join(dict.fromkeys(user.record.label for user in users[step.key])),
+            "key": step.key,
+        }
+        for step in ancestry(plan.targets)
+        if step.key in estimates or store.record(step.key)
+    ).astype({"seconds": float})
+    known = {key: seconds for key, seconds in estimates.items() if seconds is not None}
+    return Forecast(steps, total_seconds(missing, known, placement.slots), placement.slots)
+
+
+def print_forecast(found: Forecast) -> None:
+    steps = found.steps
+    to_run, unknown = steps["state"] == "to run", steps["seconds"].isna()
+    times = steps["seconds"].fillna(0).map(clock).mask(unknown, "unknown").where(to_run, "")
+    columns = steps.assign(time=times)[["task", "step", "seed", "state", "time", "used_by"]]
+    print_listing(["task", "step", "seed", "state", "time", "used by"], columns.to_numpy().tolist())
+    shared = steps["used_by"].str.contains(", ").sum()
+    print(
+        f"\n{to_run.sum()} steps to run, {(~to_run).sum()} stored. "
+        f"{shared} are shared between systems."
+    )
+    time = f"{clock(found.seconds)}, {found.slots} at once, going by like steps that ran here"
+    if not unknown.any():
+        print(f"Estimated time: {time}." if to_run.any() else "Estimated time: none.")
+    elif unknown.sum() == to_run.sum():
+        print(f"Estimated time: unknown, as no like steps have run here. {_HOW_TO_MEASURE}")
+    else:
+        print(f"Estimated time: {time}, plus {unknown.sum()} steps unknown. {_HOW_TO_MEASURE}")

@@ -1,0 +1,191 @@
+"""A study as a graph of steps. Planning prepares the data, and trains nothing."""
+
+import sys
+import traceback
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from damt_bench.datasets.corpus import Text
+from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.languages import Pair
+from damt_bench.datasets.suites.opening import open_suite
+from damt_bench.datasets.suites.suite import NoExtraTextError, Suite, parse_task
+from damt_bench.datasets.task_data import Resource, TaskData
+from damt_bench.methods.core.method import Method
+from damt_bench.methods.core.run_settings import Settings
+from damt_bench.methods.core.step import Given, Step, ancestry
+from damt_bench.methods.core.system import System
+from damt_bench.methods.core.workspace import Workspace
+from damt_bench.methods.engines.neural.neural_settings import Precision
+from damt_bench.planning.curves import parse_size, subsets
+from damt_bench.planning.presets import resolve_settings, with_preset_options
+from damt_bench.planning.study import Study, Tree
+from damt_bench.planning.variants import PlannedRow, rows_of
+from damt_bench.results.record import Split, SystemRecord
+
+_VARIED = {
+    "out-parallel": {Resource.OUT_PARALLEL},
+    "in-mono": {Resource.IN_MONO_SOURCE, Resource.IN_MONO_TARGET},
+    "in-parallel": {Resource.IN_PARALLEL},
+}
+
+
+@dataclass(frozen=True)
+class PlannedSystem:
+    row: PlannedRow
+    data: TaskData
+    record: SystemRecord
+    """All of its row that is known before it runs."""
+    system: Step[System]
+    outputs: dict[Split, Step[Text]]
+
+    @property
+    def targets(self) -> list[Step[Any]]:
+        return [self.system, *self.outputs.values()]
+
+
+@dataclass(frozen=True)
+class Plan:
+    study: Study
+    settings: Settings
+    rows: list[PlannedRow]
+    suite: str
+    tasks: list[TaskData]
+    systems: list[PlannedSystem]
+
+    def key_with_seed(self, planned: PlannedSystem, seed: int) -> str:
+        """The key that a system's row would have, were this seed in the study."""
+        study = with_preset_options(self.study)
+        return _plan_system(study, planned.row, planned.data, seed).record.key
+
+    @property
+    def targets(self) -> list[Step[Any]]:
+        return [step for planned in self.systems for step in planned.targets]
+
+
+def make_plan(asked: Study, cache: Path, precision: Precision) -> Plan:
+    """`precision` is what `auto` stands for where the steps will run."""
+    study = with_preset_options(asked)
+    settings, rows = resolve_settings(study.preset, study.settings), rows_of(study, precision)
+    if bool(study.vary) != bool(study.sizes):
+        raise InputError("A curve needs both --vary and --sizes, as in --sizes 10%,50%,100%.")
+    for size in study.sizes:
+        parse_size(size)
+    suite, pool = open_suite(study.suite, cache), study.selection_pool
+    names = list(dict.fromkeys(_task_names(study, suite)))
+    extras = dict.fromkeys([study.extra_mono, *(row.extra_mono for row in rows)])
+    for name in names:
+        for extra in extras:
+            suite.check(*name, extra_mono=extra, selection_pool=pool)
+
+    tasks, systems = [], []
+    for name in names:
+        data = {}
+        for extra in extras:
+            try:
+                data[extra] = suite.task(
+                    *name, extra_mono=extra, selection_pool=pool, in_pairs=study.in_pairs
+                )
+            except NoExtraTextError as error:
+                # A variant's want of it must not keep a study from other suites.
+                if extra == study.extra_mono:
+                    raise
+                labels = ", ".join(row.label for row in rows if row.extra_mono == extra)
+                print(f"Leaving out {labels} for {name[0]}. {error}", file=sys.stderr)
+        tasks.append(data[study.extra_mono])
+        sized = {x: _sized(task, study, cache) for x, task in data.items()}
+        for seed in dict.fromkeys(study.seeds):
+            for row in (row for row in rows if row.extra_mono in data):
+                systems += _plan_row(study, row, data[row.extra_mono], sized[row.extra_mono], seed)
+    if study.vary and all(planned.record.size is None for planned in systems):
+        raise InputError(f"None of these methods reads {study.vary}, so there is no curve to draw.")
+    return Plan(asked, settings, rows, suite.name, tasks, systems)
+
+
+def _task_names(study: Study, suite: Suite) -> Iterator[tuple[Pair, str, str]]:
+    for pair in [Pair.parse(pair) for pair in study.pairs] or suite.default_pairs():
+        for domains in [parse_task(task) for task in study.domains] or suite.default_tasks(pair):
+            yield pair, *domains
+
+
+def _sized(data: TaskData, study: Study, cache: Path) -> dict[int, TaskData]:
+    return subsets(data, study.vary, study.sizes, cache / "subsets") if study.vary else {}
+
+
+def _plan_row(
+    study: Study, row: PlannedRow, data: TaskData, sized: dict[int, TaskData], seed: int
+) -> list[PlannedSystem]:
+    whole = _plan_system(study, row, data, seed)
+    if not study.vary or not whole.system.reads & _VARIED[study.vary]:
+        return [whole]
+    points = {size: _plan_system(study, row, subset, seed) for size, subset in sized.items()}
+    return [replace(p, record=replace(p.record, size=size)) for size, p in points.items()]
+
+
+def _build(method: type[Method], workspace: Workspace, options: Tree) -> Step[System]:
+    try:
+        return workspace.system(method.name, **options)
+    except InputError:
+        raise
+    except Exception as error:
+        if method.__module__.startswith("damt_bench."):
+            raise
+        places = [
+            f"{frame.f_code.co_filename}, line {line}"
+            for frame, line in traceback.walk_tb(error.__traceback__)
+            if frame.f_globals.get("__name__") == method.__module__
+        ]
+        place = places[-1] if places else method.__module__
+        raise InputError(
+            f"The `build` of {method.name} failed in {place}: {type(error).__name__}: {error}"
+        ) from error
+
+
+def _best_trial(
+    study: Study, row: PlannedRow, data: TaskData, workspace: Workspace
+) -> Step[System]:
+    # Points of a grid that build the same system are one trial.
+    built: dict[str, tuple[str, Step[System]]] = {}
+    for name, trial in row.candidates.items():
+        own = Workspace(data, trial.settings, workspace.seed, study.options)
+        system = _build(row.method, own, trial.options)
+        built.setdefault(system.key, (name, system))
+    if len(built) == 1:
+        return system
+    if not len(workspace.dev.value):
+        raise InputError(f"The grid of {row.label} needs a dev set, and this task has none.")
+    return workspace.choose(dict(built.values()))
+
+
+def _plan_system(study: Study, row: PlannedRow, data: TaskData, seed: int) -> PlannedSystem:
+    workspace = Workspace(data, row.settings, seed, study.options)
+    system = _best_trial(study, row, data, workspace)
+    held_out = {"test": data.in_test, "dev": data.in_dev, "out-test": data.out_test}
+    splits: tuple[Split, ...] = ("test", "dev", "out-test")
+    outputs = {
+        split: workspace.translate(system, Given(source), f"{row.label}: translate {split}")
+        for split in splits
+        if len(source := held_out[split].pairs.source)
+    }
+    neural = any(step.gpu for step in ancestry([system]))
+    record = SystemRecord(
+        str(data.pair),
+        data.out_domain,
+        data.in_domain,
+        row.method.name,
+        row.label,
+        seed,
+        options=row.shown,
+        backbone=(row.method.backbone or row.settings.backbone) if neural else "",
+        start=(row.method.start or row.settings.start)
+        if neural and not row.method.backbone
+        else "",
+        reads=[resource.value for resource in Resource if resource in system.reads],
+        baseline=row.method.baseline,
+        trials=system.trials,
+        key=outputs["test"].key,
+        code={k: v for step in ancestry([outputs["test"]]) for k, v in step.code.items()},
+    )
+    return PlannedSystem(row, data, record, system, outputs)

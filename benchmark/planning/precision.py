@@ -1,0 +1,35 @@
+"""What `precision = auto` stands for. It is settled before any step has a key."""
+
+from typing import Literal
+
+from damt_bench.execution.executors.cluster_options import RayOptions, SlurmOptions
+from damt_bench.execution.executors.placement import Placement
+from damt_bench.methods.engines.neural.hardware import best_device, has_fast_bf16
+
+
+def precision_at(placement: Placement) -> Literal["bf16", "fp32"]:
+    """A cluster's GPUs are taken to have bf16, and its processors to be like this machine's."""
+    fast = _has_remote_gpus(placement) or has_fast_bf16(best_device().type)
+    return "bf16" if fast else "fp32"
+
+
+def _has_remote_gpus(placement: Placement) -> bool:
+    options = placement.options
+    if isinstance(options, SlurmOptions):
+        if options.gpus is not None:
+            return options.gpus != "0"
+        placement.check([])
+        from damt_bench.execution.executors.slurm_cluster import Partition
+
+        return Partition.named(options.partition).has_gpus
+    if isinstance(options, RayOptions) and options.cluster:
+        if options.gpus is not None:
+            return options.gpus > 0
+        placement.check([])
+        from damt_bench.execution.executors.ray_session import ray_session
+
+        with ray_session(options.cluster, cpus=0, gpus=0):
+            import ray
+
+            return bool(ray.cluster_resources().get("GPU"))
+    return False

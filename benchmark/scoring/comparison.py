@@ -1,0 +1,143 @@
+"""Scores and significance for any outputs, with no run folder."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from typing import get_args
+
+import pandas as pd
+
+from damt_bench.datasets.errors import InputError, unknown_name
+from damt_bench.datasets.languages import Pair
+from damt_bench.datasets.locations import cache_folder
+from damt_bench.datasets.normalisation import normalise
+from damt_bench.datasets.writing import writing_in, writing_of
+from damt_bench.scoring import texts
+from damt_bench.scoring.metrics import METRICS, VARYING, corpus_score, signature
+from damt_bench.scoring.significance import (
+    SEED,
+    PairedTests,
+    Resampling,
+    Test,
+    columns_of,
+    resamples_for,
+)
+from damt_bench.scoring.statistics_store import sentence_statistics
+from damt_bench.scoring.texts import File, Lines
+
+MOST_RESAMPLES = 1_000_000
+_ROMANIAN_LETTER = re.compile("[ășțţ]", re.IGNORECASE)
+# Turkish and its neighbours rightly write ş with a cedilla.
+_TURKISH_LETTER = re.compile("[ğıçöüəĞİÇÖÜƏ]")
+
+
+def compare(
+    systems: Sequence[File] | Mapping[str, Lines],
+    references: Lines | Sequence[Lines],
+    *,
+    pair: str | None = None,
+    test: Test = "bootstrap",
+    resamples: int | None = None,
+    seed: int = SEED,
+    tokenize: str | None = None,
+    raw: bool = False,
+    groups: Lines | None = None,
+    encoding: str = "utf-8",
+) -> pd.DataFrame:
+    """Score each system, and test it against the first. One row for each, in the order given.
+
+    `systems` is a list of files, or a mapping from names to files or lists of sentences.
+    `references` is one file or list of sentences, or a list of those. `pair`, or else the
+    references' own letters, decides the tokeniser and the normal form, which `raw` turns off.
+    `groups` names each sentence's document. The signatures and the test are in the frame's `attrs`.
+    """
+    if test not in get_args(Test):
+        raise unknown_name("test", test, get_args(Test))
+    if seed < 0 or not (resamples is None or 1 <= resamples <= MOST_RESAMPLES):
+        raise InputError(f"Give a seed of 0 or more, and from 1 to {MOST_RESAMPLES:,} resamples.")
+    target = None if pair is None else Pair.parse(pair).target
+    named, given = texts.named_systems(systems), texts.named_references(references)
+    if not named or not given:
+        raise InputError("Give at least one system and one reference.")
+
+    grouping = [] if groups is None else [texts.named_groups(groups)]
+    read = texts.read_aligned([*given, *named, *grouping], encoding)
+    documents = pd.factorize(pd.Series(read.pop().lines))[0] if grouping else None
+    for reference in read[: len(given)]:
+        texts.refuse_columns(reference)
+    for text in read:
+        texts.warn_if_tokenised(text)
+        if raw:
+            texts.warn_if_decomposed(text)
+
+    sample = [line for text in read[: len(given)] for line in text.lines if line.strip()]
+    writing = writing_in(sample) if target is None else writing_of(target)
+    notes = []
+    if tokenize is None:
+        tokenize = writing.tokenize
+        evidence = "the reference's script" if target is None else f"the target language, {target}"
+        notes.append(f"BLEU's tokeniser is {tokenize}, chosen by {evidence}: {writing.name}.")
+    lines, changed = [text.lines for text in read], ""
+    if not raw:
+        lines, changes = _normalised(read, target or _spelling_of(sample))
+        if changes:
+            changed = "|normalised:yes"
+            notes.append(f"Lines put into normal form: {changes}. --raw scores them as they are.")
+    wanted, outputs = _without_blanks(lines[: len(given)]), lines[len(given) :]
+    counts = {sum(line is not None for line in choices) for choices in zip(*wanted, strict=True)}
+    count = counts.pop() if len(counts) == 1 else VARYING
+
+    resampling = Resampling(
+        len(wanted[0]),
+        None if documents is None else documents.tolist(),
+        resamples or resamples_for(len(named) - 1),
+        test,
+        seed,
+    )
+    statistics = sentence_statistics(
+        outputs, wanted, cache_folder() / "statistics", METRICS, tokenize, writing
+    )
+
+    # Systems go by position, since the same file may be given twice.
+    places = [str(place) for place in range(len(named))]
+    frame = pd.DataFrame({"system": [name for name, _ in named]})
+    for metric in METRICS:
+        frame[metric] = [corpus_score(metric, measured[metric]) for measured in statistics]
+    for metric in METRICS:
+        seeds = {place: [it[metric]] for place, it in zip(places, statistics, strict=True)}
+        table = PairedTests(metric, seeds, resampling).table(dict.fromkeys(places[1:], places[0]))
+        for column in columns_of(metric):
+            frame[column] = [math.nan, *(row[column] for row in table.values())]
+    frame.attrs = {
+        "test": str(resampling),
+        "resamples": resampling.resamples,
+        "signatures": {it: signature(it, count, tokenize, writing) + changed for it in METRICS},
+        "notes": notes,
+    }
+    return frame
+
+
+def _spelling_of(references: Sequence[str]) -> str:
+    """Romanian, the one language with a normal form of its own, or else an undetermined one."""
+    text = normalise(" ".join(references), "und")
+    romanian, turkish = (len(it.findall(text)) for it in (_ROMANIAN_LETTER, _TURKISH_LETTER))
+    return "ro" if romanian > turkish else "und"
+
+
+def _normalised(read: Sequence[texts.NamedLines], language: str) -> tuple[list[list[str]], str]:
+    """Each text in normal form, and in words how many lines of which texts that changed."""
+    normal = [[normalise(line, language) for line in text.lines] for text in read]
+    changed = {
+        text.name: sum(old.strip() != new for old, new in zip(text.lines, lines, strict=True))
+        for text, lines in zip(read, normal, strict=True)
+    }
+    return normal, ", ".join(f"{count:,} of {name}" for name, count in changed.items() if count)
+
+
+def _without_blanks(references: Sequence[Sequence[str]]) -> list[Sequence[str | None]]:
+    """A blank line is no reference, unless its sentence has no other."""
+    sentences = []
+    for choices in zip(*references, strict=True):
+        written = [line if line.strip() else None for line in choices]
+        sentences.append(written if any(written) else ["", *written[1:]])
+    return list(zip(*sentences, strict=True))

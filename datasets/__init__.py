@@ -1,1 +1,0 @@
-"""Readers, suites, splits and the leak audit."""

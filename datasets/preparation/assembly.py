@@ -1,0 +1,201 @@
+"""Put prepared domains together as the resources of a task."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from damt_bench.datasets.corpus import Parallel, Text
+from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.languages import Pair
+from damt_bench.datasets.preparation.domain import HELD_OUT, Domain, Lines
+from damt_bench.datasets.preparation.leaks import REPEATS_TEST, Audit, pairs_across
+from damt_bench.datasets.preparation.prepared_store import PreparedStore, Record
+from damt_bench.datasets.preparation.splitting import Part
+from damt_bench.datasets.task_data import HeldOut, InPairs, Resource, TaskData
+
+MIN_RESAMPLED_GROUPS = 10
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The domains of a task, by the part that each plays."""
+
+    out: Sequence[Domain]
+    inside: Domain
+    extra: Sequence[Domain] = ()
+    pool: Sequence[Domain] = ()
+
+    def all(self) -> list[Sequence[Domain]]:
+        return [self.out, [self.inside], self.extra, self.pool]
+
+
+def assemble(
+    pair: Pair, out_name: str, roles: Roles, in_pairs: InPairs, store: PreparedStore
+) -> TaskData:
+    domains = [[[domain.name, domain.key] for domain in role] for role in roles.all()]
+    key = [str(pair), domains, in_pairs]
+    record = store.once(
+        "task", key, lambda: _Assembly(pair, roles, in_pairs, store).record(), _files
+    )
+    for name in record["emptied_dev"]:
+        print(f"Warning: {_no_dev(name)} Give it a dev set of other sentences.", file=sys.stderr)
+
+    def parallel(entry: Record) -> Parallel:
+        parts = tuple((name, count) for name, count in entry["parts"])
+        return Parallel(store.text(entry["source"]), store.text(entry["target"]), parts)
+
+    fields: dict[str, Any] = {name: store.text(entry) for name, entry in record["texts"].items()}
+    fields |= {name: parallel(entry) for name, entry in record["pairs"].items()}
+    fields |= {
+        name: HeldOut(parallel(entry), tuple(entry["groups"]) or None)
+        for name, entry in record["held_out"].items()
+    }
+    return TaskData(
+        pair, out_name, roles.inside.name, split=record["split"], audit=record["audit"], **fields
+    )
+
+
+def _files(record: Record) -> list[str]:
+    pairs = [*record["pairs"].values(), *record["held_out"].values()]
+    sides = [entry[side] for entry in pairs for side in ("source", "target")]
+    return list(map(PreparedStore.file_name, [*record["texts"].values(), *sides]))
+
+
+def _no_dev(domain: str) -> str:
+    return f"Every dev line of {domain} repeats a test line, so it is left with no dev set."
+
+
+@dataclass
+class _Assembly:
+    pair: Pair
+    roles: Roles
+    in_pairs: InPairs
+    store: PreparedStore
+    written: dict[object, Record] = field(default_factory=dict)
+
+    def record(self) -> Record:
+        out, inside = self.roles.out, self.roles.inside
+        held_out = {
+            f"{role}_{split}": (domains, [domain.held_out(split) for domain in domains])
+            for role, domains in (("in", [inside]), ("out", out))
+            for split in HELD_OUT
+        }
+        if not len(inside.held_out("test")):
+            raise InputError(
+                f"The in domain {inside.name!r} has no test set, and too few usable pairs "
+                f"({len(inside.training())}) to cut one. Give it test files, or more pairs."
+            )
+        audit = Audit([piece for _, pieces in held_out.values() for piece in pieces])
+        dropped = {d.name: dict(d.record["dropped"]) for d in chain(*self.roles.all())}
+        tests, emptied = Audit([domain.held_out("test") for domain in (inside, *out)]), []
+        for domains, pieces in (held_out["in_dev"], held_out["out_dev"]):
+            for index, (domain, dev) in enumerate(zip(domains, pieces, strict=True)):
+                pieces[index] = tests.without_leaks(dev)
+                if repeats := len(dev) - len(pieces[index]):
+                    dropped[domain.name][REPEATS_TEST] = repeats
+                    emptied += [domain.name] * (repeats == len(dev))
+        split = f"In {inside.name}, {inside.describe_use(self.in_pairs)}."
+
+        def pairs(resource: Resource, domains: Sequence[Domain], *halves: Part) -> Record:
+            pieces = [domain.training(halves or (Part.A, Part.B)) for domain in domains]
+            return self._parallel(domains, audit.clean(resource, pieces))
+
+        own_halves = (Part.A,) if self.in_pairs == "half" else ()
+        parallel = {
+            "out_parallel": pairs(Resource.OUT_PARALLEL, out),
+            "in_parallel": pairs(Resource.IN_PARALLEL, [inside], *own_halves),
+            "in_parallel_all": pairs(Resource.IN_PARALLEL_ALL, [inside]),
+            "selection_pool": pairs(Resource.SELECTION_POOL, self.roles.pool),
+        }
+        texts, in_mono = {}, {}
+        for role, language in zip(("source", "target"), self.pair.languages, strict=True):
+            in_mono[language] = self._unpaired(inside, language, audit, f"in-mono-{role}")
+            out_mono = [p for d in out for p in self._all_text(d, language, audit, "out-mono")]
+            extra = [p for d in self.roles.extra for p in self._extra(d, language, audit)]
+            for name, pieces in (("in", in_mono[language]), ("out", out_mono), ("extra", extra)):
+                texts[f"{name}_mono_{role}"] = self._write(pieces, language)
+
+        sides = [in_mono[language] for language in self.pair.alphabetical().languages]
+        return {
+            "texts": texts,
+            "pairs": parallel,
+            "held_out": {
+                name: self._parallel(domains, pieces) | {"groups": _group_numbers(pieces)}
+                for name, (domains, pieces) in held_out.items()
+            },
+            "split": " ".join([split, *map(_no_dev, emptied)]),
+            "emptied_dev": emptied,
+            "audit": {
+                "dropped": dropped,
+                "leaks": {
+                    str(resource): audit.counts[resource]
+                    for resource in Resource
+                    if resource in audit.counts
+                    and (resource is not Resource.SELECTION_POOL or self.roles.pool)
+                },
+                "mono_overlap": pairs_across(inside.training(), *sides),
+            },
+        }
+
+    def _side(self, language: str) -> int:
+        return self.pair.alphabetical().languages.index(language)
+
+    def _side_of(self, pairs: Lines, language: str, audit: Audit, resource: str) -> list[Lines]:
+        # The pair is audited whole: the translation of a test sentence is a leak too.
+        return [piece.side(self._side(language)) for piece in audit.clean(resource, [pairs])]
+
+    def _unpaired(self, domain: Domain, language: str, audit: Audit, resource: str) -> list[Lines]:
+        """A domain's monolingual files, or else one side of one half of its pairs."""
+        if domain.has("mono"):
+            return audit.clean(resource, domain.monolingual("mono", language))
+        half = Part.A if language == self.pair.source else Part.B
+        return self._side_of(domain.training([half]), language, audit, resource)
+
+    def _all_text(self, domain: Domain, language: str, audit: Audit, resource: str) -> list[Lines]:
+        own = audit.clean(resource, domain.monolingual("mono", language))
+        return self._side_of(domain.training(), language, audit, resource) + own
+
+    def _extra(self, domain: Domain, language: str, audit: Audit) -> list[Lines]:
+        resource = Resource.EXTRA_MONO
+        further = audit.clean(resource, domain.monolingual("extra", language))
+        if domain.name == self.roles.inside.name:
+            return further
+        if domain.name in (out.name for out in self.roles.out):
+            return self._all_text(domain, language, audit, resource) + further
+        return self._unpaired(domain, language, audit, resource) + further
+
+    def _parallel(self, domains: Sequence[Domain], pieces: Sequence[Lines]) -> Record:
+        source, target = (
+            self._write([piece.side(self._side(language)) for piece in pieces], language)
+            for language in self.pair.languages
+        )
+        parts = [(domain.name, len(piece)) for domain, piece in zip(domains, pieces, strict=True)]
+        return {"source": source, "target": target, "parts": parts}
+
+    def _write(self, pieces: Sequence[Lines], language: str) -> Record:
+        # Resources often coincide, and a large one is worth writing only once.
+        key = (language, *((piece.texts, np.packbits(piece.chosen).tobytes()) for piece in pieces))
+        if key not in self.written:
+            lines = chain.from_iterable(piece.read(0) for piece in pieces)
+            self.written[key] = PreparedStore.entry(Text.write(lines, language, self.store.folder))
+        return self.written[key]
+
+
+def _group_numbers(pieces: Sequence[Lines]) -> list[int]:
+    """A number for each line's group, or none if the groups are too few to resample."""
+    groups = [
+        (index, group)
+        for index, piece in enumerate(pieces)
+        for group in piece.groups[piece.chosen].tolist()
+    ]
+    if len({group for group in groups if group[1]}) < MIN_RESAMPLED_GROUPS:
+        return []
+    numbers: dict[object, int] = {}
+    return [
+        numbers.setdefault(group if group[1] else line, len(numbers))
+        for line, group in enumerate(groups)
+    ]

@@ -1,0 +1,98 @@
+"""A suite in a folder of the user's."""
+
+import sys
+from collections import Counter
+from functools import partial
+from pathlib import Path
+
+from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.languages import Pair
+from damt_bench.datasets.preparation.domain import MONOLINGUAL, Domain, RawDomain
+from damt_bench.datasets.readers.aligned import read_aligned
+from damt_bench.datasets.readers.lines import EncodingError, read_lines
+from damt_bench.datasets.suites import layout
+from damt_bench.datasets.suites.changes import finish_change
+from damt_bench.datasets.suites.layout import SPLITS, DomainFolder
+from damt_bench.datasets.suites.suite import NO_DOMAIN, Suite
+
+
+class FolderSuite(Suite):
+    def __init__(self, name: str, cache: Path) -> None:
+        super().__init__(name, cache)
+        folder = Path(name).expanduser().absolute()
+        finish_change(folder)
+        layout.check_version(folder)
+        self.folders: dict[Pair, dict[str, Path]] = {}
+        for pair, path in layout.pair_folders(folder).items():
+            listed = pair.reversed() if pair.reversed() in self.folders else pair
+            for domain in layout.subfolders(path):
+                twin = self.folders.setdefault(listed, {}).setdefault(domain.name, domain)
+                if twin != domain:
+                    raise InputError(
+                        f"{twin} and {domain} are one domain, since both directions read the "
+                        "same files. Keep one of them."
+                    )
+        if not self.folders:
+            raise InputError(
+                f"{name} is not a suite folder: it holds nothing like de-en/DOMAIN/train.de. "
+                "`damt-bench data import` writes one."
+            )
+
+    def summary(self) -> str:
+        return "A suite folder"
+
+    def listed_pairs(self) -> list[Pair]:
+        return list(self.folders)
+
+    def listed_domains(self, pair: Pair) -> list[str]:
+        return list(self.folders[pair])
+
+    def listed_tasks(self, pair: Pair) -> list[tuple[str, str]]:
+        """From the domain with the largest training files to each that can have a test set."""
+        folders = {name: DomainFolder(path, pair) for name, path in self.folders[pair].items()}
+
+        def size(name: str) -> int:
+            files = folders[name].aligned("train")
+            return files[0].stat().st_size if files else 0
+
+        out = max(folders, key=size)
+        testable = [name for name in folders if size(name) or folders[name].aligned("test")]
+        if not testable:
+            raise InputError(
+                f"No {pair} domain of {self.name} has pairs to test on. Add some with "
+                "`damt-bench data import`."
+            )
+        if len(testable) == 1:
+            return [(NO_DOMAIN, testable[0])]
+        return [(out, name) for name in testable if name != out]
+
+    def domain(self, pair: Pair, name: str) -> Domain:
+        try:
+            return super().domain(pair, name)
+        except EncodingError as error:
+            raise InputError(f"{error} That is an option of `damt-bench data import`.") from None
+
+    def raw_domain(self, pair: Pair, name: str) -> RawDomain:
+        folder = DomainFolder(self.folders[self._listed(pair)][name], pair)
+        aligned = {split: files for split in SPLITS if (files := folder.aligned(split))}
+        monolingual = {
+            (kind, language): path
+            for kind in MONOLINGUAL
+            for language in pair.languages
+            if (path := folder.file(f"{kind}.{language}"))
+        }
+        used = [path for files in aligned.values() for path in files if path]
+        used += monolingual.values()
+        expected = f"train, all, dev, test, mono or extra, then .{pair.source} or .{pair.target}"
+        if not used:
+            raise InputError(f"{folder.path} has no file named {expected}.")
+        for path in sorted(set(folder.path.glob("[!.]*")) - set(used)):
+            if set(path.name.lower().split(".")) & {code.lower() for code in pair.languages}:
+                print(f"Not read: {path}. The names read are {expected}.", file=sys.stderr)
+        dropped = sum(map(Counter, folder.dropped().values()), Counter[str]())
+        return RawDomain(
+            [{path.name: self.store.content_of(path) for path in used}, dropped],
+            {split: partial(read_aligned, *files) for split, files in aligned.items()},
+            {key: partial(read_lines, path) for key, path in monolingual.items()},
+            dropped=dropped,
+        )

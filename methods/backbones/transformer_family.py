@@ -1,0 +1,32 @@
+"""`--backbone transformer`."""
+
+from typing import TYPE_CHECKING
+
+from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.languages import Pair
+from damt_bench.methods.backbones.initialising import initialise
+from damt_bench.methods.core.family import UntrainedFamily
+from damt_bench.methods.core.step import Step
+from damt_bench.methods.engines.neural.backbone import Backbone
+from damt_bench.methods.engines.neural.networks.transformer.transformer_backbone import (
+    TransformerBackbone,
+)
+from damt_bench.methods.engines.neural.subword_vocabulary import SubwordVocabulary
+
+if TYPE_CHECKING:
+    from damt_bench.methods.core.workspace import Workspace
+
+
+class TransformerFamily(UntrainedFamily):
+    def __init__(self, argument: str) -> None:
+        if argument:
+            raise InputError("The transformer backbone takes no name. Set its size with model.*.")
+        super().__init__(argument)
+
+    def drawn(self, workspace: "Workspace", vocabulary: Step[SubwordVocabulary]) -> Step[Backbone]:
+        shape, languages = workspace.settings.model, sorted(workspace.pair.languages)
+        return workspace.step(initialise, TransformerBackbone, vocabulary, shape, languages)
+
+    def refusal(self, need: str, pair: Pair) -> str | None:
+        """It is the model that every method is written for."""
+        return None

@@ -1,0 +1,63 @@
+"""`--backbone xlm:NAME_OR_FOLDER`."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.languages import Pair
+from damt_bench.methods.core.family import Family, lack
+from damt_bench.methods.core.step import Step
+from damt_bench.methods.engines.neural.backbone import Backbone
+from damt_bench.methods.engines.neural.networks.checkpoint import Checkpoint, read_config
+from damt_bench.methods.engines.neural.networks.xlm.xlm_backbone import (
+    XlmConfig,
+    language_rows,
+    start_from_xlm,
+)
+from damt_bench.methods.engines.neural.networks.xlm.xlm_vocabulary import XlmVocabulary
+
+if TYPE_CHECKING:
+    from damt_bench.methods.core.workspace import Workspace
+
+
+class XlmFamily(Family):
+    arrives = "pretrained"
+    meets = Family.meets | {"language-model", "route-vectors"}
+
+    def __init__(self, argument: str) -> None:
+        if not argument:
+            raise InputError("Name a checkpoint or folder, as in xlm:FacebookAI/xlm-mlm-ende-1024.")
+        super().__init__(argument)
+        self._config = XlmConfig.of(read_config(argument), argument)
+
+    def initial(self, workspace: "Workspace") -> Step[Backbone]:
+        checkpoint, languages = Checkpoint.named(self.argument), sorted(workspace.pair.languages)
+        rows = language_rows(checkpoint, self._config, languages)
+        XlmVocabulary.load(checkpoint.folder)  # A missing or damaged one is refused now.
+        settings = workspace.settings
+        # Without pre-training, as in the paper's ablations, its vocabulary and shape remain.
+        inputs = (
+            checkpoint,
+            settings.model,
+            languages,
+            rows,
+            settings.pretraining.objective != "none",
+        )
+        return workspace.step(start_from_xlm, *inputs, label="start from XLM")
+
+    def refusal(self, need: str, pair: Pair) -> str | None:
+        if need == "tags" and not XlmVocabulary.load(Checkpoint.named(self.argument).folder).tags:
+            return lack(need)
+        return super().refusal(need, pair)
+
+    def defaults(self, preset: str) -> dict[str, Any]:
+        return {
+            "model": self._config.shape().model_dump(),
+            "training": {"optimiser": "adamw", "learning_rate": 1e-4, "weight_decay": 0.0},
+            "pretraining": {"objective": "masked-causal"},
+        }
+
+    def unused(self, given: Mapping[str, Any]) -> list[str]:
+        shape = {f"model.{key}" for key in self._config.shape().model_dump()} - {"model.dropout"}
+        fixed = {"vocabulary", "pretraining.in_domain", *shape}
+        return [key for key, value in given.items() if key in fixed and value]

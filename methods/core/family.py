@@ -1,0 +1,65 @@
+"""What a kind of backbone must say of itself."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+from damt_bench.datasets.languages import Pair
+from damt_bench.methods.core.step import Step
+from damt_bench.methods.engines.neural.backbone import Backbone
+from damt_bench.methods.engines.neural.subword_vocabulary import SubwordVocabulary
+
+if TYPE_CHECKING:
+    from damt_bench.methods.core.workspace import Workspace
+
+_LACKS = {
+    "language-model": "it has no masked or causal language model. Set pretraining.objective to "
+    "denoise or none.",
+    "route-vectors": "its encoder takes no domain or task vectors. Use the transformer or xlm: "
+    "backbone.",
+    "tags": "its vocabulary has no token to spare as a tag.",
+}
+
+
+class Family(ABC):
+    """Says, before any work, what a backbone can do and where its first weights come from."""
+
+    arrives: ClassVar[Literal["untrained", "pretrained", "translating"]]
+    meets: ClassVar[frozenset[str]] = frozenset({"reverse", "denoise", "tags", "lora"})
+
+    def __init__(self, argument: str) -> None:
+        """`argument` is what follows the colon in `--backbone`."""
+        self.argument = argument
+
+    @abstractmethod
+    def initial(self, workspace: "Workspace") -> Step[Backbone]: ...
+
+    def refusal(self, need: str, pair: Pair) -> str | None:
+        """Why it cannot meet an objective's or modifier's need, if it cannot."""
+        return None if need in self.meets else lack(need)
+
+    def defaults(self, preset: str) -> dict[str, Any]:
+        """Settings that take the place of the preset's, and give way to the user's."""
+        return {}
+
+    def unused(self, given: Mapping[str, Any]) -> list[str]:
+        """Of these dotted keys and their values, the keys that would have no effect."""
+        return []
+
+
+class UntrainedFamily(Family):
+    """A model of our own, whose first weights are drawn at random."""
+
+    arrives = "untrained"
+
+    @abstractmethod
+    def drawn(
+        self, workspace: "Workspace", vocabulary: Step[SubwordVocabulary]
+    ) -> Step[Backbone]: ...
+
+    def initial(self, workspace: "Workspace") -> Step[Backbone]:
+        return self.drawn(workspace, workspace.vocabulary())
+
+
+def lack(need: str) -> str:
+    return _LACKS.get(need, f"it does not support {need!r}.")

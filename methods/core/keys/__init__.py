@@ -1,0 +1,1 @@
+"""Which code and libraries a step's key covers."""

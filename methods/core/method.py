@@ -1,0 +1,40 @@
+"""The interface of a domain adaptation method."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Set
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+from damt_bench.datasets.task_data import Resource
+from damt_bench.methods.core.step import Step
+from damt_bench.methods.core.system import System
+from damt_bench.methods.core.task import Task
+from damt_bench.methods.engines.options import Options
+
+if TYPE_CHECKING:
+    from damt_bench.methods.core.workspace import Workspace
+
+
+class Method(ABC):
+    """Describes how to build a system. The first line of a subclass's docstring sums it up."""
+
+    name: ClassVar[str]
+    citation: ClassVar[str] = ""
+    reads: ClassVar[Set[Resource]]
+    optional: ClassVar[Set[Resource]] = frozenset()
+    """Resources that it can do without. They may come with no lines."""
+    departures: ClassVar[str] = ""
+    """Where it differs from the cited paper."""
+    baseline: ClassVar[str] = "unadapted"
+    """The method that its significance is tested against."""
+    backbone: ClassVar[str | None] = None
+    """Set by a method that its backbone defines. It then takes the place of the run's."""
+    start: ClassVar[Literal["base", "pretrained"] | None] = None
+    """Set by a method that its starting weights define. They take the place of the run's."""
+    Options: ClassVar[type[Options]] = Options
+
+    def __init__(self, options: Any = None) -> None:
+        self.options = self.Options() if options is None else options
+
+    @abstractmethod
+    def build(self, task: Task, workspace: "Workspace") -> Step[System]:
+        """Wire up steps. This does no work."""

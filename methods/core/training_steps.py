@@ -1,0 +1,98 @@
+"""The functions behind the workspace's steps."""
+
+from collections.abc import Mapping, Sequence
+from itertools import compress
+
+import torch
+
+from damt_bench.datasets.corpus import Parallel, Text
+from damt_bench.methods.core.neural_system import NeuralSystem
+from damt_bench.methods.core.step import Failed
+from damt_bench.methods.core.system import System
+from damt_bench.methods.engines.context import DivergedError, step_context
+from damt_bench.methods.engines.criterion import Judge
+from damt_bench.methods.engines.neural.backbone import Backbone
+from damt_bench.methods.engines.neural.batches import Route
+from damt_bench.methods.engines.neural.decoding.lengths import with_measured_ratio
+from damt_bench.methods.engines.neural.hardware import best_device
+from damt_bench.methods.engines.neural.neural_settings import DecodingSettings, TrainingSettings
+from damt_bench.methods.engines.neural.training.low_rank import Adapter, LowRank
+from damt_bench.methods.engines.neural.training.modifier import Modifier
+from damt_bench.methods.engines.neural.training.objectives import Objective
+from damt_bench.methods.engines.neural.training.trainer import Trainer, Validation
+from damt_bench.methods.engines.stored_values import Stored
+
+
+def train(
+    start: Stored[Backbone],
+    objectives: Sequence[Objective],
+    settings: TrainingSettings,
+    validation: Validation | None,
+    modifier: Modifier,
+    phase: int,
+) -> Backbone | Adapter:
+    backbone = start.load()
+    torch.manual_seed(step_context().seed)
+    modifier.before(backbone)
+    if validation and not len(validation.dev):
+        validation = None
+    Trainer(backbone.to(best_device()), objectives, settings, validation, phase).train()
+    if isinstance(modifier, LowRank):
+        return Adapter.of(start, modifier, backbone)
+    modifier.after(backbone)
+    return backbone.cpu().requires_grad_()
+
+
+def assemble(
+    weights: Stored[Backbone], route: Route, decoding: DecodingSettings, dev: Parallel | None = None
+) -> System:
+    backbone = weights.load()
+    decoding = with_measured_ratio(decoding, backbone, route, dev)
+    return NeuralSystem(backbone, route, decoding, step_context().seed).saved_as(weights)
+
+
+def back_translate(
+    backbone: Backbone, text: Text, into: str, decoding: DecodingSettings, dev: Parallel | None
+) -> Parallel:
+    """Without the lines whose translation loops, reaches its length limit or is empty."""
+    context, route = step_context(), Route(text.language, into)
+    decoding = with_measured_ratio(decoding, backbone, route, dev)
+    backbone.to(best_device())
+    lines = backbone.generate(
+        route,
+        list(text),
+        decoding,
+        seed=context.seed,
+        progress=context.progress,
+        abandon_loops=True,
+    ).finished()
+    left_out = lines.count("")
+    context.notes["back-translated"] = len(lines)
+    context.notes["back-translated and left out as unfinished"] = left_out
+    if 2 * left_out > len(lines):
+        context.warn(
+            f"{left_out:,} of {len(lines):,} back-translations were left out, as they looped, "
+            "reached the length limit or were empty. The base model has learnt too little."
+        )
+    sources = (line.replace("\r", " ") for line in lines if line)
+    return Parallel(
+        Text.write(sources, into, context.folder),
+        Text.write(compress(text, lines), text.language, context.folder),
+    )
+
+
+def pick_best(
+    candidates: Mapping[str, Stored[System] | Failed],
+    outputs: Mapping[str, Stored[Text] | Failed],
+    judge: Judge,
+) -> Stored[System]:
+    """No model is opened. One that diverged is a lost trial."""
+    lost = {name: it.problem for name, it in outputs.items() if isinstance(it, Failed)}
+    if len(lost) == len(outputs):
+        raise DivergedError(f"Every trial diverged. The first: {next(iter(lost.values()))}")
+    for name, problem in lost.items():
+        step_context().warn(f"The trial {name} diverged, and counts as lost ({problem})")
+    scores = {n: judge.score(it.load()) for n, it in outputs.items() if isinstance(it, Stored)}
+    chosen = candidates[judge.best("chosen trial", scores)]
+    assert isinstance(chosen, Stored)
+    return chosen

@@ -1,0 +1,1 @@
+"""Search, and the scorers that it runs over."""

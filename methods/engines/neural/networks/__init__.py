@@ -1,0 +1,1 @@
+"""The backbones, a folder for each family."""

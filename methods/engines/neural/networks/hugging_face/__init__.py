@@ -1,0 +1,1 @@
+"""Translation models in Hugging Face's format."""

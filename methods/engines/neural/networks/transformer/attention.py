@@ -1,0 +1,108 @@
+"""Attention over unpadded sentences: compiled loops on the CPU, fused kernels elsewhere.
+
+Tensors are tokens by heads by head width.
+"""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import scaled_dot_product_attention
+
+from damt_bench.methods.engines.neural.hardware import to_device, zero_padded
+from damt_bench.methods.engines.neural.kernels import attention_kernels as kernels
+from damt_bench.methods.engines.neural.sentences import Sentences, offsets_of
+
+
+class Layout:
+    """Where the sentences lie in a flat run of tokens. Filler, in no sentence, may end it."""
+
+    def __init__(self, sentences: Sentences, device: torch.device) -> None:
+        self.sentences, self.device = sentences, device
+        self.tokens = zero_padded(to_device(sentences.tokens.astype(np.int64), device))
+        self.positions = zero_padded(to_device(sentences.positions, device))
+
+    @cached_property
+    def listing(self) -> "Listing":
+        numbered = Sentences(np.arange(len(self.sentences.tokens)), self.sentences.offsets)
+        slots, counts = numbered.padded(0), self.sentences.lengths
+        return Listing(to_device(slots, self.device), to_device(counts, self.device))
+
+    @cached_property
+    def rows(self) -> Tensor:
+        return to_device(self.sentences.rows, self.device)
+
+
+class Listing(NamedTuple):
+    """Row `i` holds the tokens numbered `slots[i, :counts[i]]`."""
+
+    slots: Tensor
+    counts: Tensor
+
+    def take(self, rows: Tensor) -> "Listing":
+        return Listing(self.slots[rows], self.counts[rows])
+
+    def gather(self, tokens: Tensor) -> Tensor:
+        """Rows by heads by padded length by head width."""
+        return tokens[self.slots].transpose(1, 2)
+
+    def mask(self) -> Tensor:
+        places = torch.arange(self.slots.shape[1], device=self.slots.device)
+        return (places < self.counts[:, None])[:, None, None]
+
+
+def is_compiled(device: torch.device) -> bool:
+    return device.type == "cpu"
+
+
+def _arrays(*tensors: Tensor) -> list[kernels.Floats]:
+    return [tensor.detach().float().contiguous().numpy() for tensor in tensors]
+
+
+class _CompiledAttention(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, queries: Tensor, keys: Tensor, values: Tensor, spans: Any) -> Tensor:
+        heads, unit = kernels.Heads(*_arrays(queries, keys, values)), (0,) * queries.shape[2]
+        output, weights = kernels.attend_forward(heads, spans, unit)
+        ctx.kept, ctx.unit = (heads, spans, weights, output), unit
+        return torch.from_numpy(output)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        heads, spans, weights, output = ctx.kept
+        (incoming,) = _arrays(gradient)
+        gradients = kernels.attend_backward(heads, spans, weights, output, incoming, ctx.unit)
+        return (*map(torch.from_numpy, gradients), None)
+
+
+def attend(
+    queries: Tensor, keys: Tensor, values: Tensor, asking: Layout, asked: Layout, causal: bool
+) -> Tensor:
+    """Each sentence of `asking` attends to the sentence of the same number in `asked`."""
+    if is_compiled(queries.device):
+        areas = offsets_of(asking.sentences.lengths * asked.sentences.lengths)
+        spans = kernels.Spans(asking.sentences.offsets, asked.sentences.offsets, areas, causal)
+        output: Tensor = _CompiledAttention.apply(queries, keys, values, spans)  # type: ignore[no-untyped-call]
+        return output
+    padded = scaled_dot_product_attention(
+        asking.listing.gather(queries),
+        asked.listing.gather(keys),
+        asked.listing.gather(values),
+        # Padding comes last, so a causal mask already hides it.
+        attn_mask=None if causal else asked.listing.mask(),
+        is_causal=causal,
+    )
+    return padded[asking.rows, :, asking.positions]
+
+
+def attend_listed(queries: Tensor, keys: Tensor, values: Tensor, listing: Listing) -> Tensor:
+    """One query for each row of the listing, as in decoding. No gradient."""
+    if is_compiled(queries.device):
+        heads, unit = kernels.Heads(*_arrays(queries, keys, values)), (0,) * queries.shape[2]
+        slots, counts = listing.slots.numpy(), listing.counts.numpy()
+        return torch.from_numpy(kernels.attend_listed(heads, slots, counts, unit))
+    return scaled_dot_product_attention(
+        queries[:, :, None], listing.gather(keys), listing.gather(values), listing.mask()
+    )[:, :, 0]

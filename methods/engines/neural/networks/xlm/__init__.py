@@ -1,0 +1,1 @@
+"""Our Transformer, started from an XLM checkpoint."""

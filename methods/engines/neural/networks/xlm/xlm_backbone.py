@@ -1,0 +1,158 @@
+"""Our Transformer, with encoder and decoder each started as a copy of an XLM encoder."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated, Any, Literal
+
+import torch
+from pydantic import BaseModel, Field, PositiveInt
+from torch import Tensor
+
+from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.languages import primary
+from damt_bench.methods.engines.context import step_context
+from damt_bench.methods.engines.neural.backbone import Backbone
+from damt_bench.methods.engines.neural.batches import Route
+from damt_bench.methods.engines.neural.networks.checkpoint import (
+    Checkpoint,
+    read_object,
+    read_weights,
+)
+from damt_bench.methods.engines.neural.networks.transformer.transformer_backbone import (
+    TransformerBackbone,
+)
+from damt_bench.methods.engines.neural.networks.xlm.xlm_vocabulary import (
+    XlmTokeniser,
+    XlmVocabulary,
+)
+from damt_bench.methods.engines.neural.neural_settings import ModelSettings
+from damt_bench.methods.engines.neural.tokeniser import StoredTokeniser, Tokeniser
+from damt_bench.methods.engines.options import checked
+
+_LAYER_PARTS = {
+    "query": "attentions.{}.q_lin",
+    "key": "attentions.{}.k_lin",
+    "value": "attentions.{}.v_lin",
+    "self_output": "attentions.{}.out_lin",
+    "self_norm": "layer_norm1.{}",
+    "expand": "ffns.{}.lin1",
+    "contract": "ffns.{}.lin2",
+    "feed_norm": "layer_norm2.{}",
+}
+
+
+class XlmConfig(BaseModel):
+    """What we read of config.json. A value that our layers cannot follow is refused."""
+
+    model_type: Literal["xlm"]
+    emb_dim: PositiveInt
+    n_layers: PositiveInt
+    n_heads: PositiveInt
+    dropout: float = 0.1
+    n_langs: int = 1
+    use_lang_emb: bool = True
+    lang2id: dict[str, int] | None = None
+    gelu_activation: Literal[True] = True
+    asm: Literal[False] = False
+    layer_norm_eps: Annotated[float, Field(le=1e-10)] = 1e-12
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any], name: str) -> "XlmConfig":
+        return checked(cls, values, f"xlm: cannot use {name}. In its config.json, ")
+
+    def shape(self) -> ModelSettings:
+        values = {
+            "style": "xlm",
+            "encoder_layers": self.n_layers,
+            "decoder_layers": self.n_layers,
+            "width": self.emb_dim,
+            "feed_forward": 4 * self.emb_dim,
+            "heads": self.n_heads,
+            "dropout": self.dropout,
+        }
+        return checked(ModelSettings, values, "XLM's shape.")
+
+
+class XlmBackbone(TransformerBackbone):
+    vocabulary_type = XlmVocabulary
+
+    def __init__(
+        self, vocabulary: StoredTokeniser, shape: ModelSettings, languages: Sequence[str]
+    ) -> None:
+        super().__init__(vocabulary, shape, languages)
+        self._tokenisers = {language: XlmTokeniser(vocabulary, language) for language in languages}
+
+    def tokenisers(self, route: Route) -> tuple[Tokeniser, Tokeniser]:
+        return self._tokenisers[route.source], self._tokenisers[route.target]
+
+
+def language_rows(checkpoint: Checkpoint, config: XlmConfig, languages: Sequence[str]) -> list[int]:
+    """The checkpoint's embedding for each of these sorted languages. None if it has no such."""
+    if config.n_langs < 2 or not config.use_lang_emb:
+        return []
+    numbers, tokeniser = config.lang2id, checkpoint.folder / "tokenizer_config.json"
+    if not numbers and tokeniser.is_file():
+        numbers = read_object(tokeniser).get("lang2id")
+    if not numbers and config.n_langs == len(languages):
+        return list(range(len(languages)))  # XLM numbers its languages alphabetically.
+    if not numbers:
+        raise InputError(
+            f"{checkpoint.folder} does not say which its {config.n_langs} languages are. "
+            'Add "lang2id" to its config.json.'
+        )
+    if unknown := [code for code in languages if primary(code) not in numbers]:
+        raise InputError(
+            f"The XLM model in {checkpoint.folder} knows {', '.join(numbers)}, but not "
+            f"{' or '.join(unknown)}. Choose a checkpoint for this pair."
+        )
+    return [numbers[primary(code)] for code in languages]
+
+
+def start_from_xlm(
+    checkpoint: Checkpoint,
+    shape: ModelSettings,
+    languages: list[str],
+    rows: list[int],
+    with_weights: bool,
+) -> Backbone:
+    """Only the decoder's attention to the source, and its norm, start at random."""
+    folder = checkpoint.unchanged_folder()
+    torch.manual_seed(step_context().seed)
+    backbone = XlmBackbone(XlmVocabulary.load(folder), shape, languages)
+    if not with_weights:
+        return backbone
+    theirs = {name.removeprefix("transformer."): w for name, w in read_weights(folder).items()}
+    ours = backbone.model.state_dict()
+    try:
+        for name, weight in _renamed(theirs, shape, rows, len(backbone.vocabulary)):
+            if name.endswith("positions.weight"):  # Any beyond the checkpoint's are left to learn.
+                ours[name][: len(weight)] = weight[: len(ours[name])]
+            else:
+                ours[name].copy_(weight)
+    except (KeyError, IndexError, RuntimeError) as error:
+        raise InputError(
+            f"The weights in {folder} do not fit its config.json and vocab.json ({error}). "
+            "Get the checkpoint again."
+        ) from None
+    return backbone
+
+
+def _renamed(
+    theirs: Mapping[str, Tensor], shape: ModelSettings, rows: list[int], pieces: int
+) -> Iterator[tuple[str, Tensor]]:
+    # The two are tied, and a file holds either of them.
+    tied = "embeddings.weight" if "embeddings.weight" in theirs else "pred_layer.proj.weight"
+    yield "embedding.weight", theirs[tied][:pieces]
+    if "pred_layer.proj.bias" in theirs:
+        yield "output_bias", theirs["pred_layer.proj.bias"][:pieces]
+    parts = {"norm": "layer_norm_emb"} | {
+        f"layers.{depth}.{part}": name.format(depth)
+        for depth in range(shape.encoder_layers)
+        for part, name in _LAYER_PARTS.items()
+    }
+    languages = theirs["lang_embeddings.weight"][rows] if rows else torch.zeros(())
+    for stack in ("encoder", "decoder"):
+        yield f"{stack}.languages.weight", languages
+        yield f"{stack}.positions.weight", theirs["position_embeddings.weight"]
+        for part, name in parts.items():
+            for kind in ("weight", "bias"):
+                yield f"{stack}.{part}.{kind}", theirs[f"{name}.{kind}"]

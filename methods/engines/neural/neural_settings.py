@@ -1,0 +1,77 @@
+"""Settings of the neural engine. The presets give their values."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+
+from damt_bench.methods.engines.options import Options
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Precision = Literal["auto", "fp32", "bf16"]
+
+
+class ModelSettings(Options):
+    """The shape of the shared Transformer."""
+
+    style: Literal["pre-norm", "xlm"] = "pre-norm"
+    encoder_layers: PositiveInt = 2
+    decoder_layers: PositiveInt = 2
+    width: PositiveInt = 128
+    feed_forward: PositiveInt = 384
+    heads: PositiveInt = 4
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
+
+    @model_validator(mode="after")
+    def _heads_divide_width(self) -> Self:
+        if self.width % (2 * self.heads):
+            raise ValueError("width must be a multiple of twice the number of heads")
+        return self
+
+
+class TrainingSettings(Options):
+    """One phase of training: pre-training, the base model, or adaptation."""
+
+    updates: PositiveInt = 600
+    batch_tokens: Annotated[int, Field(ge=16)] = 1536
+    micro_batch_tokens: PositiveInt = 768
+    max_sentence_tokens: PositiveInt | None = None
+    """Longer sentences are left out. By default, only those that the backbone cannot take."""
+    optimiser: Literal["muon", "adamw"] = "muon"
+    learning_rate: PositiveFloat = 4e-3
+    momentum: Annotated[float, Field(ge=0, lt=1)] = 0.95
+    """Muon's."""
+    embedding_rate: PositiveFloat = 1.0
+    """Beside Muon, the share of the learning rate that AdamW's parameters get."""
+    schedule: Literal["trapezoid", "inverse-sqrt"] = "trapezoid"
+    warmup: Share = 0.08
+    decay: Share = 0.7
+    weight_decay: NonNegativeFloat = 0.1
+    label_smoothing: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    evaluate_every: PositiveInt = 200
+    patience: PositiveInt = 10
+    generate_every: PositiveInt = 4
+    precision: Precision = "auto"
+
+
+class DecodingSettings(Options):
+    """How a model's output is searched for."""
+
+    beam: Annotated[int, Field(ge=1, le=100)] = 1
+    length_penalty: NonNegativeFloat = 1.0
+    temperature: NonNegativeFloat = 0.0
+    """Above 0, outputs are sampled and `beam` is not used."""
+    length_ratio: PositiveFloat | None = None
+    """By default it is measured on real pairs."""
+    length_slack: PositiveInt = 10
+    split_sentences: bool = False
+    """Every preset sets it. A system stored without it was scored on whole lines."""
+    batch_tokens: PositiveInt = 8192
+    precision: Precision = "auto"
+
+
+class NoiseSettings(Options):
+    """Lample's noise on whole words."""
+
+    shuffle: NonNegativeFloat = 3.0
+    drop: Share = 0.1
+    blank: Share = 0.1

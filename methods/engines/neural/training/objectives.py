@@ -1,0 +1,232 @@
+"""What a neural method trains on. The trainer takes the objectives in turn, one update each."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, field
+
+import numpy as np
+from torch import Tensor
+
+from damt_bench.datasets.corpus import Parallel, Text
+from damt_bench.methods.engines.deferred import Deferred, ready
+from damt_bench.methods.engines.neural.backbone import Backbone
+from damt_bench.methods.engines.neural.batches import Activity, Batch, Domain, Route
+from damt_bench.methods.engines.neural.decoding.lengths import with_measured_ratio
+from damt_bench.methods.engines.neural.neural_settings import DecodingSettings, NoiseSettings
+from damt_bench.methods.engines.neural.sentences import Sentences
+from damt_bench.methods.engines.neural.training.feeding import Feeding
+from damt_bench.methods.engines.neural.training.loss import cross_entropy
+from damt_bench.methods.engines.neural.training.noise import add_noise
+
+Feed = Callable[[int], list[Batch]]
+"""Gives the batch of that number, and may give some that follow it."""
+
+BACK_TRANSLATED = "back-translated on the fly"
+LEFT_OUT = "back-translated on the fly and left out as unfinished"
+
+
+@dataclass(frozen=True)
+class Anneal:
+    """A weight that moves in a line from `first` to `last` over a share of the updates."""
+
+    first: float
+    last: float
+    over: float = 1.0
+
+    def at(self, share: float) -> float:
+        return float(np.interp(share, [0, self.over], [self.first, self.last]))
+
+
+@dataclass(frozen=True)
+class Objective(ABC):
+    """A source of batches, and a loss on them. Fields may be steps: they arrive as values."""
+
+    _: KW_ONLY
+    weight: float | Anneal = 1.0
+    turns: int = 1
+    """Updates in each cycle through the objectives."""
+    domain: Domain = "in"
+
+    @abstractmethod
+    def feed(self, feeding: Feeding) -> Feed | None:
+        """None when there is no data. A batch may depend only on its number and the weights."""
+
+    def loss(self, backbone: Backbone, batch: Batch, smoothing: float) -> Tensor:
+        """The sum over the batch's tokens."""
+        prediction = backbone.predict(batch)
+        return cross_entropy(prediction.logits, prediction.labels, smoothing)
+
+    def needs(self) -> set[str]:
+        """What a backbone must support, beyond translating in the task's direction."""
+        return set()
+
+
+@dataclass(frozen=True)
+class Translate(Objective):
+    """Translate these pairs."""
+
+    pairs: Parallel | Deferred[Parallel]
+    _: KW_ONLY
+    reverse: bool = False
+    tag: int | None = None
+    """The number of a reserved token to put before each source."""
+    noise: NoiseSettings | None = None
+
+    def needs(self) -> set[str]:
+        return ({"reverse"} if self.reverse else set()) | (
+            {"tags"} if self.tag is not None else set()
+        )
+
+    def feed(self, feeding: Feeding) -> Feed | None:
+        pairs = ready(self.pairs).reversed() if self.reverse else ready(self.pairs)
+        route = Route(pairs.source.language, pairs.target.language, self.domain)
+        reader, writer = feeding.backbone.tokenisers(route)
+        sources, targets = (
+            feeding.encoded(pairs.source, reader),
+            feeding.encoded(pairs.target, writer),
+        )
+        sampler = feeding.sampler(targets, sources, added=int(self.tag is not None))
+        if sampler is None:
+            return None
+
+        def batches(number: int) -> list[Batch]:
+            rows = sampler.rows(number)
+            source = sources.take(rows)
+            if self.noise:
+                source = add_noise(source, reader, self.noise, feeding.random(number))
+            if self.tag is not None:
+                source = source.framed(before=[reader.tags[self.tag]])
+            return [Batch(route, source, targets.take(rows))]
+
+        return batches
+
+
+@dataclass(frozen=True)
+class _Monolingual(Objective):
+    text: Text | Deferred[Text]
+
+    def _feed(
+        self,
+        feeding: Feeding,
+        task: Activity,
+        corrupt: Callable[[Batch, np.random.Generator], Batch],
+    ) -> Feed | None:
+        text = ready(self.text)
+        route = Route(text.language, text.language, self.domain, task)
+        sentences = feeding.encoded(text, feeding.backbone.tokenisers(route)[1])
+        sampler = feeding.sampler(sentences)
+        if sampler is None:
+            return None
+
+        def batches(number: int) -> list[Batch]:
+            clean = sentences.take(sampler.rows(number))
+            return [corrupt(Batch(route, clean, clean), feeding.random(number))]
+
+        return batches
+
+
+@dataclass(frozen=True)
+class Denoise(_Monolingual):
+    """Restore this text from a copy with its words shuffled, dropped and blanked."""
+
+    noise: NoiseSettings = field(default_factory=NoiseSettings, kw_only=True)
+
+    def needs(self) -> set[str]:
+        return {"denoise"}
+
+    def feed(self, feeding: Feeding) -> Feed | None:
+        def corrupt(batch: Batch, random: np.random.Generator) -> Batch:
+            tokeniser = feeding.backbone.tokenisers(batch.route)[0]
+            noisy = add_noise(batch.source, tokeniser, self.noise, random)
+            return Batch(batch.route, noisy, batch.target)
+
+        return self._feed(feeding, "denoise", corrupt)
+
+
+@dataclass(frozen=True)
+class MaskedLanguageModel(_Monolingual):
+    """The encoder predicts 15% of the tokens: 80% of them masked, 10% replaced, 10% left."""
+
+    def needs(self) -> set[str]:
+        return {"language-model"}
+
+    def feed(self, feeding: Feeding) -> Feed | None:
+        def corrupt(batch: Batch, random: np.random.Generator) -> Batch:
+            tokens, offsets = batch.source.tokens, batch.source.offsets
+            mask = feeding.backbone.tokenisers(batch.route)[0].mask
+            draws = random.random(len(tokens)) / 0.15
+            shown = np.select(
+                [draws < 0.8, draws < 0.9], [mask, random.permutation(tokens)], tokens
+            )
+            asked = np.where(draws < 1, tokens, -1)
+            return Batch(batch.route, Sentences(shown, offsets), Sentences(asked, offsets))
+
+        return self._feed(feeding, "masked", corrupt)
+
+
+@dataclass(frozen=True)
+class CausalLanguageModel(_Monolingual):
+    """The decoder predicts each next token, with no source."""
+
+    def needs(self) -> set[str]:
+        return {"language-model"}
+
+    def feed(self, feeding: Feeding) -> Feed | None:
+        return self._feed(feeding, "causal", lambda batch, random: batch)
+
+
+@dataclass(frozen=True)
+class BackTranslate(Objective):
+    """Translate this text into language `through` with the current weights, and learn it back.
+
+    A sentence whose translation loops, reaches its length limit or is empty is left out.
+    """
+
+    text: Text | Deferred[Text]
+    through: str
+    _: KW_ONLY
+    temperature: float = 0.0
+    noise: NoiseSettings | None = None
+
+    def needs(self) -> set[str]:
+        return {"reverse"}
+
+    def feed(self, feeding: Feeding) -> Feed | None:
+        text, backbone, settings = ready(self.text), feeding.backbone, feeding.settings
+        route = Route(self.through, text.language, self.domain)
+        away = Route(text.language, self.through, self.domain)
+        reader, writer = backbone.tokenisers(route)
+        targets = feeding.encoded(text, writer)
+        sampler = feeding.sampler(targets)
+        if sampler is None:
+            return None
+        decoding = DecodingSettings(
+            temperature=self.temperature,
+            split_sentences=True,
+            # Two searches, so that two cores have work.
+            batch_tokens=int(0.55 * settings.batch_tokens * settings.generate_every),
+            precision=settings.precision,
+        )
+        decoding = with_measured_ratio(decoding, backbone, away, feeding.dev)
+
+        def batches(number: int) -> list[Batch]:
+            random = feeding.random(number)
+            groups = [sampler.rows(number + ahead) for ahead in range(settings.generate_every)]
+            wanted = targets.take(np.concatenate(groups))
+            seed = int(random.integers(2**31))
+            # Going through text gives the segmentation that real input has.
+            real = writer.decode(wanted)
+            lines = backbone.generate(
+                away, real, decoding, seed=seed, abandon_loops=True
+            ).finished()
+            sources = reader.encode(lines)
+            usable = (sources.lengths > 0) & (sources.lengths <= feeding.longest)
+            feeding.counts.update({BACK_TRANSLATED: len(lines), LEFT_OUT: int((~usable).sum())})
+            if self.noise:
+                sources = add_noise(sources, reader, self.noise, random)
+            whole = Batch(route, sources, wanted)
+            bounds = np.cumsum([len(group) for group in groups])[:-1]
+            parts = np.split(np.arange(len(wanted)), bounds)
+            return [whole.take(rows[usable[rows]]) for rows in parts]
+
+        return batches

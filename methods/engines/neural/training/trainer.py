@@ -1,0 +1,200 @@
+"""The one training loop."""
+
+import logging
+import math
+import time
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from damt_bench.methods.engines.context import DivergedError, Stopped, step_context
+from damt_bench.methods.engines.criterion import Judge
+from damt_bench.methods.engines.neural.backbone import Backbone
+from damt_bench.methods.engines.neural.batches import Batch, Domain, Route
+from damt_bench.methods.engines.neural.decoding.lengths import with_measured_ratio
+from damt_bench.methods.engines.neural.hardware import Threads, autocast, threads_for
+from damt_bench.methods.engines.neural.neural_settings import DecodingSettings, TrainingSettings
+from damt_bench.methods.engines.neural.sentences import Sentences
+from damt_bench.methods.engines.neural.training.feeding import Feeding
+from damt_bench.methods.engines.neural.training.objectives import Anneal, Feed, Objective
+from damt_bench.methods.engines.neural.training.optimiser import Optimiser
+from damt_bench.methods.engines.neural.training.training_state import (
+    TrainingState,
+    load_checkpoint,
+    save_checkpoint,
+)
+
+CHECKPOINT_SECONDS = 30.0
+_CHECK_LOSS_EVERY = 20  # Reading the loss makes the host wait for a GPU.
+_EMPTY_UPDATES = "updates without a batch"
+_log = logging.getLogger("damt_bench")
+
+
+@dataclass(frozen=True)
+class Validation(Judge):
+    """The judge of greedy output that stops training and picks the weights."""
+
+    domain: Domain = "in"
+    reported: bool = True
+    """Whether its scores are the learning curve of the report."""
+    batch_tokens: int = DecodingSettings().batch_tokens
+
+
+def cycle_of(turns: Sequence[int]) -> list[int]:
+    """The objectives' numbers in one cycle, with each one's turns spread evenly."""
+    places = [((t + 0.5) / count, n) for n, count in enumerate(turns) for t in range(count)]
+    return [number for _, number in sorted(places)]
+
+
+class Trainer:
+    """Trains a backbone in place, carrying on from the running step's checkpoint."""
+
+    def __init__(
+        self,
+        backbone: Backbone,
+        objectives: Sequence[Objective],
+        settings: TrainingSettings,
+        validation: Validation | None = None,
+        phase: int = 0,
+    ) -> None:
+        """Trainings with another `phase` see the same data in another order."""
+        self._backbone, self._settings, self._validation = backbone, settings, validation
+        self._context = step_context()
+        self._seed = (self._context.seed, phase)
+        self._feeds: list[tuple[Objective, Feed]] = []
+        corpora: dict[tuple[str, int], Sentences] = {}
+        self._counts, dev = Counter[str](), validation.dev if validation else None
+        for number, objective in enumerate(objectives):
+            feeding = Feeding(backbone, settings, (*self._seed, number), corpora, dev, self._counts)
+            if objective.turns and (feed := objective.feed(feeding)):
+                self._feeds.append((objective, feed))
+        self._cycle = cycle_of([objective.turns for objective, _ in self._feeds])
+        self._optimiser = Optimiser(backbone, settings)
+        self._weights = self._optimiser.parameters
+        self._best = [weight.detach().clone() for weight in self._weights] if validation else []
+        self._tensors = {
+            **self._optimiser.state,
+            **{f"weight.{number}": weight for number, weight in enumerate(self._weights)},
+            **{f"best.{number}": weight for number, weight in enumerate(self._best)},
+        }
+        fresh = TrainingState([0] * len(self._feeds), [[] for _ in self._feeds])
+        self._state = load_checkpoint(self._context.folder, self._tensors) or fresh
+        self._counts.update(self._state.counts)
+        if self._state.update:
+            self._context.set_elapsed(*self._state.elapsed)
+        self._losses: list[Tensor] = []
+
+    def train(self) -> None:
+        state, context, last = self._state, self._context, self._settings.updates
+        if not self._feeds:
+            context.warn("No objective had any data left, so these are the starting weights.")
+            return
+        if state.update:
+            _log.info("Carrying on from update %d.", state.update)
+        self._backbone.train()
+        saved_at, context.saves_on_stop = time.monotonic(), True
+        with threads_for(self._backbone.device, self._backbone.shares_threads) as threads:
+            while state.update < last and not self._out_of_patience():
+                self._update(threads)
+                if state.update % self._settings.evaluate_every == 0 or state.update == last:
+                    self._evaluate()
+                elif state.update % _CHECK_LOSS_EVERY == 0:
+                    self._check_losses()
+                context.progress(state.update, last)
+                stopping = context.stop_requested.is_set()
+                if stopping or time.monotonic() - saved_at >= CHECKPOINT_SECONDS:
+                    self._check_losses()
+                    state.elapsed, state.counts = context.elapsed, dict(self._counts)
+                    save_checkpoint(context.folder, state, self._tensors)
+                    saved_at = time.monotonic()
+                if stopping:
+                    raise Stopped
+        context.saves_on_stop = False
+        self._backbone.eval()
+        context.updates += state.update
+        context.tokens += state.tokens
+        context.notes.update(self._counts)
+        if self._counts[_EMPTY_UPDATES]:
+            context.warn(
+                f"{self._counts[_EMPTY_UPDATES]:,} of {state.update:,} updates had nothing to "
+                "learn from, as their whole batch was left out."
+            )
+        if self._validation:
+            if self._validation.reported:
+                context.notes["learning_curve"] = state.curve
+            with torch.no_grad():
+                torch._foreach_copy_(self._weights, self._best)
+
+    def _update(self, threads: Threads) -> None:
+        state, settings = self._state, self._settings
+        number = self._cycle[state.update % len(self._cycle)]
+        objective, feed = self._feeds[number]
+        if not state.waiting[number]:
+            state.waiting[number] = feed(state.batches_made[number])
+            state.batches_made[number] += len(state.waiting[number])
+        batch = state.waiting[number].pop(0)
+        weight = objective.weight
+        if isinstance(weight, Anneal):
+            weight = weight.at(state.update / settings.updates)
+        state.update += 1
+        if not len(batch.target):
+            self._counts[_EMPTY_UPDATES] += 1
+            return
+        state.tokens += batch.target_tokens
+        # Dropout then depends on the update alone, and so survives a restart.
+        seed = np.random.default_rng((*self._seed, state.update)).integers(2**62)
+        torch.manual_seed(int(seed))
+
+        def loss_and_gradients(part: Batch) -> tuple[Tensor, Sequence[Tensor | None]]:
+            with autocast(self._backbone.device, settings.precision):
+                total = objective.loss(self._backbone, part, settings.label_smoothing)
+            loss = total / batch.target_tokens
+            of_part = torch.autograd.grad(loss * weight, self._weights, allow_unused=True)
+            return loss.detach(), of_part
+
+        parts = batch.split(math.ceil(settings.batch_tokens / settings.micro_batch_tokens))
+        gradients: list[Tensor | None] = [None] * len(self._weights)
+        for loss, of_part in threads.map(loss_and_gradients, parts):
+            self._losses.append(loss)
+            for place, (total, gradient) in enumerate(zip(gradients, of_part, strict=True)):
+                if gradient is not None:
+                    gradients[place] = gradient if total is None else total + gradient
+        self._optimiser.step(gradients, state.update, threads)
+
+    def _check_losses(self) -> None:
+        # The weights are checked too, as the last update's damage is in no loss yet.
+        losses, self._losses = [*self._losses, *(w.detach().sum() for w in self._weights)], []
+        if not torch.stack(losses).isfinite().all():
+            raise DivergedError(
+                f"The loss stopped being finite by update {self._state.update}. "
+                "Try a lower learning_rate, or precision=fp32."
+            )
+
+    def _evaluate(self) -> None:
+        self._check_losses()
+        if self._validation is None:
+            return
+        dev, curve = self._validation.dev, self._state.curve
+        route = Route(dev.source.language, dev.target.language, self._validation.domain)
+        greedy = DecodingSettings(
+            split_sentences=True,
+            batch_tokens=self._validation.batch_tokens,
+            precision=self._settings.precision,
+        )
+        greedy = with_measured_ratio(greedy, self._backbone, route, dev)
+        outputs = self._backbone.generate(route, list(dev.source), greedy).lines
+        score = self._validation.score(outputs)
+        _log.info("Update %d: %s %.2f.", self._state.update, self._validation.title, score)
+        if all(score >= earlier for _, earlier in curve):
+            with torch.no_grad():
+                torch._foreach_copy_(self._best, self._weights)
+        curve.append([self._state.update, score])
+
+    def _out_of_patience(self) -> bool:
+        scores = [score for _, score in self._state.curve]
+        patience = self._settings.patience
+        return len(scores) > patience and max(scores[-patience:]) < max(scores)

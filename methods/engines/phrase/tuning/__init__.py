@@ -1,0 +1,1 @@
+"""Fitting the model's weights to a dev set."""

@@ -1,1 +1,0 @@
-"""Checkpoints that others trained, as backbones: XLM, and Hugging Face's translation models."""

@@ -1,0 +1,44 @@
+"""What the interpolation methods share: an in-domain and an out-of-domain model."""
+
+from typing import Literal
+
+from damt_bench.datasets.task_data import Resource
+from damt_bench.methods.core.method import Method
+from damt_bench.methods.core.step import Step
+from damt_bench.methods.core.system import System
+from damt_bench.methods.core.task import Task
+from damt_bench.methods.core.workspace import Workspace
+from damt_bench.methods.engines.context import step_context
+from damt_bench.methods.engines.neural.neural_settings import Share
+from damt_bench.methods.engines.options import Options
+
+
+class InterpolationOptions(Options):
+    in_model: Literal["finetune", "in-only", "back"] | None = None
+    """The method that gives the in-domain model: finetune or, without in-domain pairs, back."""
+
+
+class WeightOptions(InterpolationOptions):
+    weight: Share | None = None
+    """The in-domain model's share. By default it is fitted on dev."""
+
+
+def mark_synthetic(system: System) -> System:
+    step_context().warn("The in-domain model comes from back-translation, not in-domain pairs.")
+    return system
+
+
+class Interpolation(Method):
+    reads = {Resource.OUT_PARALLEL, Resource.IN_PARALLEL, Resource.IN_DEV}
+    optional = {Resource.OUT_PARALLEL, Resource.IN_PARALLEL, Resource.IN_MONO_TARGET}
+    start = "base"
+    options: InterpolationOptions
+
+    def in_model(self, task: Task) -> str:
+        return self.options.in_model or ("finetune" if len(task.in_parallel.value) else "back")
+
+    def inside(self, task: Task, workspace: Workspace) -> Step[System]:
+        system = workspace.system(name := self.in_model(task))
+        if name != "back":
+            return system
+        return workspace.step(mark_synthetic, system, label="back: add a caveat", seeded=False)

@@ -1,0 +1,72 @@
+"""The base class of the phrase-based methods, and the options that several have."""
+
+from collections.abc import Mapping, Set
+from typing import ClassVar, Literal
+
+from damt_bench.datasets.task_data import Resource
+from damt_bench.methods.core.method import Method
+from damt_bench.methods.core.step import Step
+from damt_bench.methods.core.system import System
+from damt_bench.methods.core.task import Task
+from damt_bench.methods.core.workspace import Workspace
+from damt_bench.methods.engines.options import Options
+from damt_bench.methods.engines.phrase.decoding.log_linear_model import LanguageModel
+from damt_bench.methods.engines.phrase.tables.combination import TranslationModel
+from damt_bench.methods.phrase_based.pipeline import Domain, Pipeline
+from damt_bench.methods.phrase_based.tuning_steps import tune_system
+
+LanguageModels = Mapping[str, Step[LanguageModel]] | Step[dict[str, LanguageModel]]
+
+ALIGNED_TOGETHER = "The domains are word-aligned together, and their tables counted apart."
+
+
+class LinearOptions(Options):
+    interpolate: Literal["counts", "probabilities"] = "counts"
+    fill_up_reordering: bool = False
+    """Take a pair's reordering scores from the in domain if it occurs there."""
+
+
+class PoolOptions(Options):
+    pool: bool = False
+    """Select from the study's `selection_pool` too, which nothing else reads."""
+
+
+IN_DOMAIN = {Resource.IN_PARALLEL, Resource.IN_MONO_TARGET, Resource.IN_DEV}
+OUT_OF_DOMAIN = {Resource.OUT_PARALLEL, Resource.OUT_MONO, Resource.IN_DEV}
+
+
+class PhraseMethod(Method):
+    """Concatenation, of which each method changes one thing."""
+
+    citation = "Sánchez-Cartagena, Papavassiliou, Sofianopoulos and Prokopidis 2017"
+    reads: ClassVar[Set[Resource]] = IN_DOMAIN | OUT_OF_DOMAIN
+    optional: ClassVar[Set[Resource]] = {Resource.IN_MONO_TARGET, Resource.EXTRA_MONO}
+    baseline = "pb-concat"
+    domains: ClassVar[tuple[Domain, ...]] = ("in", "out")
+
+    def translation_model(self, pipeline: Pipeline) -> Step[TranslationModel]:
+        return pipeline.combine({"all": pipeline.table()}, pipeline.reordering(), "log-linear")
+
+    def language_models(self, pipeline: Pipeline) -> LanguageModels:
+        texts = [text for domain in pipeline.texts.values() for text in domain]
+        return {"all": pipeline.language_model(texts)}
+
+    def trials(self, tables: Step[TranslationModel], language: LanguageModels) -> int | None:
+        """By default, the most of any part."""
+        return None
+
+    def build(self, task: Task, workspace: Workspace) -> Step[System]:
+        pipeline = Pipeline(task, workspace, self.domains)
+        tables, language = self.translation_model(pipeline), self.language_models(pipeline)
+        return workspace.step(
+            tune_system,
+            tables,
+            language,
+            pipeline.source_truecaser,
+            pipeline.spacing,
+            workspace.judge,
+            pipeline.references,
+            pipeline.settings,
+            label=f"{self.name}: tune",
+            trials=self.trials(tables, language),
+        )
