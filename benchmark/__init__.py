@@ -8,12 +8,16 @@ if TYPE_CHECKING:
     from damt_bench.api import run
     from damt_bench.datasets.errors import InputError
     from damt_bench.scoring.comparison import compare
+    from damt_bench.scoring.metric import Metric
+    from damt_bench.scoring.metric_registry import register_metric
 
-__all__ = ["InputError", "compare", "load_results", "plot", "run"]
+__all__ = ["InputError", "Metric", "compare", "load_results", "plot", "register_metric", "run"]
 
 # Every import of the package passes through here, so nothing is loaded until it is asked for.
 _MODULES = {
     "InputError": "datasets.errors",
+    "Metric": "scoring.metric",
+    "register_metric": "scoring.metric_registry",
     "compare": "scoring.comparison",
     "load_results": "analysis.loading",
     "plot": "analysis.loading",

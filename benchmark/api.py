@@ -10,7 +10,7 @@ from damt_bench.datasets.locations import cache_folder
 from damt_bench.execution.claims import claiming
 from damt_bench.execution.executors.placement import Placement
 from damt_bench.execution.step_store import StepStore
-from damt_bench.methods.core.registry import load_plugins
+from damt_bench.methods.core.plugins import load_plugins
 from damt_bench.methods.engines.options import checked
 from damt_bench.planning.forecast import forecast
 from damt_bench.planning.plan import Plan, make_plan
@@ -19,19 +19,19 @@ from damt_bench.planning.presets import with_assignments
 from damt_bench.planning.study import Study, flattened, read_study
 from damt_bench.runner import carry_out, default_folder
 
-_LISTS = ("methods", "pairs", "domains", "seeds", "sizes")
+_LISTS = ("methods", "pairs", "domains", "seeds", "sizes", "metrics")
 
 
 def plan_study(
     study: str | Path | None,
     given: Mapping[str, Any],
     assignments: Mapping[str, Any],
-    plugins: Sequence[str | Path],
+    plugins: Sequence[str | Path] | str | Path,
     placement: Placement | None = None,
 ) -> Plan:
     """`given` overrides the study's own values, except where it holds None."""
     values = (read_study(study) if study else Study()).model_dump()
-    values["plugins"] += plugins
+    values["plugins"] += [plugins] if isinstance(plugins, str | Path) else plugins
     overrides = {key: value for key, value in given.items() if value is not None}
     if "backbone" in overrides:
         assignments = {"backbone": overrides.pop("backbone"), **assignments}
@@ -58,8 +58,9 @@ def run(
     preset: str | None = None,
     seeds: int | str | Sequence[int] | None = None,
     backbone: str | None = None,
+    metrics: str | Sequence[str] | None = None,
     settings: Mapping[str, Any] | None = None,
-    plugins: Sequence[str | Path] = (),
+    plugins: Sequence[str | Path] | str | Path = (),
     vary: str | None = None,
     sizes: str | Sequence[str | int] | None = None,
     executor: str = "local",
@@ -82,6 +83,7 @@ def run(
         "preset": preset,
         "seeds": seeds,
         "backbone": backbone,
+        "metrics": metrics,
         "vary": vary,
         "sizes": sizes,
     }

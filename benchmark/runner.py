@@ -29,9 +29,10 @@ from damt_bench.planning.plan import Plan, PlannedSystem
 from damt_bench.planning.presets import resolve_settings
 from damt_bench.planning.staleness import stale_rows
 from damt_bench.results.local_paths import in_message
-from damt_bench.results.record import FLOOR, SystemRecord
+from damt_bench.results.record import FLOOR, Split, SystemRecord
 from damt_bench.results.run_folder import RunFolder
 from damt_bench.scoring.diagnostics import collapse_reason
+from damt_bench.scoring.statistics_store import Statistics
 
 
 def default_folder(plan: Plan) -> Path:
@@ -59,6 +60,7 @@ def carry_out(
             with claiming(store.cache, keys, out.resolve()) as claim:
                 failed = _fill(folder, plan, store, placement, claim)
                 claim.finished = not failed
+            folder.complete_scores()
             write_reports(folder)
     except OSError as error:
         if not is_full_disk(error):
@@ -137,8 +139,8 @@ def _start_folder(plan: Plan, out: Path, overwrite: bool) -> RunFolder:
     }
     settings = {**resolved, "study": study.model_dump(mode="json"), "options": options}
     folder = RunFolder.start(out, settings, terms, overwrite)
-    for task in plan.tasks:
-        folder.add_task(task)
+    for task, metrics in zip(plan.tasks, plan.metrics, strict=True):
+        folder.add_task(task, metrics)
     for planned in plan.systems:
         folder.check_system(planned.record)
     stale, rebuilt = stale_rows(folder, plan)
@@ -160,6 +162,9 @@ def _finished_record(
     built, tested = store.record(planned.system.key), store.record(planned.outputs["test"].key)
     assert built and tested
     outputs = {split: list(store.load(step.key)) for split, step in planned.outputs.items()}
+    statistics: dict[Split, Statistics] = {split: {} for split in outputs}
+    for split, scoring in planned.scores:
+        statistics[split] |= store.load(scoring.key)
     test, collapse = planned.data.in_test.pairs, None
     if planned.record.method != FLOOR:
         collapse = collapse_reason(list(test.source), outputs["test"], list(test.target))
@@ -174,6 +179,7 @@ def _finished_record(
         notes=tested.notes | caveat,
         environments=tested.environments,
         outputs=outputs,
+        statistics=statistics,
     )
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import json
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -70,3 +71,8 @@ def _digests_of(*identity: int) -> dict[str, str]:
 def _digest(path: Path, algorithm: str) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, algorithm).hexdigest()
+
+
+def digest_of(value: object) -> str:
+    """Of JSON data."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

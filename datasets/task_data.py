@@ -32,6 +32,12 @@ class HeldOut:
 
     pairs: Parallel
     groups: tuple[int, ...] | None = None
+    further_references: tuple[Text, ...] = ()
+    """A blank line in one of them is no reference."""
+
+    @property
+    def references(self) -> list[Text]:
+        return [self.pairs.target, *self.further_references]
 
 
 @dataclass(frozen=True)

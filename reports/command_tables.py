@@ -6,9 +6,8 @@ from collections.abc import Sequence
 import pandas as pd
 
 from damt_bench.reports.document import Cell, Table, cells, records
-from damt_bench.reports.footnotes import signatures
 from damt_bench.reports.numbers import interval, number, probability, signed
-from damt_bench.reports.scores import MARKS, METRICS, mark
+from damt_bench.reports.scores import MARKS, mark
 
 
 def comparison_table(compared: pd.DataFrame) -> Table:
@@ -18,8 +17,9 @@ def comparison_table(compared: pd.DataFrame) -> Table:
     shared = os.path.commonprefix(names)  # noqa: RUF071
     folder = shared[: shared.rfind(os.sep) + 1]
     rows: list[Sequence[Cell] | str] = []
-    for metric, title in METRICS.items():
-        rows.append(f"{title} (lower is better)" if metric == "ter" else title)
+    metrics, signatures = compared.attrs["metrics"], compared.attrs["signatures"]
+    for metric, title, better in (it.values() for it in metrics):
+        rows.append(title if better else f"{title} (lower is better)")
         for row in compared.to_dict("records"):
             gain, low, high, p, p_holm, wins = (
                 row[f"{name}_{metric}"] for name in ("gain", "low", "high", "p", "p_holm", "wins")
@@ -27,7 +27,7 @@ def comparison_table(compared: pd.DataFrame) -> Table:
             rows.append(
                 [
                     Cell(row["system"].removeprefix(folder)),
-                    Cell(number(row[metric]), mark(metric, gain, p_holm)),
+                    Cell(number(row[metric]), mark(better, gain, p_holm)),
                     *cells(signed(gain) or "baseline", interval(low, high)),
                     *cells(
                         *(probability(it, p * resamples < 1) for it in (p, p_holm)),
@@ -35,7 +35,8 @@ def comparison_table(compared: pd.DataFrame) -> Table:
                     ),
                 ]
             )
-    notes = [f"{MARKS}: {compared.attrs['test']}.", *signatures(compared.attrs["signatures"])]
+    notes = [f"{MARKS}: {compared.attrs['test']}."]
+    notes += [f"{metric['title']}: {signatures[metric['name']]}" for metric in metrics]
     notes += compared.attrs["notes"]
     notes += [f"The files are in {folder}"] if folder else []
     header = ["system", "score", "difference", "95% interval", "p", "Holm", "wins"]

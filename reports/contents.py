@@ -30,7 +30,10 @@ def brief_report(frames: Frames, costs: bool) -> list[Block]:
 
 def overview(frames: Frames) -> list[Block]:
     notes = footnotes.overview_notes(frames["summary"], frames["tasks"], _terms(frames))
-    return [Heading(2, "All tasks"), scores.overview_table(frames["summary"], notes)]
+    return [
+        Heading(2, "All tasks"),
+        scores.overview_table(frames["summary"], records(frames["metrics"])[0], notes),
+    ]
 
 
 def full_report(
@@ -83,8 +86,9 @@ def _title(task: Any) -> Heading:
 
 def _scores(frames: Frames, task: Any, costs: bool) -> Iterator[Block]:
     summary = of_task(frames["summary"], task.task)
+    metrics = records(of_task(frames["metrics"], task.task))
     caveats = details.caveats(of_task(frames["notes"], task.task))
-    notes = footnotes.score_notes(summary, task, _terms(frames), caveats)
+    notes = footnotes.score_notes(summary, task, metrics, _terms(frames), caveats)
     audit = details.audit_note(
         of_task(frames["audit"], task.task), footnotes.pretrained_note(summary)
     )
@@ -92,11 +96,11 @@ def _scores(frames: Frames, task: Any, costs: bool) -> Iterator[Block]:
         f"Verdict {scores.TIERS[row.tier].lower()}: {row.text}"
         for row in records(of_task(frames["verdicts"], task.task))
     ]
-    yield scores.score_table(summary, verdicts, [*notes, audit])
+    yield scores.score_table(summary, metrics, verdicts, [*notes, audit])
     if costs and summary["bleu"].notna().any():
         yield scores.cost_table(summary)
     if summary["sd_bleu"].notna().any():
-        yield scores.seed_table(summary)
+        yield scores.seed_table(summary, metrics)
 
 
 def _behind_the_scores(frames: Frames, task: str) -> Iterator[Block]:

@@ -7,11 +7,15 @@ from typing import Any
 import pandas as pd
 
 from damt_bench.reports.document import records
-from damt_bench.reports.scores import DATA, MARKS, METRICS
+from damt_bench.reports.scores import DATA, MARKS
 
 
 def score_notes(
-    summary: pd.DataFrame, task: Any, terms: Mapping[str, str], caveats: Sequence[str]
+    summary: pd.DataFrame,
+    task: Any,
+    metrics: Sequence[Any],
+    terms: Mapping[str, str],
+    caveats: Sequence[str],
 ) -> list[str]:
     """What a reader must know to trust one task's table."""
     rows = records(summary)
@@ -44,7 +48,7 @@ def score_notes(
     notes.append(terms_note(terms))
     notes += _variants(rows, terms)
     notes.append(f"Split: {task.split}")
-    return notes + signatures({metric: getattr(task, f"signature_{metric}") for metric in METRICS})
+    return notes + [f"{metric.title}: {metric.signature}" for metric in metrics]
 
 
 def overview_notes(
@@ -78,10 +82,6 @@ def pretrained_note(summary: pd.DataFrame) -> str:
         f"The training data of the pretrained model behind {labels} is unknown and unaudited, "
         "and may hold the test set."
     )
-
-
-def signatures(by_metric: Mapping[str, str]) -> list[str]:
-    return [f"{METRICS[metric]}: {text}" for metric, text in by_metric.items()]
 
 
 def _seeds_note(summary: pd.DataFrame) -> str:

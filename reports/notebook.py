@@ -22,7 +22,7 @@ _DISPLAY = {
 # Each section's title, its frame, and the columns shown (all of them where none are named).
 _SECTIONS = (
     ("Verdicts", "verdicts", "task tier text"),
-    ("Scores", "summary", "task system tier in_pairs status seeds bleu chrf2 chrf1 ter"),
+    ("Scores", "summary", "task system tier in_pairs status seeds"),
     ("Gains in BLEU", "summary", "task system baseline gain_bleu low_bleu high_bleu p_holm_bleu"),
     ("Splits, tests and signatures", "tasks", "task split test signature_bleu signature_ter"),
     ("Terms shared by all systems", "terms", ""),
@@ -54,6 +54,8 @@ def to_notebook(
             continue
         code, frame = f'damt_bench.load_results(run, "{name}"{chosen})', frames[name]
         if columns:
+            if title == "Scores":
+                columns = " ".join([columns, *frames["metrics"]["name"].unique()])
             if title == "Scores" and frame["pretraining_data"].any():
                 columns += " pretraining_data"
             listed = ", ".join(f'"{column}"' for column in columns.split())

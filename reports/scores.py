@@ -10,7 +10,6 @@ from damt_bench.reports.document import Cell, Table, cells, records
 from damt_bench.reports.numbers import duration, interval, number, probability, signed
 
 ALPHA = 0.05
-METRICS = {"bleu": "BLEU", "chrf2": "chrF2", "chrf1": "chrF1", "ter": "TER"}
 TIERS = {
     "no in-domain pairs": "Without in-domain pairs",
     "in-domain pairs": "With in-domain pairs",
@@ -32,15 +31,17 @@ DATA = {
 MARKS = "* better, † worse than the baseline at p < 0.05 after Holm's correction"
 
 
-def score_table(summary: pd.DataFrame, verdicts: Sequence[str], notes: Sequence[str]) -> Table:
+def score_table(
+    summary: pd.DataFrame, metrics: Sequence[Any], verdicts: Sequence[str], notes: Sequence[str]
+) -> Table:
     """One task's systems, ranked within their tiers."""
     tuned = bool(summary["trials"].max() > 1)
     with_pairs = bool((summary["in_pairs"] > 0).any())
 
     def describe(row: Any, tier: pd.DataFrame) -> list[Cell]:
-        bleu, *others = (_score(row, metric, tier) for metric in METRICS)
+        bleu, *others = (_score(row, metric, tier) for metric in metrics)
         if row.status == "failed":
-            others = cells("", "", "")
+            others = cells("") * len(others)
         gain = "baseline" if row.system in set(summary["baseline"]) and not row.baseline else ""
         at_limit = row.p_bleu * row.resamples < 1
         return [
@@ -53,7 +54,7 @@ def score_table(summary: pd.DataFrame, verdicts: Sequence[str], notes: Sequence[
         ]
 
     header = ["system", "data", *["pairs"] * with_pairs, "BLEU", "gain", "p"]
-    header += ["chrF2", "chrF1", "TER", *["trials"] * tuned]
+    header += [*(metric.title for metric in metrics[1:]), *["trials"] * tuned]
     return Table(
         header, _by_tier(summary, describe), text_columns=2, notes=notes, verdicts=verdicts
     )
@@ -81,14 +82,14 @@ def cost_table(summary: pd.DataFrame) -> Table:
     return Table([*header, "updates", "time", "trials"], rows, notes=[note])
 
 
-def seed_table(summary: pd.DataFrame) -> Table:
+def seed_table(summary: pd.DataFrame, metrics: Sequence[Any]) -> Table:
     rows = [
         cells(
             row.system,
             str(row.seeds),
             interval(row.seeds_low, row.seeds_high, "z.2f"),
             interval(row.seeds_gain_low, row.seeds_gain_high),
-            *(number(getattr(row, f"sd_{metric}")) for metric in METRICS),
+            *(number(getattr(row, f"sd_{metric.name}")) for metric in metrics),
         )
         for row in records(ranked(summary))
         if row.status != "failed"
@@ -98,11 +99,11 @@ def seed_table(summary: pd.DataFrame) -> Table:
         "marks, p-values and all other intervals cover the test set too."
     )
     header = ["system", "seeds", "BLEU over seeds", "gain over seeds"]
-    return Table([*header, *(f"sd {name}" for name in METRICS.values())], rows, notes=[note])
+    return Table([*header, *(f"sd {metric.title}" for metric in metrics)], rows, notes=[note])
 
 
-def overview_table(summary: pd.DataFrame, notes: Sequence[str]) -> Table:
-    """BLEU of each method on each task."""
+def overview_table(summary: pd.DataFrame, metric: Any, notes: Sequence[str]) -> Table:
+    """The score of each method on each task."""
     summary = summary[summary["full_size"]]
     tasks = list(summary["task"].unique())
     rows: list[Sequence[Cell] | str] = []
@@ -113,7 +114,7 @@ def overview_table(summary: pd.DataFrame, notes: Sequence[str]) -> Table:
         for label, systems in tier.groupby("label", sort=False):
             found = {row.task: row for row in records(systems)}
             scores = [
-                _score(found[task], "bleu", peers[task], flag=True) if task in found else Cell("")
+                _score(found[task], metric, peers[task], flag=True) if task in found else Cell("")
                 for task in tasks
             ]
             rows.append([Cell(str(label)), *scores])
@@ -165,21 +166,23 @@ def _data(row: Any) -> str:
     return " + ".join(filter(None, (row.pretraining_data, listed))) or "none"
 
 
-def _score(row: Any, metric: str, peers: pd.DataFrame, flag: bool = False) -> Cell:
+def _score(row: Any, metric: Any, peers: pd.DataFrame, flag: bool = False) -> Cell:
+    """`metric` is a row of the frame `metrics`."""
     if row.status == "failed":
         return Cell("failed")
-    value, sound = getattr(row, metric), peers.loc[peers["status"] == "ok", metric]
+    name, better = metric.name, metric.higher_is_better
+    value, sound = getattr(row, name), peers.loc[peers["status"] == "ok", name]
     text = number(value)
-    if metric == "bleu" and not math.isnan(row.sd_bleu):
+    if name == "bleu" and not math.isnan(row.sd_bleu):
         text += f" ± {row.sd_bleu:.2f}"
     if flag and row.status == "collapsed":
         text = f"(collapsed) {text}"
-    best = len(sound) > 1 and value == (sound.min() if metric == "ter" else sound.max())
-    gain, p_holm = getattr(row, f"gain_{metric}"), getattr(row, f"p_holm_{metric}")
-    return Cell(text, mark(metric, gain, p_holm), best and row.status == "ok")
+    best = len(sound) > 1 and value == (sound.max() if better else sound.min())
+    gain, p_holm = getattr(row, f"gain_{name}"), getattr(row, f"p_holm_{name}")
+    return Cell(text, mark(better, gain, p_holm), best and row.status == "ok")
 
 
-def mark(metric: str, gain: float, p_holm: float) -> str:
+def mark(higher_is_better: bool, gain: float, p_holm: float) -> str:
     if not p_holm < ALPHA:
         return ""
-    return "*" if (gain < 0 if metric == "ter" else gain > 0) else "†"
+    return "*" if (gain > 0) == higher_is_better else "†"

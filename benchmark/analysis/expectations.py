@@ -15,13 +15,12 @@ from damt_bench.datasets.files import write_file
 from damt_bench.datasets.readers.lines import read_lines
 from damt_bench.results.run_files import json_text
 from damt_bench.results.run_folder import RunFolder
-from damt_bench.scoring.metrics import direction
 
 FORMAT_VERSION = 1
 TOLERANCE = 1.0
 _ROUNDING = 1e-9
 
-Metric = Literal["bleu", "chrf2", "chrf1", "ter", "dev_bleu", "out_bleu"]
+Column = Literal["bleu", "chrf2", "chrf1", "ter", "dev_bleu", "out_bleu"]
 
 
 class CheckResult(NamedTuple):
@@ -46,7 +45,7 @@ class RunScores:
     def status(self, task: str, system: str) -> str:
         return self.systems[task, system].status if (task, system) in self.systems else "missing"
 
-    def score(self, task: str, system: str, metric: Metric) -> float:
+    def score(self, task: str, system: str, metric: Column) -> float:
         found = self.systems.get((task, system))
         return found.mean(metric) if found else math.nan
 
@@ -58,7 +57,7 @@ class _Strict(BaseModel):
 class Score(_Strict):
     task: str
     system: str
-    metric: Metric = "bleu"
+    metric: Column = "bleu"
     expected: float
     tolerance: NonNegativeFloat
     status: Literal["ok", "collapsed"] = "ok"
@@ -81,13 +80,13 @@ class Ordering(_Strict):
     task: str
     better: str
     worse: str
-    metric: Metric = "bleu"
+    metric: Column = "bleu"
     margin: float = 0.0
 
     def check(self, run: RunScores) -> CheckResult:
         names = (self.better, self.worse)
         better, worse = (run.score(self.task, name, self.metric) for name in names)
-        lead = direction(self.metric) * (better - worse)
+        lead = (-1 if self.metric == "ter" else 1) * (better - worse)
         statuses = {run.status(self.task, name) for name in names}
         return CheckResult(
             self.task,

@@ -12,7 +12,6 @@ from pydantic import TypeAdapter, ValidationError
 from damt_bench.analysis.summary import Records
 from damt_bench.analysis.task_results import TaskResults
 from damt_bench.scoring.diagnostics import diagnose
-from damt_bench.scoring.metrics import corpus_score, scores_of_totals
 
 BANDS = {0: "below 50%", 50: "50-69%", 70: "70-84%", 85: "85-100%"}
 EXAMPLES = 3
@@ -34,7 +33,7 @@ def examples(task: TaskResults) -> Records:
     """The sentences whose chrF2 moved most against the baseline, in each system's first seed."""
     sources, references = task.lines("source"), task.lines("reference")
     scores = {
-        name: scores_of_totals("chrf2", seeds[0]["chrf2"])
+        name: task.metrics["chrf2"].of_totals(seeds[0]["chrf2"])
         for name, seeds in task.statistics().items()
     }
     for system in task.scored:
@@ -65,7 +64,7 @@ def bands(task: TaskResults) -> Records:
     for place, band in enumerate(BANDS.values()):
         if (chosen := places == place).any():
             for name, seeds in task.statistics().items():
-                bleu = fmean(corpus_score("bleu", seed["bleu"][chosen]) for seed in seeds)
+                bleu = fmean(task.metrics["bleu"].score(seed["bleu"][chosen]) for seed in seeds)
                 yield {"system": name, "band": band, "sentences": chosen.sum(), "bleu": bleu}
 
 

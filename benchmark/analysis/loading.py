@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 # What makes each frame, and the columns that it has even when it has no rows.
 _BY_TASK: dict[str, tuple[Callable[[TaskResults], Records], str]] = {
     "tasks": (summary.describe_task, ""),
+    "metrics": (summary.describe_metrics, ""),
     "summary": (summary.summarise, ""),
     "pairwise": (summary.pairwise, "system other gain low high p wins p_holm"),
     "curve": (summary.curve, ""),

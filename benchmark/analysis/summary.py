@@ -6,12 +6,18 @@ from itertools import combinations
 from statistics import stdev
 from typing import Any
 
+import numpy as np
+
 from damt_bench.analysis.task_results import ScoredSystem, TaskResults
-from damt_bench.scoring.metrics import METRICS, signature, writing_behind
+from damt_bench.scoring.metric_registry import described
 from damt_bench.scoring.seeds import seed_interval
 from damt_bench.scoring.significance import columns_of, holm
 
 Records = Iterator[dict[str, Any]]
+_COSTS = (
+    *("updates", "seconds", "cpu_seconds", "tokens"),
+    *("sentences_per_second", "translating_tokens", "megabytes"),
+)
 
 
 def describe_task(task: TaskResults) -> Records:
@@ -19,14 +25,11 @@ def describe_task(task: TaskResults) -> Records:
         f"{row.name}.txt"
         for system in task.scored
         for row, score in zip(system.rows, task.scores(system, "bleu").values(), strict=True)
-        if not math.isclose(row.bleu, score, abs_tol=0.01)
+        if not math.isclose(row.number("bleu"), score, abs_tol=0.01)
     ]
-    signatures, tokenize = dict(task.entry.signatures), task.entry.tokenize
-    writing = writing_behind(tokenize, [task.lines("reference")])
+    signatures = {name: it.signature(task.scoring.test()) for name, it in task.metrics.items()}
     # Tables score the outputs afresh, whereas results.csv may hold TER split at spaces alone.
-    rescored = not writing.spaced and "asian:no" in signatures["ter"]
-    if not writing.spaced:
-        signatures["ter"] = signature("ter", 1, tokenize, writing)
+    rescored = "asian:no" in task.entry.signatures["ter"] and "asian:yes" in signatures["ter"]
     repeated = any(len(system.rows) > 1 for system in task.scored)
     yield {
         **task.name._asdict(),
@@ -38,8 +41,13 @@ def describe_task(task: TaskResults) -> Records:
     }
 
 
+def describe_metrics(task: TaskResults) -> Records:
+    for metric in task.metrics.values():
+        yield {**described(metric), "signature": metric.signature(task.scoring.test())}
+
+
 def summarise(task: TaskResults) -> Records:
-    untested = {column: math.nan for metric in METRICS for column in columns_of(metric)}
+    untested = {column: math.nan for metric in task.metrics for column in columns_of(metric)}
     resamples = task.resampling().resamples
     for system in task.systems:
         row, baseline = system.first, task.baselines.get(system.name)
@@ -57,15 +65,15 @@ def summarise(task: TaskResults) -> Records:
             "problem": _problem(system),
             "seeds": len(system.rows),
             "good_seeds": sum(row.status == "ok" for row in system.rows),
-            **{metric: task.score(system, metric) for metric in METRICS},
+            **{metric: task.score(system, metric) for metric in task.metrics},
             "dev_bleu": task.score(system, "bleu", "dev"),
             "out_bleu": out_bleu,
-            "updates": system.mean("updates"),
-            "seconds": system.mean("seconds"),
+            **{cost: system.mean(cost) for cost in _COSTS},
+            **row.model_dump(include={"device", "translating_device"}),
             "trials": max(row.trials for row in system.rows),
             "baseline": baseline.name if baseline else "",
             "resamples": resamples,
-            **task.differences.get(system.name, untested),
+            **untested | task.differences.get(system.name, {}),
             "out_gain": out_bleu - task.score(baseline, "bleu", "out-test")
             if baseline
             else math.nan,
@@ -93,7 +101,7 @@ def curve(task: TaskResults) -> Records:
             **system.first.model_dump(include={"method", "label", "size"}),
             "seeds": len(system.rows),
             "status": system.status,
-            **{metric: task.score(system, metric) for metric in METRICS},
+            **{metric: task.score(system, metric) for metric in task.metrics},
             "bleu_low": low,
             "bleu_high": high,
             **_over_seeds(task, system, task.baselines.get(system.name)),
@@ -103,8 +111,8 @@ def curve(task: TaskResults) -> Records:
 def _over_seeds(
     task: TaskResults, system: ScoredSystem, baseline: ScoredSystem | None
 ) -> dict[str, float]:
-    scores = {metric: task.scores(system, metric) for metric in METRICS}
-    low, high = seed_interval(scores["bleu"])
+    scores = {metric: task.scores(system, metric) for metric in task.metrics}
+    low, high = np.clip(seed_interval(scores["bleu"]), *task.metrics["bleu"].bounds)
     gain_low, gain_high = (
         seed_interval(scores["bleu"], task.scores(baseline, "bleu"))
         if baseline
@@ -126,7 +134,7 @@ def _problem(system: ScoredSystem) -> str:
     if system.status == "ok":
         return ""
     return "; ".join(
-        f"seed {row.seed} scored {row.bleu:.2f} BLEU"
+        f"seed {row.seed} scored {row.number('bleu'):.2f} BLEU"
         if row.status == "ok"
         else f"seed {row.seed} {row.status} ({row.problem.rstrip('.') or 'no reason recorded'})"
         for row in system.rows

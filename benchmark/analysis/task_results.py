@@ -8,11 +8,11 @@ from statistics import fmean
 
 from damt_bench.datasets.task_data import Resource
 from damt_bench.results.manifest import TaskDetails
-from damt_bench.results.record import DEFAULT_BASELINE, Split, Status
+from damt_bench.results.record import DEFAULT_BASELINE, Split, Status, score_column
 from damt_bench.results.result_rows import ResultRow
 from damt_bench.results.run_files import TaskName
 from damt_bench.results.run_folder import RunFolder
-from damt_bench.scoring.metrics import METRICS, corpus_score
+from damt_bench.scoring.metric import Numbers
 from damt_bench.scoring.significance import PairedTests, Resampling, resamples_for
 from damt_bench.scoring.statistics_store import Statistics
 
@@ -58,7 +58,7 @@ class ScoredSystem:
         return any(row.backbone.startswith(PRETRAINED_BACKBONES) for row in self.rows)
 
     def mean(self, column: str) -> float:
-        return fmean(getattr(row, column) for row in self.rows)
+        return fmean(row.number(column) for row in self.rows)
 
 
 def gather(rows: Iterable[ResultRow]) -> list[ScoredSystem]:
@@ -92,6 +92,8 @@ class TaskResults:
         self, folder: RunFolder, name: TaskName, rows: Sequence[ResultRow], baseline: str | None
     ) -> None:
         self.folder, self.name, self.entry = folder, name, folder.task(name)
+        self.scoring = folder.scoring(name)
+        self.metrics = {metric.name: metric for metric in self.scoring.metrics}
         self.systems = gather(rows)
         self.scored = [system for system in self.systems if system.status != "failed"]
         self.baselines = {
@@ -125,17 +127,25 @@ class TaskResults:
     def statistics(self, split: Split = "test") -> dict[str, list[Statistics]]:
         """Each seed's statistics, for the systems whose seeds all translated the split."""
         if split not in self._statistics:
-            column = {"test": "bleu", "dev": "dev_bleu", "out-test": "out_bleu"}[split]
+            column = score_column("bleu", split)
             systems = [it for it in self.scored if not math.isnan(it.mean(column))]
             outputs = [self.lines(row.name, split) for it in systems for row in it.rows]
-            measured = iter(self.folder.statistics(self.name, split, outputs))
+            measured = iter(self.scoring.statistics(split, outputs))
             self._statistics[split] = {it.name: [next(measured) for _ in it.rows] for it in systems}
         return self._statistics[split]
 
+    def measured(self, metric: str, split: Split = "test") -> dict[str, list[Numbers]]:
+        """One metric's statistics, for the systems whose seeds all have them."""
+        return {
+            name: [measured[metric] for measured in seeds]
+            for name, seeds in self.statistics(split).items()
+            if all(metric in measured for measured in seeds)
+        }
+
     def scores(self, system: ScoredSystem, metric: str, split: Split = "test") -> dict[int, float]:
         """By seed. Empty if the system has no score there."""
-        seeds = zip(system.rows, self.statistics(split).get(system.name, ()), strict=False)
-        return {row.seed: corpus_score(metric, measured[metric]) for row, measured in seeds}
+        seeds = zip(system.rows, self.measured(metric, split).get(system.name, ()), strict=False)
+        return {row.seed: self.metrics[metric].score(measured) for row, measured in seeds}
 
     def score(self, system: ScoredSystem, metric: str, split: Split = "test") -> float:
         return fmean(self.scores(system, metric, split).values() or [math.nan])
@@ -150,13 +160,9 @@ class TaskResults:
     def tests(
         self, metric: str, split: Split = "test", comparisons: int | None = None
     ) -> PairedTests:
-        systems = {
-            name: [measured[metric] for measured in seeds]
-            for name, seeds in self.statistics(split).items()
-        }
         return PairedTests(
-            metric,
-            systems,
+            self.metrics[metric],
+            self.measured(metric, split),
             self.resampling(split, comparisons),
             seeds={it.name: [row.seed for row in it.rows] for it in self.scored},
             fixed={it.name for it in self.scored if not it.reads},
@@ -164,10 +170,11 @@ class TaskResults:
 
     @cached_property
     def differences(self) -> dict[str, dict[str, float]]:
-        """For each system that has a baseline, the columns of all four metrics' tests."""
-        names = {name: other.name for name, other in self.baselines.items()}
-        tables = [self.tests(metric).table(names) for metric in METRICS]
-        return {
-            name: {column: value for table in tables for column, value in table[name].items()}
-            for name in names
-        }
+        """For each system that has a baseline, the columns of every metric's test."""
+        found: dict[str, dict[str, float]] = {name: {} for name in self.baselines}
+        for metric in self.metrics:
+            have = self.measured(metric).keys()
+            names = {n: it.name for n, it in self.baselines.items() if {n, it.name} <= have}
+            for name, columns in self.tests(metric).table(names).items():
+                found[name] |= columns
+        return found

@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 
 import typer
 
+from damt_bench.commands.flags import Metrics, Plugins
+
 
 def command(
     systems: Annotated[
@@ -18,6 +20,11 @@ def command(
         str | None,
         typer.Option(help="As in en-ja. Without it, the reference's letters tell the language."),
     ] = None,
+    source: Annotated[
+        str | None, typer.Option(metavar="FILE", help="What was translated. Some metrics read it.")
+    ] = None,
+    metrics: Metrics = None,
+    plugin: Plugins = None,
     form: Annotated[Literal["table", "json"], typer.Option("--format")] = "table",
     test: Annotated[
         Literal["bootstrap", "randomisation"], typer.Option(help="The paired test.")
@@ -49,6 +56,9 @@ def command(
         systems,
         [Path(file) for file in ref],
         pair=pair,
+        source=source,
+        metrics=metrics or (),
+        plugins=plugin or (),
         test=test,
         resamples=resamples,
         seed=seed,

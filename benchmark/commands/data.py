@@ -23,7 +23,7 @@ from damt_bench.commands.reading_flags import (
 )
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.locations import cache_folder
+from damt_bench.datasets.locations import cache_folder, cache_path
 
 if TYPE_CHECKING:
     from damt_bench.datasets.preparation.survey import Survey
@@ -39,7 +39,7 @@ def list_suites(
     from damt_bench.datasets.suites.opening import BUILT_IN, open_suite
 
     for name in [suite] if suite else BUILT_IN:
-        opened = open_suite(name, cache_folder())
+        opened = open_suite(name, cache_path())
         print(f"{name}: {opened.summary()}")
         for pair in opened.listed_pairs():
             try:

@@ -28,7 +28,7 @@ def command(
 ) -> None:
     """Write a system to a folder that works without the run or the cache."""
     from damt_bench.datasets.errors import InputError
-    from damt_bench.methods.core.registry import load_plugins
+    from damt_bench.methods.core.plugins import load_plugins
     from damt_bench.results.exports import write_export
     from damt_bench.results.run_folder import RunFolder
     from damt_bench.results.stored_systems import find_row, system_folder

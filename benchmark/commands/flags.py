@@ -7,7 +7,7 @@ import typer
 
 Plugins = Annotated[
     list[Path] | None,
-    typer.Option("--plugin", metavar="FILE", help="A Python file of methods. Repeatable."),
+    typer.Option("--plugin", metavar="FILE", help="A file of methods or metrics. Repeatable."),
 ]
 Run = Annotated[Path, typer.Argument(help="A run folder.")]
 Label = Annotated[str, typer.Option("--method", help="The method, or a variant's label.")]
@@ -17,3 +17,7 @@ OneTask = Annotated[
 ]
 OneSeed = Annotated[int | None, typer.Option("--seed", help="Default: the best on dev.")]
 OneSize = Annotated[int | None, typer.Option("--size", help="On a curve. Default: the largest.")]
+Metrics = Annotated[
+    list[str] | None,
+    typer.Option("--metrics", help="Beside BLEU, chrF and TER, as in bertscore,comet."),
+]

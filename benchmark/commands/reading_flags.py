@@ -11,7 +11,7 @@ import typer
 
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.locations import cache_folder
+from damt_bench.datasets.locations import cache_path
 from damt_bench.datasets.readers.rows import Quotes, ReadingOptions
 
 if TYPE_CHECKING:
@@ -97,7 +97,7 @@ def reading(paths: list[Path], pair: Pair, flags: ReadingFlags) -> "Iterator[lis
     options = flags.options(pair)
     choices = Choices(flags.split, flags.language, flags.input_format, flags.group_by == "file")
     # The cache is on a disk that has room for corpora, which the system's scratch may not be.
-    with unpacked(paths, cache_folder()) as files:
+    with unpacked(paths, cache_path()) as files:
         inputs, passed_over = find_inputs(files.paths, options, choices)
         if passed_over:
             names = files.shown(", ".join(map(str, passed_over[:_SHOWN_INPUTS])))

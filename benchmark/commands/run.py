@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from damt_bench.commands.flags import Plugins
+from damt_bench.commands.flags import Metrics, Plugins
 
 
 def command(
@@ -39,6 +39,7 @@ def command(
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="A setting, or METHOD.OPTION. Repeatable."),
     ] = None,
+    metrics: Metrics = None,
     plugin: Plugins = None,
     vary: Annotated[
         str | None, typer.Option(help="For a curve: out-parallel, in-mono or in-parallel.")
@@ -84,7 +85,14 @@ def command(
 
     if context.info_name == "curve" and not (study or vary or sizes):
         raise InputError("A curve needs --vary and --sizes, as in --sizes 10%,50%,100%.")
-    lists = {"methods": methods, "pairs": pairs, "domains": domains, "seeds": seeds, "sizes": sizes}
+    lists = {
+        "methods": methods,
+        "pairs": pairs,
+        "domains": domains,
+        "seeds": seeds,
+        "sizes": sizes,
+        "metrics": metrics,
+    }
     given = {name: ",".join(values) for name, values in lists.items() if values}
     given |= {name: context.params[name] for name in ("suite", "preset", "backbone", "vary")}
     options = {}

@@ -29,7 +29,7 @@ def command(
     from damt_bench.datasets.languages import Pair
     from damt_bench.datasets.normalisation import normalise
     from damt_bench.datasets.readers.lines import decode_lines
-    from damt_bench.methods.core.registry import load_plugins
+    from damt_bench.methods.core.plugins import load_plugins
     from damt_bench.methods.core.system import checked_translation
     from damt_bench.methods.engines.context import running, step_context
     from damt_bench.methods.engines.neural.decoding.generation import CUT_OUTPUTS
@@ -43,6 +43,7 @@ def command(
         export = read_export(folder)
         export.check_choice(label, pair, domains, seed, size)
         system, pair = load_exported_system(folder, export), export.pair
+        version: int = export.format_version
     else:
         run = RunFolder.open(folder)
         if label is None:
@@ -50,6 +51,7 @@ def command(
             raise InputError(f"Choose a system of {folder} with --method: {labels}.")
         row = find_row(run, label, pair, domains, seed, size)
         system, pair = load_stored_system(system_folder(run, row)), row.pair
+        version = run.manifest.format_version
     language, pending, cut = Pair.parse(pair).source, list[str](), 0
 
     def answer() -> None:
@@ -58,6 +60,8 @@ def command(
             return
         with running(step_context()) as context:
             outputs = checked_translation(system, pending)
+        if version > 1:  # As they were scored.
+            outputs = [normalise(output, Pair.parse(pair).target) for output in outputs]
         cut += context.notes.get(CUT_OUTPUTS, 0)
         pending.clear()
         sys.stdout.buffer.write("".join(f"{output}\n" for output in outputs).encode())

@@ -17,7 +17,7 @@ from damt_bench.execution.outcomes import Built, Busy, Outcome
 from damt_bench.execution.reporting import Reporter, logging_to, record_failure
 from damt_bench.execution.step_store import StepRecord, StepStore
 from damt_bench.methods.core.keys.code_version import NOTEBOOK, is_current, is_ours, note_imports
-from damt_bench.methods.core.registry import PluginFile, plugin_files, run_plugin
+from damt_bench.methods.core.plugins import PluginFile, plugin_files, run_plugin
 from damt_bench.methods.core.step import Failed, Given, Lazy, Step, ancestry, replace_steps
 from damt_bench.methods.engines.context import StepContext, StepError, available_cores, running
 from damt_bench.methods.engines.cost import Cost

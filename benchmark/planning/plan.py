@@ -23,7 +23,12 @@ from damt_bench.planning.curves import parse_size, subsets
 from damt_bench.planning.presets import resolve_settings, with_preset_options
 from damt_bench.planning.study import Study, Tree
 from damt_bench.planning.variants import PlannedRow, rows_of
-from damt_bench.results.record import Split, SystemRecord
+from damt_bench.results.manifest import held_out
+from damt_bench.results.record import Split, SystemRecord, on_split
+from damt_bench.scoring.metric import Metric
+from damt_bench.scoring.metric_registry import checked_metrics, metrics_for
+from damt_bench.scoring.scoring_step import evaluation_set, score_outputs
+from damt_bench.scoring.statistics_store import Statistics
 
 _VARIED = {
     "out-parallel": {Resource.OUT_PARALLEL},
@@ -40,10 +45,11 @@ class PlannedSystem:
     """All of its row that is known before it runs."""
     system: Step[System]
     outputs: dict[Split, Step[Text]]
+    scores: tuple[tuple[Split, Step[Statistics]], ...] = ()
 
     @property
     def targets(self) -> list[Step[Any]]:
-        return [self.system, *self.outputs.values()]
+        return [self.system, *self.outputs.values(), *(step for _, step in self.scores)]
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,8 @@ class Plan:
     rows: list[PlannedRow]
     suite: str
     tasks: list[TaskData]
+    metrics: list[list[Metric]]
+    """For each task."""
     systems: list[PlannedSystem]
 
     def key_with_seed(self, planned: PlannedSystem, seed: int) -> str:
@@ -73,6 +81,7 @@ def make_plan(asked: Study, cache: Path, precision: Precision) -> Plan:
         raise InputError("A curve needs both --vary and --sizes, as in --sizes 10%,50%,100%.")
     for size in study.sizes:
         parse_size(size)
+    wanted = checked_metrics(study.metrics)
     suite, pool = open_suite(study.suite, cache), study.selection_pool
     names = list(dict.fromkeys(_task_names(study, suite)))
     extras = dict.fromkeys([study.extra_mono, *(row.extra_mono for row in rows)])
@@ -80,7 +89,7 @@ def make_plan(asked: Study, cache: Path, precision: Precision) -> Plan:
         for extra in extras:
             suite.check(*name, extra_mono=extra, selection_pool=pool)
 
-    tasks, systems = [], []
+    tasks, metrics, systems = [], [], []
     for name in names:
         data = {}
         for extra in extras:
@@ -95,13 +104,17 @@ def make_plan(asked: Study, cache: Path, precision: Precision) -> Plan:
                 labels = ", ".join(row.label for row in rows if row.extra_mono == extra)
                 print(f"Leaving out {labels} for {name[0]}. {error}", file=sys.stderr)
         tasks.append(data[study.extra_mono])
+        test = tasks[-1].in_test
+        judged = evaluation_set(test.references, test.pairs.source, name[0].target)
+        metrics.append(metrics_for(judged, wanted, f"{name[0]} {name[1]}:{name[2]}"))
         sized = {x: _sized(task, study, cache) for x, task in data.items()}
         for seed in dict.fromkeys(study.seeds):
             for row in (row for row in rows if row.extra_mono in data):
-                systems += _plan_row(study, row, data[row.extra_mono], sized[row.extra_mono], seed)
+                built = _plan_row(study, row, data[row.extra_mono], sized[row.extra_mono], seed)
+                systems += [_with_scores(planned, metrics[-1]) for planned in built]
     if study.vary and all(planned.record.size is None for planned in systems):
         raise InputError(f"None of these methods reads {study.vary}, so there is no curve to draw.")
-    return Plan(asked, settings, rows, suite.name, tasks, systems)
+    return Plan(asked, settings, rows, suite.name, tasks, metrics, systems)
 
 
 def _task_names(study: Study, suite: Suite) -> Iterator[tuple[Pair, str, str]]:
@@ -122,6 +135,19 @@ def _plan_row(
         return [whole]
     points = {size: _plan_system(study, row, subset, seed) for size, subset in sized.items()}
     return [replace(p, record=replace(p.record, size=size)) for size, p in points.items()]
+
+
+def _with_scores(planned: PlannedSystem, metrics: list[Metric]) -> PlannedSystem:
+    """A step for the light metrics of each split, and one for each other metric."""
+    scores = []
+    for split, outputs in planned.outputs.items():
+        part, chosen = held_out(planned.data)[split], on_split(metrics, split)
+        for group in [[it for it in chosen if it.light], *([it] for it in chosen if not it.light)]:
+            inputs = (group, outputs, part.pairs.source, part.references)
+            label = f"{planned.row.label}: score {split}"
+            label += "" if group[0].light else f" by {group[0].name}"
+            scores.append((split, Step(score_outputs, inputs, label=label, gpu=group[0].gpu)))
+    return replace(planned, scores=tuple(scores))
 
 
 def _build(method: type[Method], workspace: Workspace, options: Tree) -> Step[System]:
@@ -162,12 +188,10 @@ def _best_trial(
 def _plan_system(study: Study, row: PlannedRow, data: TaskData, seed: int) -> PlannedSystem:
     workspace = Workspace(data, row.settings, seed, study.options)
     system = _best_trial(study, row, data, workspace)
-    held_out = {"test": data.in_test, "dev": data.in_dev, "out-test": data.out_test}
-    splits: tuple[Split, ...] = ("test", "dev", "out-test")
     outputs = {
         split: workspace.translate(system, Given(source), f"{row.label}: translate {split}")
-        for split in splits
-        if len(source := held_out[split].pairs.source)
+        for split, part in held_out(data).items()
+        if len(source := part.pairs.source)
     }
     neural = any(step.gpu for step in ancestry([system]))
     record = SystemRecord(

@@ -41,6 +41,7 @@ class Study(Options):
     methods: list[str] = Field(default_factory=list)
     variants: list[Variant] = Field(default_factory=list)
     preset: str = "quick"
+    metrics: list[str] = Field(default_factory=list)
     seeds: Annotated[list[NonNegativeInt], Field(min_length=1)] = Field(default_factory=lambda: [1])
     settings: Tree = Field(default_factory=dict)
     options: dict[str, Tree] = Field(default_factory=dict)
@@ -72,6 +73,8 @@ def read_study(name: str | Path) -> Study:
         values = tomllib.loads(text)
         if isinstance(settings := values.get("settings"), dict) and "in_pairs" in settings:
             values["in_pairs"] = settings.pop("in_pairs")
+        if "backbone" in values:
+            values["settings"] = {"backbone": values.pop("backbone"), **values.get("settings", {})}
         study = checked(Study, values)
     except (tomllib.TOMLDecodeError, InputError) as error:
         raise InputError(f"{path}: {error}") from None

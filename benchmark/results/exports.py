@@ -20,6 +20,7 @@ from damt_bench.results.stored_systems import load_stored_system, refusing_damag
 
 FORMAT_VERSION = 2
 MANIFEST = "damt-bench.json"
+_ELSEWHERE = ("out_domain", "in_domain", "key", "scores")
 
 
 class Search(BaseModel):
@@ -82,7 +83,7 @@ def write_export(stored: Path, row: ResultRow, folder: Path, form: str | None = 
         domains=f"{row.out_domain}:{row.in_domain}",
         seed=row.seed,
         size=row.size,
-        results=row.model_dump(exclude={*Export.model_fields, "out_domain", "in_domain", "key"}),
+        results=row.model_dump(exclude={*Export.model_fields, *_ELSEWHERE}) | row.scores,
     )
     folder.mkdir(parents=True, exist_ok=True)
     try:

@@ -71,3 +71,4 @@ def add_external(
             outputs={"test": lines},
         )
     )
+    folder.complete_scores()

@@ -13,15 +13,14 @@ def file_name(path: str) -> str:
     return Path(path).expanduser().resolve().name
 
 
+def model_name(model: str) -> str:
+    """`/models/mine` becomes `mine`. A model of the Hub keeps its owner."""
+    is_local = model.startswith(("/", "~", ".")) or (model and Path(model).exists())
+    return file_name(model) if is_local else model
+
+
 def backbone_name(backbone: str) -> str:
-    """`hf:/models/mine` becomes `hf:mine`. A model of the Hub keeps its owner."""
-
-    def shown(found: re.Match[str]) -> str:
-        part = found[1].strip()
-        is_local = part.startswith(("/", "~", ".")) or Path(part).is_dir()
-        return file_name(part) if is_local else part
-
-    return _BACKBONE_FOLDER.sub(shown, backbone)
+    return _BACKBONE_FOLDER.sub(lambda found: model_name(found[1].strip()), backbone)
 
 
 def in_message(message: str) -> str:
@@ -40,7 +39,7 @@ def in_settings(value: Any, key: str = "") -> Any:
         return [in_settings(item, key) for item in value]
     if not isinstance(value, str):
         return value
-    if key == "backbone":
+    if key in ("backbone", "metrics"):
         return backbone_name(value)
     is_path = key in ("suite", "plugins") or re.match(r"(~|\.\.)/|/[^/\n]+/[^/\n]", value)
     return file_name(value) if is_path else value

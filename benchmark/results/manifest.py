@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import math
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -11,10 +12,12 @@ from pydantic import AfterValidator, BaseModel, ValidationError
 from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.task_data import HeldOut, TaskData
-from damt_bench.results.local_paths import in_settings
+from damt_bench.datasets.writing import writing_of
+from damt_bench.results.local_paths import in_settings, model_name
 from damt_bench.results.record import Split
 from damt_bench.results.run_files import TaskName, damaged, read_json
-from damt_bench.scoring.metrics import METRICS, signature, tokenizer_for
+from damt_bench.scoring.metric import Metric
+from damt_bench.scoring.metric_registry import FIRST, described
 
 FORMAT_VERSION = 2
 
@@ -27,6 +30,25 @@ class TextEntry(BaseModel):
     sha256: str
 
 
+class MetricEntry(BaseModel):
+    """Enough to report a metric's stored statistics where its plugin or its model is not."""
+
+    name: str
+    argument: Annotated[str, AfterValidator(model_name)] = ""
+    title: str = ""
+    higher_is_better: bool = True
+    bounds: tuple[float | None, float | None] = (None, None)
+    is_ratio: bool = False
+
+    @classmethod
+    def of(cls, metric: Metric) -> "MetricEntry":
+        low, high = (bound if math.isfinite(bound) else None for bound in metric.bounds)
+        is_ratio = type(metric).of_totals is Metric.of_totals
+        return cls(
+            **described(metric), argument=metric.argument, bounds=(low, high), is_ratio=is_ratio
+        )
+
+
 class TaskEntry(BaseModel):
     pair: str
     out_domain: str
@@ -34,6 +56,7 @@ class TaskEntry(BaseModel):
     split: str
     tokenize: str
     signatures: dict[str, str]
+    metrics: list[MetricEntry] = [MetricEntry(name=name) for name in FIRST]
     data: dict[str, TextEntry]
     audit: dict[str, Any]
 
@@ -43,14 +66,14 @@ class TaskEntry(BaseModel):
 
     @classmethod
     def of(cls, task: TaskData) -> "TaskEntry":
-        tokenize = tokenizer_for(task.pair.target)
         return cls(
             pair=str(task.pair),
             out_domain=task.out_domain,
             in_domain=task.in_domain,
             split=task.split,
-            tokenize=tokenize,
-            signatures={metric: signature(metric, 1, tokenize) for metric in METRICS},
+            tokenize=writing_of(task.pair.target).tokenize,
+            signatures={},
+            metrics=[],
             data={
                 name: TextEntry(lines=len(text), sha256=text.digest) for name, text in _texts(task)
             },
@@ -148,7 +171,10 @@ def _plain(value: Any) -> Any:
 def _texts(task: TaskData) -> Iterator[tuple[str, Text]]:
     for field in dataclasses.fields(task):
         value, name = getattr(task, field.name), field.name.replace("_", "-")
-        value = value.pairs if isinstance(value, HeldOut) else value
+        if isinstance(value, HeldOut):
+            for number, text in enumerate(value.further_references, 2):
+                yield f"{name}-reference-{number}", text
+            value = value.pairs
         if isinstance(value, Parallel):
             yield f"{name}-source", value.source
             yield f"{name}-target", value.target

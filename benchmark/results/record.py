@@ -5,10 +5,14 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from damt_bench.methods.engines.cost import Cost
+from damt_bench.scoring.metric import Metric
+from damt_bench.scoring.statistics_store import Statistics
 
 Status = Literal["ok", "collapsed", "failed"]
 Split = Literal["test", "dev", "out-test"]
 
+SPLITS: dict[Split, str] = {"test": "in-test", "dev": "in-dev", "out-test": "out-test"}
+"""Each split's name among the manifest's data."""
 DEFAULT_BASELINE = "unadapted"
 FLOOR = "source"
 
@@ -53,3 +57,15 @@ class SystemRecord:
     holds a number, a string or a mapping of names to numbers, and is shown as it is."""
     outputs: Mapping[Split, Sequence[str]] = field(default_factory=dict)
     """Empty for a failed system."""
+    statistics: Mapping[Split, Statistics] = field(default_factory=dict)
+    """Those that steps have computed. The run folder computes any others."""
+
+
+def on_split(metrics: Sequence[Metric], split: Split) -> list[Metric]:
+    """The test set gets them all."""
+    wanted = {"dev": ("bleu", "chrf2"), "out-test": ("bleu",)}
+    return [it for it in metrics if split == "test" or it.name in wanted[split]]
+
+
+def score_column(metric: str, split: Split) -> str:
+    return {"test": "", "dev": "dev_", "out-test": "out_"}[split] + metric

@@ -1,5 +1,6 @@
 """`results.csv`: one row for each system and seed."""
 
+import contextlib
 import csv
 import io
 import json
@@ -25,8 +26,10 @@ from damt_bench.results.local_paths import backbone_name, in_message, in_setting
 from damt_bench.results.manifest import as_json
 from damt_bench.results.record import Status, SystemRecord
 from damt_bench.results.run_files import TaskName, damaged, read_text, system_name
+from damt_bench.scoring.metric_registry import FIRST
 
 LONGEST_PROBLEM = 2000
+_ALWAYS = ("dev_bleu", "out_bleu")
 
 Score = Annotated[float, BeforeValidator(lambda cell: math.nan if cell == "" else cell)]
 
@@ -48,12 +51,8 @@ class ResultRow(BaseModel):
     reads: str
     """Resources, separated by spaces."""
     status: Status
-    bleu: Score = math.nan
-    chrf2: Score = math.nan
-    chrf1: Score = math.nan
-    ter: Score = math.nan
-    dev_bleu: Score = math.nan
-    out_bleu: Score = math.nan
+    scores: dict[str, float] = {}
+    """By column: a metric's name, with `dev_` or `out_` before it on those sets."""
     updates: int
     seconds: float
     cpu_seconds: Score = math.nan
@@ -93,6 +92,13 @@ class ResultRow(BaseModel):
             raise ValueError("not a JSON object")
         return json.dumps(in_settings(read), sort_keys=True, ensure_ascii=False)
 
+    def __hash__(self) -> int:
+        return hash((self.task, self.name, self.key))
+
+    def number(self, column: str) -> float:
+        """A score or a cost. NaN if it has none."""
+        return float(self.scores.get(column, vars(self).get(column, math.nan)))
+
     @property
     def task(self) -> TaskName:
         return TaskName(self.pair, self.out_domain, self.in_domain)
@@ -104,12 +110,27 @@ class ResultRow(BaseModel):
 
 
 def to_frame(rows: Iterable[ResultRow]) -> pd.DataFrame:
-    types: dict[str, Any] = {
-        name: field.annotation if field.annotation in (int, float, bool) else str
-        for name, field in ResultRow.model_fields.items()
-    }
-    frame = pd.DataFrame([row.model_dump() for row in rows], columns=list(types))
-    return frame.astype({**types, "size": "Int64"})
+    """With a column for each score that any row has."""
+    records = [{**vars(row), **row.scores} for row in rows]
+    scores = dict.fromkeys([*FIRST, *(name for it in records for name in it["scores"]), *_ALWAYS])
+    types: dict[str, Any] = {}
+    for name, field in ResultRow.model_fields.items():
+        if name == "scores":
+            in_order = sorted(scores, key=lambda it: (it.startswith("out_"), it.startswith("dev_")))
+            types |= dict.fromkeys(in_order, float)
+        else:
+            types[name] = field.annotation if field.annotation in (int, float, bool) else str
+    return pd.DataFrame(records, columns=list(types)).astype({**types, "size": "Int64"})
+
+
+def _from_cells(cells: dict[str, str]) -> ResultRow:
+    scores = {}
+    for name in cells.keys() - ResultRow.model_fields.keys():
+        with contextlib.suppress(ValueError):  # It is empty, or a remark of the user's.
+            scores[name] = float(cells[name])
+    return ResultRow.model_validate(
+        {**cells, "scores": {n: scores[n] for n in cells if n in scores}}
+    )
 
 
 def write_rows(path: Path, rows: Iterable[ResultRow]) -> None:
@@ -130,10 +151,10 @@ def read_rows(path: Path) -> list[ResultRow]:
                 raise damaged(
                     path, f"line {reader.line_num} has {len(cells)} cells of {len(header)}"
                 )
-            row = ResultRow.model_validate(dict(zip(header, map(unescape, cells), strict=True)))
+            row = _from_cells(dict(zip(header, map(unescape, cells), strict=True)))
             if rows.setdefault((row.task, row.name), row) is not row:
                 raise damaged(path, f"line {reader.line_num} repeats {row.label}, seed {row.seed}")
-            if row.status != "failed" and not math.isfinite(row.bleu):
+            if row.status != "failed" and not math.isfinite(row.number("bleu")):
                 raise damaged(path, f"line {reader.line_num} has no BLEU")
     except ValidationError as error:
         first = error.errors()[0]

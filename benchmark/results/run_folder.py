@@ -1,5 +1,7 @@
 """The run folder: everything that a report needs, and nothing lost by adding to it."""
 
+import functools
+import itertools
 import json
 import re
 import shutil
@@ -13,12 +15,11 @@ from filelock import FileLock
 
 from damt_bench.datasets.errors import InputError, unknown_name
 from damt_bench.datasets.files import write_file
-from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.normalisation import normalise
 from damt_bench.datasets.task_data import TaskData
 from damt_bench.results.ledger import SET_ASIDE, Ledger
 from damt_bench.results.manifest import (
     Manifest,
+    MetricEntry,
     Origin,
     TaskDetails,
     TaskEntry,
@@ -27,7 +28,7 @@ from damt_bench.results.manifest import (
     held_out,
     read_model,
 )
-from damt_bench.results.record import Split, SystemRecord
+from damt_bench.results.record import SPLITS, Split, SystemRecord
 from damt_bench.results.result_rows import ResultRow, read_rows, to_frame, write_rows
 from damt_bench.results.run_files import (
     CURVE_FILES,
@@ -41,11 +42,10 @@ from damt_bench.results.run_files import (
     read_text,
     system_name,
 )
-from damt_bench.scoring.metrics import METRICS, corpus_score
-from damt_bench.scoring.statistics_store import Statistics, sentence_statistics
+from damt_bench.results.task_scoring import TaskScoring, reference_names
+from damt_bench.scoring.metric import Metric
+from damt_bench.scoring.metric_registry import metrics_for
 
-SPLITS: dict[Split, str] = {"test": "in-test", "dev": "in-dev", "out-test": "out-test"}
-"""Each split's name among the manifest's data."""
 _CURE = "Choose another folder with --out, or replace it with --overwrite."
 
 
@@ -98,7 +98,7 @@ class RunFolder:
             )
         return cls(path, read_model(path / "manifest.json", Manifest))
 
-    def add_task(self, task: TaskData) -> None:
+    def add_task(self, task: TaskData, metrics: Sequence[Metric] = ()) -> None:
         entry = TaskEntry.of(task)
         with self._lock():
             self._refresh()
@@ -115,15 +115,56 @@ class RunFolder:
             if any(name.startswith(SPLITS["test"]) for name in changed):
                 self._set_aside(rows, "the test set has changed")
             for split, part in held_out(task).items():
-                sides = {"source": part.pairs.source, "reference": part.pairs.target}
-                for side, text in sides.items():
+                sides = zip(reference_names(entry, split), part.references, strict=True)
+                for side, text in [("source", part.pairs.source), *sides]:
                     self.ledger.write(self.text_path(entry.name, split, side), joined(text))
             details = self._details(entry.name) / "task.json"
+            if old and not changed:
+                entry.metrics, entry.signatures = old.metrics, old.signatures
             if old != entry or not details.exists():
                 self.ledger.write(details, json_text(TaskDetails.of(task).model_dump()))
                 others = [known for known in self.manifest.tasks if known is not old]
                 self.manifest.tasks = [*others, entry]
                 self._write_manifest()
+        self.add_metrics(entry.name, metrics)
+
+    def add_metrics(self, task: TaskName, asked: Sequence[Metric]) -> None:
+        """Scores under another signature are dropped, for `complete_scores` to compute again."""
+        test = self.scoring(task).test()
+        metrics = metrics_for(test, asked, str(task))
+        signatures = {metric.name: metric.signature(test) for metric in metrics}
+        with self._lock():
+            self._refresh()
+            entry, rows = self.task(task), self.rows()
+            if signatures.items() <= entry.signatures.items():
+                return
+            stale = {n for n, it in signatures.items() if entry.signatures.get(n, it) != it} - {
+                "bleu"
+            }
+            for row in (row for row in rows if row.task == task):
+                for name in stale:
+                    row.scores.pop(name, None)
+            write_rows(self.path / "results.csv", rows)
+            known = {it.name: it for it in (*entry.metrics, *map(MetricEntry.of, metrics))}
+            entry.metrics, entry.signatures = list(known.values()), entry.signatures | signatures
+            self._write_manifest()
+
+    def complete_scores(self, asked: Sequence[Metric] = ()) -> None:
+        """Give each row the metrics of its task that it lacks, as far as they can run here."""
+        added: dict[tuple[TaskName, str, str], dict[str, float]] = {}
+        for task in dict.fromkeys(row.task for row in self.rows()):
+            scoring, names = self.scoring(task), {it.name for it in self.task(task).metrics}
+            rows = [row for row in self.rows() if row.task == task and row.status != "failed"]
+            if rows := [row for row in rows if names - row.scores.keys()]:
+                outputs = [self.lines(task, "test", row.name) for row in rows]
+                found = scoring.scores("test", outputs, [*asked, *scoring.usable()])
+                added |= {(task, r.name, r.key): it for r, it in zip(rows, found, strict=True)}
+        if added:
+            with self._lock():
+                rows = self.rows()
+                for row in rows:
+                    row.scores.update(added.get((row.task, row.name, row.key), {}) | row.scores)
+                write_rows(self.path / "results.csv", rows)
 
     def check_system(self, record: SystemRecord) -> None:
         """Refuse a label that this folder already uses for something else."""
@@ -157,8 +198,14 @@ class RunFolder:
             self._set_aside(rows, why, rebuilt)
 
     def add_system(self, record: SystemRecord) -> None:
+        self._refresh()
         row = ResultRow.unscored(record)
-        outputs = self._checked_outputs(record, row)
+        outputs, scoring = self._checked_outputs(record, row), self.scoring(row.task)
+        scores: dict[str, float] = {}
+        for split, lines in outputs.items():
+            scoring.keep(split, lines, record.statistics.get(split, {}))
+            scores |= scoring.scores(split, [lines])[0]
+        row = row.model_copy(update={"scores": scores})
         with self._lock():
             self._refresh()
             rows = self.rows()
@@ -167,11 +214,12 @@ class RunFolder:
             if old and is_same and row.status == "failed" and old.status != "failed":
                 return
             self.check_system(record)
-            row = row.model_copy(update=self._scores(row.task, outputs))
             if old and not (is_same and (old.status, old.problem) == (row.status, row.problem)):
                 # A run killed from here on leaves no row that its files would contradict.
                 write_rows(self.path / "results.csv", [it for it in rows if it is not old])
-                was = "had failed" if old.status == "failed" else f"had {old.bleu:.2f} BLEU"
+                was = (
+                    "had failed" if old.status == "failed" else f"had {old.number('bleu'):.2f} BLEU"
+                )
                 print(
                     f"Replacing {row.label}, seed {row.seed}, on {row.task}, which {was}.",
                     file=sys.stderr,
@@ -234,19 +282,9 @@ class RunFolder:
             raise damaged(path, f"it has {len(lines)} lines instead of {wanted}")
         return lines
 
-    def statistics(
-        self, task: TaskName, split: Split, outputs: Sequence[Sequence[str]]
-    ) -> list[Statistics]:
-        """All four metrics on the test set, and BLEU alone elsewhere."""
-        # The references are in normal form, so another form must not cost a system points.
-        language = Pair.parse(task.pair).target
-        return sentence_statistics(
-            [[normalise(line, language) for line in lines] for lines in outputs],
-            [self.lines(task, split, "reference")],
-            self._details(task) / "statistics",
-            METRICS if split == "test" else ("bleu",),
-            self.task(task).tokenize,
-        )
+    def scoring(self, task: TaskName) -> TaskScoring:
+        folder = self._details(task) / "statistics"
+        return TaskScoring(self.task(task), folder, functools.partial(self.lines, task))
 
     def _details(self, task: TaskName) -> Path:
         return task.folder(self.path / "details")
@@ -346,7 +384,12 @@ class RunFolder:
         return [path for path in paths if path.exists()]
 
     def _task_files(self, task: TaskName) -> list[Path]:
-        sides = [self.text_path(task, s, side) for s in SPLITS for side in ("source", "reference")]
+        entries = [entry for entry in self.manifest.tasks if entry.name == task]
+        sides = [
+            self.text_path(task, split, side)
+            for split, entry in itertools.product(SPLITS, entries)
+            for side in ("source", *reference_names(entry, split))
+        ]
         return [path for path in (*sides, self._details(task) / "task.json") if path.exists()]
 
     def _row_files(self, row: ResultRow) -> list[Path]:
@@ -387,11 +430,3 @@ class RunFolder:
                 # Either would be a further line to other tools, and both are spaces to the metrics.
                 outputs[split] = [line.replace("\n", " ").replace("\r", " ") for line in lines]
         return outputs
-
-    def _scores(self, task: TaskName, outputs: Mapping[Split, Sequence[str]]) -> dict[str, float]:
-        prefixes = {"test": "", "dev": "dev_", "out-test": "out_"}
-        return {
-            prefixes[split] + metric: corpus_score(metric, statistics)
-            for split, lines in outputs.items()
-            for metric, statistics in self.statistics(task, split, [lines])[0].items()
-        }

@@ -41,7 +41,9 @@ def find_row(
     usable = [row for row in rows if row.status != "failed"]
     if not usable:
         raise InputError(f"{label} failed in {folder.path}, so it has no model: {rows[0].problem}")
-    row = max(usable, key=lambda row: (row.size or 0, row.status == "ok", row.dev_bleu or 0))
+    row = max(
+        usable, key=lambda row: (row.size or 0, row.status == "ok", row.scores.get("dev_bleu", 0))
+    )
     if row.external:
         raise InputError(f"{label} was added as outputs, so {folder.path} has no model for it.")
     if len({row.seed for row in usable}) > 1:

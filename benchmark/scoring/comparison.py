@@ -12,8 +12,10 @@ from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.locations import cache_folder
 from damt_bench.datasets.normalisation import normalise
 from damt_bench.datasets.writing import writing_in, writing_of
+from damt_bench.methods.core.plugins import load_plugins
 from damt_bench.scoring import texts
-from damt_bench.scoring.metrics import METRICS, VARYING, corpus_score, signature
+from damt_bench.scoring.metric import EvaluationSet, without_blanks
+from damt_bench.scoring.metric_registry import checked_metrics, described, metrics_for
 from damt_bench.scoring.significance import (
     SEED,
     PairedTests,
@@ -22,7 +24,7 @@ from damt_bench.scoring.significance import (
     columns_of,
     resamples_for,
 )
-from damt_bench.scoring.statistics_store import sentence_statistics
+from damt_bench.scoring.statistics_store import StatisticsStore
 from damt_bench.scoring.texts import File, Lines
 
 MOST_RESAMPLES = 1_000_000
@@ -36,6 +38,9 @@ def compare(
     references: Lines | Sequence[Lines],
     *,
     pair: str | None = None,
+    source: Lines | None = None,
+    metrics: str | Sequence[str] = (),
+    plugins: File | Sequence[File] = (),
     test: Test = "bootstrap",
     resamples: int | None = None,
     seed: int = SEED,
@@ -61,8 +66,12 @@ def compare(
         raise InputError("Give at least one system and one reference.")
 
     grouping = [] if groups is None else [texts.named_groups(groups)]
-    read = texts.read_aligned([*given, *named, *grouping], encoding)
+    translated = [] if source is None else [("source", source)]
+    load_plugins(plugins)
+    asked = checked_metrics(metrics)
+    read = texts.read_aligned([*given, *named, *translated, *grouping], encoding)
     documents = pd.factorize(pd.Series(read.pop().lines))[0] if grouping else None
+    sources = read.pop().lines if translated else None
     for reference in read[: len(given)]:
         texts.refuse_columns(reference)
     for text in read:
@@ -78,40 +87,43 @@ def compare(
         evidence = "the reference's script" if target is None else f"the target language, {target}"
         notes.append(f"BLEU's tokeniser is {tokenize}, chosen by {evidence}: {writing.name}.")
     lines, changed = [text.lines for text in read], ""
+    language = target or _spelling_of(sample)
     if not raw:
-        lines, changes = _normalised(read, target or _spelling_of(sample))
+        lines, changes = _normalised(read, language)
         if changes:
             changed = "|normalised:yes"
             notes.append(f"Lines put into normal form: {changes}. --raw scores them as they are.")
-    wanted, outputs = _without_blanks(lines[: len(given)]), lines[len(given) :]
-    counts = {sum(line is not None for line in choices) for choices in zip(*wanted, strict=True)}
-    count = counts.pop() if len(counts) == 1 else VARYING
+    if sources and not raw:
+        sources = [normalise(line, Pair.parse(pair).source if pair else "und") for line in sources]
+    judged = EvaluationSet(
+        without_blanks(lines[: len(given)]), sources, language, writing, tokenize
+    )
+    outputs, chosen = lines[len(given) :], metrics_for(judged, asked, "these files")
 
     resampling = Resampling(
-        len(wanted[0]),
+        len(judged),
         None if documents is None else documents.tolist(),
         resamples or resamples_for(len(named) - 1),
         test,
         seed,
     )
-    statistics = sentence_statistics(
-        outputs, wanted, cache_folder() / "statistics", METRICS, tokenize, writing
-    )
+    statistics = StatisticsStore(cache_folder() / "statistics", judged).statistics(chosen, outputs)
 
     # Systems go by position, since the same file may be given twice.
     places = [str(place) for place in range(len(named))]
     frame = pd.DataFrame({"system": [name for name, _ in named]})
-    for metric in METRICS:
-        frame[metric] = [corpus_score(metric, measured[metric]) for measured in statistics]
-    for metric in METRICS:
-        seeds = {place: [it[metric]] for place, it in zip(places, statistics, strict=True)}
+    for metric in chosen:
+        frame[metric.name] = [metric.score(measured[metric.name]) for measured in statistics]
+    for metric in chosen:
+        seeds = {place: [it[metric.name]] for place, it in zip(places, statistics, strict=True)}
         table = PairedTests(metric, seeds, resampling).table(dict.fromkeys(places[1:], places[0]))
-        for column in columns_of(metric):
+        for column in columns_of(metric.name):
             frame[column] = [math.nan, *(row[column] for row in table.values())]
     frame.attrs = {
         "test": str(resampling),
         "resamples": resampling.resamples,
-        "signatures": {it: signature(it, count, tokenize, writing) + changed for it in METRICS},
+        "signatures": {it.name: it.signature(judged) + changed for it in chosen},
+        "metrics": [described(it) for it in chosen],
         "notes": notes,
     }
     return frame
@@ -132,12 +144,3 @@ def _normalised(read: Sequence[texts.NamedLines], language: str) -> tuple[list[l
         for text, lines in zip(read, normal, strict=True)
     }
     return normal, ", ".join(f"{count:,} of {name}" for name, count in changed.items() if count)
-
-
-def _without_blanks(references: Sequence[Sequence[str]]) -> list[Sequence[str | None]]:
-    """A blank line is no reference, unless its sentence has no other."""
-    sentences = []
-    for choices in zip(*references, strict=True):
-        written = [line if line.strip() else None for line in choices]
-        sentences.append(written if any(written) else ["", *written[1:]])
-    return list(zip(*sentences, strict=True))

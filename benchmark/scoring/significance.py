@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from damt_bench.scoring.metrics import Numbers, direction, scores_of_totals
+from damt_bench.scoring.metric import Metric, Numbers
 from damt_bench.scoring.seeds import ALPHA, SeedTest, Variance, seed_variances
 
 Test = Literal["bootstrap", "randomisation"]
@@ -100,7 +100,7 @@ class PairedTests:
 
     def __init__(
         self,
-        metric: str,
+        metric: Metric,
         systems: Mapping[str, Sequence[Numbers]],
         resampling: Resampling,
         seeds: Mapping[str, Sequence[int]] | None = None,
@@ -114,7 +114,8 @@ class PairedTests:
     def interval(self, system: str) -> tuple[float, float]:
         resampled = self._resampled[system]
         student = self._with_seeds(float(self._score(self._totals[system])), resampled, system)
-        return _middle(resampled) if student is None else _widened(resampled, student)
+        low, high = _middle(resampled) if student is None else _widened(resampled, student)
+        return max(low, self._metric.bounds[0]), min(high, self._metric.bounds[1])
 
     def difference(self, system: str, baseline: str) -> Difference:
         gain = float(self._score(self._totals[system]) - self._score(self._totals[baseline]))
@@ -122,12 +123,12 @@ class PairedTests:
         chance = self._swapped(system, baseline) if self._resampling.randomised else gains - gain
         # Ties count, so that a system gets p = 1 against its copy.
         extreme = int(np.sum(np.abs(chance) >= abs(gain) - _ROUNDING))
-        wins = float(np.mean(direction(self._metric) * gains > _ROUNDING))
+        wins = float(np.mean(self._metric.direction * gains > _ROUNDING))
         p = (1 + extreme) / (1 + len(chance))
         if (student := self._with_seeds(gain, gains, system, baseline)) is None:
             return Difference(gain, *_middle(gains), p, wins)
         p = max(p, student.p())
-        confidence = 1 - p / 2 if direction(self._metric) * gain > 0 else p / 2
+        confidence = 1 - p / 2 if self._metric.direction * gain > 0 else p / 2
         wins = min(wins, confidence, key=lambda share: abs(share - 0.5))
         return Difference(gain, *_widened(gains, student), p, wins)
 
@@ -136,14 +137,14 @@ class PairedTests:
         found = {system: self.difference(system, other) for system, other in baselines.items()}
         corrected = holm([difference.p for difference in found.values()])
         return {
-            system: dict(zip(columns_of(self._metric), (*difference, p_holm), strict=True))
+            system: dict(zip(columns_of(self._metric.name), (*difference, p_holm), strict=True))
             for (system, difference), p_holm in zip(found.items(), corrected, strict=True)
         }
 
     def _with_seeds(self, estimate: float, resampled: Numbers, *names: str) -> SeedTest | None:
         """None where the seeds of these one or two systems add nothing."""
         trained = [it for it in names if len(self._seeds[it]) > 1 or it not in self._fixed]
-        scores = [scores_of_totals(self._metric, self._totals[it]).tolist() for it in trained]
+        scores = [self._metric.of_totals(self._totals[it]).tolist() for it in trained]
         by_seed = [
             dict(zip(self._seeds[name], values, strict=True))
             for name, values in zip(trained, scores, strict=True)
@@ -156,7 +157,7 @@ class PairedTests:
         return SeedTest(estimate, test_set, seeds)
 
     def _score(self, totals: Numbers) -> Numbers:
-        return np.asarray(scores_of_totals(self._metric, totals).mean(axis=-1))
+        return np.asarray(self._metric.of_totals(totals).mean(axis=-1))
 
     def _draw(self, swapping: bool) -> dict[str, Numbers]:
         """One matrix product for all systems: resamples by seeds by statistics for each."""

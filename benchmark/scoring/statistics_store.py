@@ -1,8 +1,6 @@
 """Sentence statistics, computed once and kept under a hash of all that they depend on."""
 
 import contextlib
-import hashlib
-import json
 import zipfile
 import zlib
 from collections.abc import Sequence
@@ -10,18 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from damt_bench.datasets.files import replacing
-from damt_bench.datasets.writing import Writing
-from damt_bench.scoring.metrics import (
-    METRICS,
-    Numbers,
-    References,
-    measure,
-    signature,
-    writing_behind,
-)
+from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.files import digest_of, replacing
+from damt_bench.methods.core.keys.code_version import is_ours
+from damt_bench.scoring.metric import EvaluationSet, Metric, Numbers
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SENTENCES_PER_JOB = 250
 # Starting workers costs about as much as scoring this many lines.
 LEAST_LINES_FOR_WORKERS = 8000
@@ -30,67 +22,70 @@ Statistics = dict[str, Numbers]
 """For each metric, an array of sentences by statistics."""
 
 
-def sentence_statistics(
-    outputs: Sequence[Sequence[str]],
-    references: References,
-    folder: Path,
-    metrics: Sequence[str] = METRICS,
-    tokenize: str = "13a",
-    writing: Writing | None = None,
-) -> list[Statistics]:
-    """The statistics of each output, from the folder where they are already there."""
-    writing = writing or writing_behind(tokenize, references)
-    signatures = {it: signature(it, len(references), tokenize, writing) for it in metrics}
-    terms = _digest([FORMAT_VERSION, signatures, references])
-    paths = [folder / f"{_digest([terms, lines])}.npz" for lines in outputs]
-    found = {path: stored for path in paths if (stored := _load(path, metrics))}
-    missing = {path: lines for path, lines in zip(paths, outputs, strict=True) if path not in found}
-    if missing:
-        measured = _measure_in_parts(list(missing.values()), references, metrics, tokenize, writing)
-        for number, path in enumerate(missing):
-            found[path] = {metric: measured[metric][number] for metric in metrics}
-            _save(path, found[path])
-    return [found[path] for path in paths]
+class StatisticsStore:
+    def __init__(self, folder: Path, test: EvaluationSet) -> None:
+        self._folder, self._test = folder, test
+        self._terms: dict[Metric, list[str]] = {}
 
+    def stored(self, metric: Metric, outputs: Sequence[str]) -> Numbers | None:
+        try:
+            with self._path(metric, outputs).open("rb") as file, np.load(file) as stored:
+                return np.asarray(stored["statistics"])
+        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error):
+            return None
 
-def _digest(content: object) -> str:
-    return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:32]
+    def keep(self, metric: Metric, outputs: Sequence[str], statistics: Numbers) -> None:
+        # A folder that cannot be written costs time on the next call, and nothing else.
+        silence, path = contextlib.suppress(OSError), self._path(metric, outputs)
+        with silence, replacing(path) as partial, partial.open("wb") as file:
+            np.savez_compressed(file, statistics=statistics)
 
+    def statistics(
+        self, metrics: Sequence[Metric], systems: Sequence[Sequence[str]]
+    ) -> list[Statistics]:
+        """For each system, computed where they are not stored."""
+        found: list[Statistics] = [{} for _ in systems]
+        for metric in metrics:
+            stored = [self.stored(metric, outputs) for outputs in systems]
+            missing = [tuple(it) for it, got in zip(systems, stored, strict=True) if got is None]
+            missing = list(dict.fromkeys(missing))
+            measured = dict(zip(missing, self._measure(metric, missing), strict=True))
+            for lines, statistics in measured.items():
+                self.keep(metric, lines, statistics)
+            for each, outputs, got in zip(found, systems, stored, strict=True):
+                each[metric.name] = measured[tuple(outputs)] if got is None else got
+        return found
 
-def _load(path: Path, metrics: Sequence[str]) -> Statistics | None:
-    try:
-        with path.open("rb") as file, np.load(file) as stored:
-            return {metric: stored[metric] for metric in metrics}
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error):
-        return None
+    def _path(self, metric: Metric, outputs: Sequence[str]) -> Path:
+        if metric not in self._terms:
+            self._terms[metric] = [metric.stored_as(self._test), metric.signature(self._test)]
+        terms = [*self._terms[metric], self._test.digest]
+        return self._folder / f"{digest_of([FORMAT_VERSION, terms, outputs])[:32]}.npz"
 
-
-def _save(path: Path, statistics: Statistics) -> None:
-    # A folder that cannot be written costs time on the next call, and nothing else.
-    with contextlib.suppress(OSError), replacing(path) as partial, partial.open("wb") as file:
-        np.savez_compressed(file, **statistics)  # type: ignore[arg-type]
-
-
-def _measure_in_parts(
-    outputs: Sequence[Sequence[str]],
-    references: References,
-    metrics: Sequence[str],
-    tokenize: str,
-    writing: Writing,
-) -> Statistics:
-    """Split by sentence, not by system, so that each reference is prepared once."""
-    count = len(references[0])
-    spans = [slice(at, at + SENTENCES_PER_JOB) for at in range(0, count, SENTENCES_PER_JOB)]
-    jobs = [
-        ([lines[span] for lines in outputs], [lines[span] for lines in references])
-        for span in spans
-    ]
-    if count * len(outputs) * len(metrics) < LEAST_LINES_FOR_WORKERS * len(METRICS):
-        parts = [measure(*job, metrics, tokenize, writing) for job in jobs]
-    else:
+    def _measure(self, metric: Metric, systems: Sequence[Sequence[str]]) -> Numbers:
+        count = len(self._test)
+        if not systems:
+            return np.empty(0)
+        if not metric.light or count * len(systems) < LEAST_LINES_FOR_WORKERS:
+            return measure(metric, systems, self._test)
         # Unlike multiprocessing, joblib needs no `__main__` guard in the caller's script.
         import joblib
 
-        workers = joblib.Parallel(n_jobs=min(len(jobs), joblib.cpu_count()))
-        parts = workers(joblib.delayed(measure)(*job, metrics, tokenize, writing) for job in jobs)
-    return {metric: np.concatenate([part[metric] for part in parts], axis=1) for metric in metrics}
+        # Split by sentence, not by system, so that each reference is prepared once.
+        spans = [slice(at, at + SENTENCES_PER_JOB) for at in range(0, count, SENTENCES_PER_JOB)]
+        cores = joblib.cpu_count() if is_ours(type(metric).__module__) else 1
+        parts = joblib.Parallel(n_jobs=min(len(spans), cores))(
+            joblib.delayed(measure)(metric, [it[span] for it in systems], self._test.part(span))
+            for span in spans
+        )
+        return np.concatenate(parts, axis=1)
+
+
+def measure(metric: Metric, systems: Sequence[Sequence[str]], test: EvaluationSet) -> Numbers:
+    found = np.asarray(metric.statistics(systems, test), np.float64)
+    if found.ndim != 3 or found.shape[:2] != (len(systems), len(test)):
+        raise InputError(f"The metric {metric.name} must give a score for each sentence.")
+    if not np.isfinite(found).all():
+        line = int(np.argwhere(~np.isfinite(found))[0, 1]) + 1
+        raise InputError(f"The metric {metric.name} gave no finite score for sentence {line}.")
+    return found

@@ -1,6 +1,5 @@
 """Prepared data in the cache: built once, under a lock, and built again if damaged."""
 
-import hashlib
 import json
 import sys
 from collections.abc import Callable, Iterable
@@ -12,17 +11,13 @@ from typing import Any
 from filelock import FileLock
 
 from damt_bench.datasets.corpus import Text
-from damt_bench.datasets.files import file_digest, write_file
+from damt_bench.datasets.files import digest_of, file_digest, write_file
 
 # Raise this whenever the same input would be prepared differently.
 PREPARATION_VERSION = 2
 _REHASH_BELOW_BYTES = 8 << 20
 
 Record = dict[str, Any]
-
-
-def digest_of(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
 class _DamagedError(Exception):

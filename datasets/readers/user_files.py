@@ -145,7 +145,7 @@ def unpacked(paths: Sequence[Path], scratch: Path) -> Iterator[Unpacked]:
     if not zips:
         yield Unpacked(list(paths), {})
         return
-    scratch.mkdir(parents=True, exist_ok=True)
+    scratch.mkdir(0o700, parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".unpacked-", dir=scratch) as top:
         folders = {path: Path(top, str(number), path.name) for number, path in enumerate(zips)}
         names = {str(folder): str(path) for path, folder in folders.items()}

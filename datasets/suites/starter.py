@@ -6,9 +6,9 @@ from typing import Any
 from zipfile import ZipFile
 
 from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.files import digest_of
 from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.preparation.domain import Domain, RawDomain
-from damt_bench.datasets.preparation.prepared_store import digest_of
 from damt_bench.datasets.readers.rows import Row
 from damt_bench.datasets.suites import messages, opus
 from damt_bench.datasets.suites.downloads import Download, Wheel

@@ -66,7 +66,7 @@ def test_transformers_needs_no_arguments_to_use_an_export(
 ):
     hf, eight_tokens = import_extra("transformers"), {"length_ratio": 1e-9, "length_slack": 8}
     settings = BRIEF | {f"decoding.{key}": value for key, value in eight_tokens.items()}
-    settings["decoding.precision"] = "fp32"
+    settings |= {"decoding.precision": "fp32", "decoding.split_sentences": False}
     folder = run(suite, tmp_path / "run", "copy", f"hf:{tiny(name, tmp_path_factory)}", settings)
     cli("export", folder, "--method", "copy", "--to", tmp_path / "export", ANYWAY)
     tokenizer = hf.AutoTokenizer.from_pretrained(tmp_path / "export")

@@ -16,7 +16,8 @@ from damt_bench.api import plan_study
 from damt_bench.execution.executors.placement import Placement
 from damt_bench.execution.step_store import StepStore
 from damt_bench.methods import Translate
-from damt_bench.methods.core.registry import all_methods, load_plugins
+from damt_bench.methods.core.plugins import load_plugins
+from damt_bench.methods.core.registry import all_methods
 from damt_bench.methods.core.step import ancestry
 from damt_bench.results.run_folder import RunFolder
 from damt_bench.runner import carry_out
@@ -313,8 +314,3 @@ def test_the_contract_test_catches_faults(old, new, message):
 def test_the_contract_test_passes_a_sound_method(reads):
     load_plugins([written(edited(SHOUT, "set()", reads))])
     check_method("shout")
-
-
-def test_every_promised_name_can_be_imported():
-    for name in damt_bench.methods.__all__:
-        assert getattr(damt_bench.methods, name).__name__ == name

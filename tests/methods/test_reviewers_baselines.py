@@ -9,7 +9,7 @@ from damt_bench.testing import fixture_task
 
 def training_of(system):
     start, objectives, settings, *_ = system.parents[0].inputs
-    return start, objectives, settings
+    return start.step, objectives, settings
 
 
 @pytest.mark.parametrize("start", ["base", "pretrained"])

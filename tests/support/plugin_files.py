@@ -1,5 +1,6 @@
 """The examples of the guide to writing a method, and a registry that forgets them."""
 
+import copy
 import re
 import sys
 from contextlib import contextmanager
@@ -7,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from damt_bench.methods.core import registry
+from damt_bench.methods.core import plugins, registry
+from damt_bench.scoring import metric_registry
 
 GUIDE = Path(__file__).parents[2] / "docs" / "writing-a-method.md"
 
@@ -23,7 +25,10 @@ def fresh_registry():
     """Entry points are looked for again, and whatever is registered meanwhile is dropped."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(registry, "_methods", before := registry.all_methods())
-        patch.setattr(registry, "_plugin_files", {})
+        patch.setattr(plugins, "_plugin_files", {})
+        patch.setattr(metric_registry, "_metrics", metric_registry.all_metrics())
+        patch.setattr(plugins, "_admitted", copy.deepcopy(plugins._admitted))
+        metric_registry._load_installed.cache_clear()
         kept = {method.__module__ for method in before.values()} | set(sys.modules)
         registry._load_installed.cache_clear()
         try:

@@ -2,12 +2,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from plugin_files import fresh_registry
 from processes import programs
 from small_runs import copy_cache, write_study
 from toy_steps import Notes
 
 from damt_bench.cli import main
-from damt_bench.methods.core import registry
 
 
 @pytest.fixture
@@ -30,10 +30,7 @@ class Finished:
 
 @pytest.fixture(scope="module")
 def _own_registry():
-    registry.all_methods()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(registry, "_methods", dict(registry._methods))
-        patch.setattr(registry, "_plugin_files", {})
+    with fresh_registry():
         yield
 
 

@@ -16,13 +16,15 @@ from damt_bench.execution.step_list import StepList
 from damt_bench.execution.step_store import StepStore
 from damt_bench.methods.engines.neural.training import trainer
 
+TIMES = ["seconds", "cpu_seconds", "sentences_per_second"]
+
 
 def key_of(run, label):
     return next(step.key for step in StepList.read(run).steps if step.label == label)
 
 
 def results(run):
-    return pd.read_csv(run / "results.csv").drop(columns="seconds").set_index("label").sort_index()
+    return pd.read_csv(run / "results.csv").drop(columns=TIMES).set_index("label").sort_index()
 
 
 def test_ibt_killed_and_stopped_ends_as_if_unbroken(

@@ -123,7 +123,7 @@ def test_an_interrupted_step_is_retried_while_it_gets_further(store, progress, f
     scheduler = Scheduler([step], store)
     list(scheduler.run(executor, Display(store, 1, False, executor.delay)))
     assert store.is_intact(step.key) == finishes
-    assert finishes or "The last time: It was pre-empted." in scheduler.problems[step.key]
+    assert finishes or "The last time: It was pre-empted." in scheduler.failures[step.key].problem
 
 
 def test_a_remote_worker_refuses_other_code_and_an_unseen_cache(store):

@@ -8,28 +8,27 @@ from hypothesis import strategies as st
 from sacrebleu.metrics import BLEU, CHRF, TER
 from sacrebleu.metrics.lib_ter import translation_edit_rate
 
+from damt_bench.datasets.writing import CHINESE
 from damt_bench.scoring import statistics_store as store
-from damt_bench.scoring.metrics import (
-    METRICS,
-    corpus_score,
-    measure,
-    scores_of_totals,
-    signature,
-    tokenizer_for,
-)
-from damt_bench.scoring.ter import count_edits
+from damt_bench.scoring.edit_count import count_edits
+from damt_bench.scoring.metric import EvaluationSet
+from damt_bench.scoring.metric_registry import metric_named
 
 THEIRS = {"bleu": BLEU(), "chrf2": CHRF(), "chrf1": CHRF(beta=1), "ter": TER()}
 LINE = st.lists(st.sampled_from(["a", "A", "bb", "cc.", "dä", "10⁶"]), max_size=9).map(" ".join)
 
 
 def assert_equal_to_sacrebleu(output, references):
-    measured = measure([output], references)
-    for metric, theirs in THEIRS.items():
-        wanted = pytest.approx(theirs.corpus_score(output, references).score, abs=1e-9)
-        assert corpus_score(metric, measured[metric][0]) == wanted
-        assert scores_of_totals(metric, measured[metric].sum(axis=1))[0] == wanted
-        assert signature(metric, len(references)) == str(theirs.get_signature())
+    test = EvaluationSet(references)
+    for name, theirs in THEIRS.items():
+        metric, wanted = metric_named(name), theirs.corpus_score(output, references).score
+        assert metric.score(metric.statistics([output], test)[0]) == pytest.approx(wanted, abs=1e-9)
+        assert metric.signature(test) == str(theirs.get_signature())
+
+
+def stored(folder, systems, references, name="ter", **terms):
+    kept = store.StatisticsStore(folder, EvaluationSet([references], **terms))
+    return [each[name] for each in kept.statistics([metric_named(name)], systems)]
 
 
 @given(st.lists(st.tuples(LINE, LINE, LINE), min_size=1, max_size=4), st.integers(1, 2))
@@ -75,32 +74,28 @@ def test_a_word_is_shifted_only_so_far(distance, edits):
     assert count_edits(output, reference) == translation_edit_rate(output, reference)[0] == edits
 
 
-def test_languages_without_spaces_get_their_own_tokeniser():
-    assert [tokenizer_for(it) for it in ("en", "zh_Hans", "ja-JP")] == ["13a", "zh", "char"]
-
-
 def test_statistics_are_stored_under_all_that_they_depend_on(tmp_path, monkeypatch):
-    calls = []
+    calls, measure = [], store.measure
     monkeypatch.setattr(store, "measure", lambda *given: calls.append(1) or measure(*given))
 
-    def edits(output="a b c.", reference="a b d.", **options):
-        return store.sentence_statistics([[output]], [[reference]], tmp_path, **options)[0]["ter"]
+    def edits(output="a b c.", reference="a b d.", **terms):
+        return stored(tmp_path, [[output]], [reference], **terms)[0]
 
     assert edits().tolist() == edits().tolist() == [[1, 3]]
     assert len(calls) == 1
     assert edits(output="x b c.")[0, 0] == 2
     assert edits(reference="a b c.")[0, 0] == 0
-    edits(tokenize="none")
+    edits(writing=CHINESE)
     assert len(calls) == 4
 
 
 @pytest.mark.parametrize("damage", [lambda it: b"", lambda it: it[:-40], lambda it: it[::-1]])
 def test_damaged_statistics_are_computed_again(tmp_path, damage):
-    arguments = [["a b c"]], [["a b d"]], tmp_path
-    store.sentence_statistics(*arguments)
+    arguments = tmp_path, [["a b c"]], ["a b d"]
+    stored(*arguments)
     (path,) = tmp_path.iterdir()
     path.write_bytes(damage(path.read_bytes()))
-    assert store.sentence_statistics(*arguments)[0]["ter"].tolist() == [[1, 3]]
+    assert stored(*arguments)[0].tolist() == [[1, 3]]
 
 
 def test_work_in_parts_keeps_the_order(tmp_path, monkeypatch):
@@ -108,7 +103,6 @@ def test_work_in_parts_keeps_the_order(tmp_path, monkeypatch):
     monkeypatch.setattr(store, "LEAST_LINES_FOR_WORKERS", 1)
     outputs = [["a " * n for n in range(5)], ["a b " * n for n in range(5)]]
     with joblib.parallel_config("threading"):
-        found = store.sentence_statistics(outputs, [["a a b"] * 5], tmp_path)
-    whole = measure(outputs, [["a a b"] * 5])
-    for metric in METRICS:
-        assert np.array_equal([it[metric] for it in found], whole[metric])
+        found = stored(tmp_path, outputs, ["a a b"] * 5)
+    whole = metric_named("ter").statistics(outputs, EvaluationSet([["a a b"] * 5]))
+    assert np.array_equal(found, whole)

@@ -7,7 +7,8 @@ import pytest
 from made_up_runs import sentences, spoiled
 from scipy import stats
 
-from damt_bench.scoring.metrics import METRICS, corpus_score, measure
+from damt_bench.scoring.metric import EvaluationSet
+from damt_bench.scoring.metric_registry import FIRST, metric_named
 from damt_bench.scoring.seeds import seed_interval
 from damt_bench.scoring.significance import (
     PairedTests,
@@ -23,12 +24,15 @@ TESTS = ["bootstrap", "randomisation"]
 def measured():
     """A good, a bad and a middling system."""
     references = sentences(100, 1)
-    return measure([spoiled(references, share, share) for share in (0.1, 0.5, 0.3)], [references])
+    systems = [spoiled(references, share, share) for share in (0.1, 0.5, 0.3)]
+    return {it: metric_named(it).statistics(systems, EvaluationSet([references])) for it in FIRST}
 
 
 def difference(metric, system, baseline, **options):
     resampling = Resampling(len(system[0]), **options)
-    return PairedTests(metric, {"a": system, "b": baseline}, resampling).difference("a", "b")
+    return PairedTests(metric_named(metric), {"a": system, "b": baseline}, resampling).difference(
+        "a", "b"
+    )
 
 
 def false_alarms(metric, first, second, trials=2000, batch=50):
@@ -39,12 +43,12 @@ def false_alarms(metric, first, second, trials=2000, batch=50):
         for trial, swap in enumerate(chance.random((batch, len(first), 1)) < 0.5):
             systems[f"a{trial}"] = [np.where(swap, first, second)]
             systems[f"b{trial}"] = [np.where(swap, second, first)]
-        tests = PairedTests(metric, systems, Resampling(len(first), seed=seed))
+        tests = PairedTests(metric_named(metric), systems, Resampling(len(first), seed=seed))
         alarms += sum(tests.difference(f"a{n}", f"b{n}").p < 0.05 for n in range(batch))
     return alarms / trials
 
 
-@pytest.mark.parametrize(("metric", "test"), list(product(METRICS, TESTS)))
+@pytest.mark.parametrize(("metric", "test"), list(product(FIRST, TESTS)))
 def test_a_copy_gets_p_of_one_and_a_clear_gain_the_least_p(measured, metric, test):
     good, bad, _ = measured[metric]
     assert difference(metric, [good], [good.copy()], test=test) == (0, 0, 0, 1, 0)
@@ -58,10 +62,10 @@ def test_a_copy_gets_p_of_one_and_a_clear_gain_the_least_p(measured, metric, tes
 def test_the_bootstrap_agrees_with_one_written_plainly():
     chance = np.random.default_rng(3)
     first, second = (np.stack([chance.integers(9, size=80), [10.0] * 80], 1) for _ in range(2))
-    gain = corpus_score("ter", first) - corpus_score("ter", second)
+    gain = metric_named("ter").score(first) - metric_named("ter").score(second)
     gains = np.array(
         [
-            corpus_score("ter", first[drawn]) - corpus_score("ter", second[drawn])
+            metric_named("ter").score(first[drawn]) - metric_named("ter").score(second[drawn])
             for drawn in chance.integers(80, size=(5000, 80))
         ]
     )
@@ -88,7 +92,7 @@ def test_sentences_of_one_group_are_no_further_evidence():
 @pytest.mark.parametrize("test", TESTS)
 def test_seeds_are_averaged_and_not_resampled(measured, test):
     good, bad, middling = measured["bleu"]
-    scores = [corpus_score("bleu", it) for it in (good, bad, middling)]
+    scores = [metric_named("bleu").score(it) for it in (good, bad, middling)]
     found = difference("bleu", [good, bad], [middling], test=test)
     assert found.gain == pytest.approx((scores[0] + scores[1]) / 2 - scores[2])
     once = difference("bleu", [good], [middling], test=test)
@@ -124,12 +128,14 @@ def wmt17(shared):
     reference, *outputs = (
         path.read_text("utf-8").split("\n")[:-1] for path in (folder / "reference.de", *paths)
     )
-    measured = measure(outputs, [reference], ["bleu"], "none")["bleu"]
+    measured = metric_named("bleu").statistics(outputs, EvaluationSet([reference], tokenize="none"))
     return {path.name: [statistics] for path, statistics in zip(paths, measured, strict=True)}
 
 
 def test_randomisation_gives_multevals_p_values(shared, wmt17):
-    tests = PairedTests("bleu", wmt17, Resampling(3004, resamples=10_000, test="randomisation"))
+    tests = PairedTests(
+        metric_named("bleu"), wmt17, Resampling(3004, resamples=10_000, test="randomisation")
+    )
     with (shared / "oracles/wmt17/expected-p-values.tsv").open() as file:
         gaps = [
             abs(

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from damt_bench.scoring.metric_registry import metric_named
 from damt_bench.scoring.significance import PairedTests, Resampling, holm
 
 SENTENCES, WORDS, TRIALS_AT_ONCE = 200, 20, 100
@@ -42,7 +43,9 @@ def simulated(seeds, noise, gain=0.0, trials=600, methods=1, baseline_noise=None
             for method in range(methods):
                 numbers[f"{trial}.{method}"] = seeds[0]
                 systems[f"{trial}.{method}"] = trained(seeds[0], noise, 60 - gain, *shared)
-        tests = PairedTests("ter", systems, Resampling(SENTENCES, None, 400, seed=batch), numbers)
+        tests = PairedTests(
+            metric_named("ter"), systems, Resampling(SENTENCES, None, 400, seed=batch), numbers
+        )
         for trial in range(TRIALS_AT_ONCE):
             yield [tests.difference(f"{trial}.{it}", f"{trial}") for it in range(methods)]
 
@@ -86,7 +89,9 @@ def test_a_system_that_was_not_trained_here_is_lent_no_seed_noise():
     systems = {"ours": [[40], [42], [44]], "other": [[60]]}
     systems = {k: [np.array([[*it, 100.0]] * 60) for it in seeds] for k, seeds in systems.items()}
     trained, fixed = (
-        PairedTests("ter", systems, Resampling(60), fixed=it).difference("ours", "other")
+        PairedTests(metric_named("ter"), systems, Resampling(60), fixed=it).difference(
+            "ours", "other"
+        )
         for it in ((), {"other"})
     )
     # Student's t with two degrees of freedom, and a standard deviation of 2.

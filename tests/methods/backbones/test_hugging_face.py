@@ -177,7 +177,8 @@ def test_a_setting_with_no_effect_is_refused(spec, cli):
     assert "model.width would have no effect" in outcome.err
 
 
-def test_the_key_covers_the_weights(spec, tmp_path):
+def test_the_key_covers_the_weights(spec, tmp_path, monkeypatch):
+    monkeypatch.setenv("DAMT_BENCH_CACHE", str(tmp_path / "cache"))
     folder = shutil.copytree(spec("marian")[3:], tmp_path / "model")
     step = workspace_on(f"hf:{folder}").base()
     assert workspace_on(f"hf:{folder}").base().key == step.key

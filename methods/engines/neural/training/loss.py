@@ -22,9 +22,9 @@ class _SmoothedCrossEntropy(torch.autograd.Function):
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
         scores, labels, smoothing = ctx.kept
         del ctx.kept  # The buffer is spent, so a second pass must fail.
-        gradient = scores.exp_().sub_(smoothing / scores.shape[1])
-        gradient.scatter_add_(1, labels, gradient.new_full(labels.shape, smoothing - 1))
-        return gradient.mul_(gradient), None, None
+        by_logit = scores.exp_().sub_(smoothing / scores.shape[1])  # tokens by vocabulary
+        by_logit.scatter_add_(1, labels, by_logit.new_full(labels.shape, smoothing - 1))
+        return by_logit.mul_(gradient), None, None
 
 
 class _CompiledCrossEntropy(torch.autograd.Function):

@@ -14,9 +14,9 @@ from damt_bench.methods.engines.context import (
     Stopped,
     running,
 )
+from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.hardware import Threads, autocast
 from damt_bench.methods.engines.neural.neural_settings import NoiseSettings, TrainingSettings
-from damt_bench.methods.engines.neural.training import trainer
 from damt_bench.methods.engines.neural.training.objectives import (
     BACK_TRANSLATED,
     LEFT_OUT,
@@ -141,10 +141,11 @@ def test_training_stops_on_dev_and_keeps_the_best_weights(tmp_path, monkeypatch)
         assert decoding.batch_tokens == 77
         return SimpleNamespace(lines=[])
 
-    monkeypatch.setattr(trainer, "search_lines", snapshot)
-    monkeypatch.setattr(trainer, "dev_bleu", lambda *_: next(scores))
+    monkeypatch.setattr(Backbone, "generate", snapshot)
+    monkeypatch.setattr(Validation, "score", lambda *_: next(scores))
     dev = Validation(fixture_task().in_dev.pairs, batch_tokens=77)
-    weights, context = trained(tmp_path, dev=dev, evaluate_every=1, patience=2)
+    pairs = [Translate(fixture_task().in_parallel)]
+    weights, context = trained(tmp_path, dev=dev, evaluate_every=1, patience=2, objectives=pairs)
     assert context.notes["learning_curve"] == [[1, 1.0], [2, 5.0], [3, 4.0], [4, 3.0]]
     assert context.updates == 4
     assert torch.equal(weights, snapshots[1])

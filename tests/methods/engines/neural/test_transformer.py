@@ -43,16 +43,16 @@ def test_filler_changes_neither_the_loss_nor_its_gradients(style, monkeypatch):
     backbone, batch = random_backbone(style=style), fixture_batch()
     plain = loss_and_gradients(backbone, batch)
     monkeypatch.setattr(hardware, "new_shapes_are_slow", lambda device: True)
-    assert len(hardware.filled(torch.ones(batch.target_tokens))) > batch.target_tokens
+    assert len(hardware.zero_padded(torch.ones(batch.target_tokens))) > batch.target_tokens
     torch.testing.assert_close(loss_and_gradients(backbone, batch), plain, atol=2e-3, rtol=1e-3)
 
 
 def test_in_bf16_runs_of_tokens_have_few_lengths_and_little_filler():
     with autocast(torch.device("cpu"), "bf16"):
-        lengths = {count: len(hardware.filled(torch.ones(count))) for count in range(1, 4097)}
+        lengths = {count: len(hardware.zero_padded(torch.ones(count))) for count in range(1, 4097)}
     assert len(set(lengths.values())) <= 80
     assert all(0 <= length - count < max(16, count / 16) for count, length in lengths.items())
-    assert len(hardware.filled(torch.ones(17))) == 17
+    assert len(hardware.zero_padded(torch.ones(17))) == 17
 
 
 @STYLES

@@ -1,0 +1,1 @@
+"""The built-in metrics, one file each. A file that is added here is found."""
