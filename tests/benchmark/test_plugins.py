@@ -214,7 +214,7 @@ def test_a_notebooks_helpers_and_constants_are_part_of_a_steps_key(notebook, old
         ('MARK = "!"', "MARK = (", "failed at line 4: SyntaxError"),
         ('MARK = "!"', "import no_such_thing", "line 4: ModuleNotFoundError"),
         ('MARK = "!"', "raise SystemExit(0)", "line 4: SystemExit"),
-        ("@register\n", "", "has no method. Put @register"),
+        ("@register\n", "", "has no method or metric. Put @register"),
         ('"shout"', '"back"', "both named 'back'"),
         ('"shout"', '"Back"', "both named 'back'"),
         ('"shout"', '"../up"', "needs a `name`"),

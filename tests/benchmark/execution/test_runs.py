@@ -90,12 +90,14 @@ def steps_to_run(outcome):
 
 
 def outputs_of(*methods):
-    work = ("assemble", "translate test", "translate dev", "translate out-test")
+    splits = itertools.product(("translate", "score"), ("test", "dev", "out-test"))
+    work = ("assemble", *map(" ".join, splits))
     return {f"{method}: {name}" for method in methods for name in work}
 
 
 BACK = {"back: train", *outputs_of("back")}
 EVERY_METHOD = ("source", "unadapted", "toy", "back")
+SCORING = {f"{method}: score test" for method in EVERY_METHOD}
 
 
 @pytest.mark.parametrize(
@@ -103,8 +105,8 @@ EVERY_METHOD = ("source", "unadapted", "toy", "back")
     [
         ("in/mono.en", {"back-translate", *BACK}),
         ("in/mono.de", set()),
-        ("in/test.en", set()),
-        ("in/test.de", {f"{method}: translate test" for method in EVERY_METHOD}),
+        ("in/test.en", SCORING),
+        ("in/test.de", SCORING | {f"{method}: translate test" for method in EVERY_METHOD}),
         ("--set=back.sampling=0.5", {"back-translate", *BACK}),
         ("--set=adaptation.learning_rate=0.001", BACK),
         ("--set=decoding.beam=2", outputs_of("unadapted", "back")),
