@@ -32,6 +32,8 @@ class TrainingSettings(Options):
     """One phase of training: pre-training, the base model, or adaptation."""
 
     updates: PositiveInt = 600
+    epochs: PositiveFloat | None = None
+    """Passes over the in-domain data, if they take fewer than `updates`."""
     batch_tokens: Annotated[int, Field(ge=16)] = 1536
     micro_batch_tokens: PositiveInt = 768
     max_sentence_tokens: PositiveInt | None = None
@@ -46,6 +48,8 @@ class TrainingSettings(Options):
     warmup: Share = 0.08
     decay: Share = 0.7
     weight_decay: NonNegativeFloat = 0.1
+    clip_norm: PositiveFloat | None = None
+    """An update's gradient is scaled down to this norm."""
     label_smoothing: Annotated[float, Field(ge=0, lt=1)] = 0.1
     evaluate_every: PositiveInt = 200
     patience: PositiveInt = 10

@@ -25,6 +25,8 @@ class Feeding:
     """Real pairs that the training reads anyway, to measure lengths on."""
     counts: Counter[str] = field(default_factory=Counter)
     """For the notes. They are kept in checkpoints, so add to them only while making batches."""
+    sampled_tokens: list[int] = field(default_factory=list)
+    """The size of one pass, for each sampler that it has made."""
 
     def encoded(self, text: Text, tokeniser: Tokeniser) -> Sentences:
         key = (text.digest, id(tokeniser))
@@ -70,6 +72,7 @@ class Feeding:
                 step_context().warn(
                     f"Training left out {rows.sum():,} of {len(rows):,} sentences as {reason}."
                 )
+        self.sampled_tokens.append(int((targets.lengths + 1)[usable].sum()))
         tokens, pool = self.settings.batch_tokens, self.backbone.length_pool
         return Sampler(np.flatnonzero(usable), targets.lengths + 1, tokens, pool, self.seed)
 

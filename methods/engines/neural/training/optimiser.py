@@ -43,6 +43,12 @@ def orthogonalised(matrices: Tensor) -> Tensor:
     return matrices
 
 
+def clipped(gradients: list[Tensor], most: float) -> Sequence[Tensor]:
+    """Copies, since autograd may give two parameters one tensor. The host does not wait."""
+    norm = torch.nn.utils.get_total_norm(gradients)
+    return torch._foreach_mul(gradients, (most / (norm + 1e-6)).clamp(max=1))
+
+
 def _wide(matrix: Tensor) -> Tensor:
     return matrix.T if matrix.shape[0] > matrix.shape[1] else matrix
 
@@ -81,6 +87,9 @@ class Optimiser:
         given = {
             number: gradient for number, gradient in enumerate(gradients) if gradient is not None
         }
+        if self._settings.clip_norm and given:
+            scaled = clipped(list(given.values()), self._settings.clip_norm)
+            given = dict(zip(given, scaled, strict=True))
 
         def step_group(numbers: list[int]) -> None:
             if gradients := {number: given[number] for number in numbers if number in given}:

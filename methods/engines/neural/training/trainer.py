@@ -19,6 +19,7 @@ from damt_bench.methods.engines.neural.decoding.lengths import with_measured_rat
 from damt_bench.methods.engines.neural.hardware import Threads, autocast, threads_for
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings, TrainingSettings
 from damt_bench.methods.engines.neural.sentences import Sentences
+from damt_bench.methods.engines.neural.training.budget import Ration, within_epochs
 from damt_bench.methods.engines.neural.training.feeding import Feeding
 from damt_bench.methods.engines.neural.training.objectives import Anneal, Feed, Objective
 from damt_bench.methods.engines.neural.training.optimiser import Optimiser
@@ -62,18 +63,22 @@ class Trainer:
         phase: int = 0,
     ) -> None:
         """Trainings with another `phase` see the same data in another order."""
-        self._backbone, self._settings, self._validation = backbone, settings, validation
+        self._backbone, self._validation = backbone, validation
         self._context = step_context()
         self._seed = (self._context.seed, phase)
         self._feeds: list[tuple[Objective, Feed]] = []
+        rations = []
         corpora: dict[tuple[str, int], Sentences] = {}
         self._counts, dev = Counter[str](), validation.dev if validation else None
         for number, objective in enumerate(objectives):
             feeding = Feeding(backbone, settings, (*self._seed, number), corpora, dev, self._counts)
             if objective.turns and (feed := objective.feed(feeding)):
                 self._feeds.append((objective, feed))
+                size = sum(feeding.sampled_tokens)
+                rations.append(Ration(size, objective.turns, objective.domain))
+        self._settings = within_epochs(settings, rations)
         self._cycle = cycle_of([objective.turns for objective, _ in self._feeds])
-        self._optimiser = Optimiser(backbone, settings)
+        self._optimiser = Optimiser(backbone, self._settings)
         self._weights = self._optimiser.parameters
         self._best = [weight.detach().clone() for weight in self._weights] if validation else []
         self._tensors = {

@@ -26,6 +26,7 @@ from damt_bench.methods.engines.neural.training.objectives import (
 )
 from damt_bench.methods.engines.neural.training.optimiser import (
     Optimiser,
+    clipped,
     learning_rate,
     orthogonalised,
 )
@@ -222,3 +223,30 @@ def test_the_moments_of_dead_units_reach_zero_without_becoming_subnormal(kind):
         assert moments[moments > 0].min() >= torch.finfo().tiny
     means = [moment for name, moment in optimiser.state.items() if name.startswith("mean.")]
     assert [int(mean.count_nonzero()) for mean in means] == [1] * len(gradients)
+
+
+@pytest.mark.parametrize("most", [0.5, 1e6])
+def test_clipping_equals_torchs(most):
+    weights = list(random_backbone().parameters())
+    for weight in weights:
+        weight.grad = torch.randn_like(weight)
+    ours = clipped([weight.grad for weight in weights], most)
+    torch.nn.utils.clip_grad_norm_(weights, most)
+    torch.testing.assert_close(list(ours), [weight.grad for weight in weights])
+
+
+def test_clipping_is_off_unless_set(tmp_path):
+    common = {"objectives": [Translate(fixture_task().out_parallel)], "updates": 3}
+    plain, _ = trained(tmp_path / "a", **common)
+    assert torch.equal(plain, trained(tmp_path / "b", clip_norm=1e9, **common)[0])
+    assert not torch.equal(plain, trained(tmp_path / "c", clip_norm=1e-3, **common)[0])
+
+
+def test_epochs_count_passes_over_the_in_domain_data_under_the_cap(tmp_path):
+    lines = list(fixture_task().in_mono_target)[:12]
+    few = Text.write(lines, "en", tmp_path)
+    tokens = len(random_backbone().vocabulary.encode(lines).tokens) + len(lines)
+    objectives = [Denoise(few), Translate(fixture_task().out_parallel, domain="out")]
+    _, context = trained(tmp_path / "a", objectives=objectives, epochs=2, updates=999)
+    assert context.updates == 2 * -(-2 * tokens // BRIEF["batch_tokens"])
+    assert trained(tmp_path / "b", objectives=objectives, epochs=99, updates=3)[1].updates == 3
