@@ -1,12 +1,13 @@
-"""`damt-bench data`: list, fetch, inspect and import."""
+"""`damt-bench data`: list, fetch, inspect, import, align and crawl."""
 
 import tempfile
-from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from damt_bench.commands import align, crawl
+from damt_bench.commands.aligning_flags import AligningFlags, Encoder, MinScore, Sentences, counted
 from damt_bench.commands.reading_flags import (
     Columns,
     Encoding,
@@ -22,13 +23,16 @@ from damt_bench.commands.reading_flags import (
     reading,
 )
 from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.harvesting.requirements import DEFAULT_ENCODER, DEFAULT_MIN_SCORE
 from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.locations import cache_folder, cache_path
 
 if TYPE_CHECKING:
     from damt_bench.datasets.preparation.survey import Survey
 
-command = typer.Typer(help="List, fetch, inspect and import data.", no_args_is_help=True)
+command = typer.Typer(
+    help="List, fetch, inspect, import, align and crawl data.", no_args_is_help=True
+)
 
 
 @command.command("list")
@@ -152,6 +156,12 @@ def import_files(
     keep_tags: KeepTags = False,
     append: Annotated[bool, typer.Option("--append", help="Add to a split.")] = False,
     replace: Annotated[bool, typer.Option("--replace", help="Write over a split.")] = False,
+    unaligned: Annotated[
+        bool, typer.Option("--align", help="The files are translated documents: align them.")
+    ] = False,
+    sentences: Sentences = False,
+    encoder: Encoder = DEFAULT_ENCODER,
+    min_score: MinScore = DEFAULT_MIN_SCORE,
 ) -> None:
     """Add files to a suite folder as one domain. The files themselves are never changed."""
     from damt_bench.datasets.importing import IfPresent, import_domain
@@ -163,20 +173,32 @@ def import_files(
     flags = ReadingFlags(
         split, language, input_format, encoding, columns, group_by, quotes, keep_tags
     )
-    with reading(paths, languages, flags) as inputs:
-        folder, written = import_domain(inputs, languages, to.expanduser(), domain, if_present)
+    suite, aligning = to.expanduser(), AligningFlags(sentences, encoder, min_score)
+    if unaligned:
+        folder, written = align.import_aligned(
+            paths, languages, suite, domain, if_present, flags, aligning
+        )
+    elif aligning != AligningFlags():
+        raise InputError("--sentences, --encoder and --min-score need --align.")
+    else:
+        with reading(paths, languages, flags) as inputs:
+            folder, written = import_domain(inputs, languages, suite, domain, if_present)
     print(f"Wrote to {folder}")
     for each in written:
-        print(f"  {each.target}: {each.count:,}; dropped: {_counts(each.dropped)}")
+        print(f"  {each.target}: {each.count:,}; dropped: {counted(each.dropped)}")
+
+
+command.command("align")(align.command)
+command.command("crawl")(crawl.command)
 
 
 def _show_survey(found: "Survey", indent: str) -> None:
     from damt_bench.datasets.task_data import Resource
     from damt_bench.methods.core.registry import all_methods
 
-    lines = [f"Dropped: {_counts(found.dropped)}"]
+    lines = [f"Dropped: {counted(found.dropped)}"]
     for name, counts in found.leaks.items():
-        lines.append(f"Leaks of dev or test removed from {name}: {_counts(counts)}")
+        lines.append(f"Leaks of dev or test removed from {name}: {counted(counts)}")
     lines.append(f"Usable: {', '.join(f'{name} {n:,}' for name, n in found.sizes.items())}")
     lines.append(f"Split: {found.split}")
     lines.append(f"As an out domain: {'usable' if found.sizes['train'] else 'no training pairs'}")
@@ -197,7 +219,3 @@ def _show_survey(found: "Survey", indent: str) -> None:
     else:
         lines.append("As the in domain it allows no method until it has test pairs, given or cut")
     print("\n".join(indent + line for line in lines))
-
-
-def _counts(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count) or "none"

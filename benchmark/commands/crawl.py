@@ -1,0 +1,116 @@
+"""`damt-bench data crawl`."""
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from damt_bench.commands.aligning_flags import (
+    Encoder,
+    MinScore,
+    counted,
+    couples,
+    sizes,
+    warn_of_scarce_text,
+)
+from damt_bench.commands.reading_flags import PairOption
+from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.harvesting.requirements import DEFAULT_ENCODER, DEFAULT_MIN_SCORE, require
+from damt_bench.datasets.languages import Pair
+from damt_bench.datasets.locations import cache_folder
+
+if TYPE_CHECKING:
+    from damt_bench.datasets.harvesting.crawling.holding_out import CrawledDomain
+    from damt_bench.datasets.harvesting.crawling.sites import SiteHarvest
+
+
+def command(
+    urls: Annotated[list[str], typer.Argument(metavar="URL...", help="Where each site starts.")],
+    pair: PairOption,
+    domain: Annotated[str, typer.Option(help="The name to give the domain.")],
+    to: Annotated[Path, typer.Option(metavar="FOLDER", help="The suite folder, new or not.")],
+    delay: Annotated[
+        float, typer.Option(min=0, max=3600, metavar="SECONDS", help="Between requests to a site.")
+    ] = 1.0,
+    max_pages: Annotated[int, typer.Option(min=1, help="For each site.")] = 5_000,
+    max_depth: Annotated[int, typer.Option(min=0, help="Links away from a given address.")] = 20,
+    max_page_size: Annotated[int, typer.Option(min=1, metavar="MB", help="Of one page.")] = 5,
+    topic: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Keep only pages with one of its terms.")
+    ] = None,
+    offline: Annotated[
+        bool, typer.Option("--offline", help="Align the pages kept so far, and fetch none.")
+    ] = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Write over files that this crawl did not write.")
+    ] = False,
+    encoder: Encoder = DEFAULT_ENCODER,
+    min_score: MinScore = DEFAULT_MIN_SCORE,
+) -> None:
+    """Make a domain of a suite folder from bilingual sites. Run it again to resume."""
+    require("crawl")
+    from damt_bench.datasets.harvesting.crawling.archive import FETCHED, open_archive
+    from damt_bench.datasets.harvesting.crawling.holding_out import hold_out
+    from damt_bench.datasets.harvesting.crawling.scope import Scope
+    from damt_bench.datasets.harvesting.crawling.sites import harvest_sites
+    from damt_bench.datasets.harvesting.crawling.spider import CrawlLimits, fetch_sites
+    from damt_bench.datasets.harvesting.crawling.topics import Topic
+    from damt_bench.datasets.harvesting.harvest import Harvester, open_spool
+    from damt_bench.datasets.importing_harvests import CrawlImport
+
+    languages = Pair.parse(pair)
+    scope, terms = Scope.of(urls, languages), Topic.read(topic) if topic else None
+    destination = CrawlImport(languages, to.expanduser(), domain, replace)
+    if offline and not destination.archive_path.exists():
+        raise InputError(f"{to} holds no crawl of {pair} {domain}. Leave out --offline.")
+    with open_archive(destination.archive_path) as archive:
+        destination.check(archive)
+        if not offline:
+            fetch_sites(
+                scope, archive, CrawlLimits(delay, max_pages, max_depth, max_page_size << 20)
+            )
+        outcomes = {site: archive.outcomes(site) for site in scope.starts}
+        if not any(counts[FETCHED] for counts in outcomes.values()):
+            reasons = "".join(f"\n  {site}: {counted(it)}" for site, it in outcomes.items())
+            raise InputError(f"No page was fetched. Check the addresses.{reasons}")
+        sites = []
+        with open_spool(encoder, cache_folder()) as spool:
+            for site in harvest_sites(
+                scope, archive, Harvester(languages, spool, min_score), terms
+            ):
+                _show_site(site, languages)
+                sites.append(site)
+        crawled = hold_out(sites, languages)
+        if not crawled.rows:
+            raise InputError(
+                f"The pages have no usable text in {' or '.join(languages.languages)}. Check "
+                "--pair and --topic. Text that a page loads with JavaScript is not seen."
+            )
+        dropped = sum((site.all_dropped() for site in sites), Counter[str]()) + crawled.dropped
+        harvests = [harvest for site in sites for harvest in site.harvests]
+        destination.write(crawled, harvests, dropped, archive)
+    print(f"Wrote to {destination.folder.path}")
+    _show_domain(crawled)
+    print(f"The fetched pages are kept in {destination.archive_path}", flush=True)
+    warn_of_scarce_text({target: len(rows) for target, rows in crawled.rows.items()}, languages)
+
+
+def _show_site(site: "SiteHarvest", pair: Pair) -> None:
+    print(site.site)
+    print(f"  Addresses: {counted(site.outcomes)}")
+    print(f"  Pages paired: {couples(site.harvests)}")
+    print(f"  Aligned: {sizes(site.harvests, pair)}")
+    print(f"  Dropped: {counted(site.all_dropped())}", flush=True)
+
+
+def _show_domain(domain: "CrawledDomain") -> None:
+    for target, rows in domain.rows.items():
+        sites = sorted({row.group for row in rows})
+        named = ", ".join(sites) if len(sites) <= 3 else f"{len(sites):,} sites"
+        print(f"  {target}: {len(rows):,} from {named}")
+    print(f"  dropped: {counted(domain.dropped)}")
+    if "test" not in domain.rows:
+        print("There are too few pairs to hold out a test set.")
+    elif domain.unit != "site":
+        print(f"Too few sites have pairs to hold out whole ones, so the cut is by {domain.unit}.")

@@ -1,0 +1,1 @@
+"""Sites and documents to sentence pairs and monolingual text."""

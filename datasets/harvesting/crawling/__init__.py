@@ -1,0 +1,1 @@
+"""Fetch sites, keep their pages, and make a domain of them."""

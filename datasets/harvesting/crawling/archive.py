@@ -1,0 +1,140 @@
+"""All that a crawl knows, in one SQLite file: the pages fetched, and the addresses that wait."""
+
+import sqlite3
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from filelock import FileLock, Timeout
+
+from damt_bench.datasets.errors import InputError
+
+FORMAT_VERSION = 1
+FETCHED, REDIRECTED = "fetched", "redirects"
+
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE addresses (
+    url TEXT PRIMARY KEY, site TEXT NOT NULL, depth INTEGER NOT NULL, rank INTEGER NOT NULL,
+    outcome TEXT,                        -- NULL while it waits
+    settled INTEGER NOT NULL DEFAULT 0,  -- whether the server's answer was final
+    html BLOB,                           -- UTF-8, through zlib
+    digest BLOB,                         -- of its text, without numbers
+    location TEXT                        -- where it redirects to
+);
+CREATE INDEX waiting ON addresses (site, outcome, rank, depth);
+CREATE TABLE written (digest TEXT PRIMARY KEY);  -- SHA-256 of each file put into the suite
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
+
+
+class Link(NamedTuple):
+    url: str
+    site: str
+    depth: int
+    rank: int = 0
+    """Lower ranks are fetched first."""
+
+
+class Answer(NamedTuple):
+    outcome: str
+    settled: bool = True
+    """If not, the next crawl tries again."""
+    html: str | None = None
+    digest: bytes | None = None
+    location: str | None = None
+    links: tuple[Link, ...] = ()
+
+
+class PageArchive:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        self._execute = connection.execute
+
+    def restart(self, starts: Iterable[Link]) -> None:
+        """Add the named addresses, and let what had no final answer wait again."""
+        with self._connection:
+            self._execute("UPDATE addresses SET outcome = NULL WHERE NOT settled")
+            self._add(starts)
+
+    def next_link(self, site: str, max_depth: int) -> Link | None:
+        found = self._execute(
+            "SELECT url, site, depth, rank FROM addresses WHERE site = ? AND outcome IS NULL "
+            "AND depth <= ? ORDER BY rank, depth, rowid LIMIT 1",
+            (site, max_depth),
+        ).fetchone()
+        return Link(*found) if found else None
+
+    def record(self, url: str, answer: Answer) -> None:
+        """A page and its links are kept together or not at all, so a kill loses neither."""
+        packed = (
+            None if answer.html is None else zlib.compress(answer.html.encode(errors="replace"))
+        )
+        with self._connection:
+            self._execute(
+                "UPDATE addresses SET outcome = ?, settled = ?, html = ?, digest = ?, "
+                "location = ? WHERE url = ?",
+                (answer.outcome, answer.settled, packed, answer.digest, answer.location, url),
+            )
+            self._add(answer.links)
+
+    def settled(self, site: str) -> list[tuple[str, bytes | None]]:
+        """Each address that had a final answer, with its digest."""
+        query = "SELECT url, digest FROM addresses WHERE site = ? AND settled ORDER BY rowid"
+        return self._execute(query, (site,)).fetchall()
+
+    def outcomes(self, site: str) -> Counter[str]:
+        query = "SELECT outcome, count(*) FROM addresses WHERE site = ? GROUP BY outcome"
+        return Counter({name or "not reached": n for name, n in self._execute(query, (site,))})
+
+    def pages(self, site: str) -> Iterator[tuple[str, str]]:
+        query = "SELECT url, html FROM addresses WHERE site = ? AND outcome = ? ORDER BY rowid"
+        for url, packed in self._execute(query, (site, FETCHED)):
+            yield url, zlib.decompress(packed).decode()
+
+    def redirects(self) -> dict[str, str]:
+        return dict(self._execute("SELECT url, location FROM addresses WHERE location NOT NULL"))
+
+    def has_written(self, digest: str) -> bool:
+        """Whether this crawl has ever written a file with this digest."""
+        return bool(self._execute("SELECT 1 FROM written WHERE digest = ?", (digest,)).fetchone())
+
+    def note_written(self, digests: Iterable[str]) -> None:
+        with self._connection:
+            self._connection.executemany("REPLACE INTO written VALUES (?)", zip(digests))
+
+    def _add(self, links: Iterable[Link]) -> None:
+        self._connection.executemany(
+            "INSERT INTO addresses (url, site, depth, rank) VALUES (?, ?, ?, ?) ON CONFLICT (url) "
+            "DO UPDATE SET depth = min(depth, excluded.depth), rank = min(rank, excluded.rank) "
+            "WHERE excluded.depth < depth OR excluded.rank < rank",
+            links,
+        )
+
+
+@contextmanager
+def open_archive(path: Path) -> Iterator[PageArchive]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(path.with_name(f".{path.name}.lock"), timeout=0))
+            connection = stack.enter_context(closing(sqlite3.connect(path)))
+            if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
+                connection.executescript(_SCHEMA)
+            (version,) = connection.execute("PRAGMA user_version").fetchone()
+            if version != FORMAT_VERSION:
+                raise InputError(
+                    f"{path} has format version {version}, and this damt-bench reads "
+                    f"{FORMAT_VERSION}. Upgrade damt-bench, or crawl into another folder."
+                )
+            yield PageArchive(connection)
+        except Timeout:
+            raise InputError(f"Another crawl is using {path}. Wait for it, or end it.") from None
+        except sqlite3.DatabaseError as error:
+            raise InputError(
+                f"{path}: {error}. If it is damaged, move it away and crawl again."
+            ) from None

@@ -1,0 +1,86 @@
+"""Aligning and crawling with the real encoder: time, memory, and how much is right.
+
+The crawl needs DAMT_BENCH_HANDBOOK, the folder `html` of Debian's package debian-handbook.
+"""
+
+import os
+import subprocess
+import sys
+from itertools import chain
+from pathlib import Path
+
+import pytest
+from handbook import Handbook
+from websites import website
+
+SIZES = (2_000, 20_000)
+CORPORA = ("news/train", "ted/train", "it/train", "tatoeba/all")
+
+
+def measured(*arguments, output):
+    """CPU seconds and peak bytes of a command."""
+    command = [sys.executable, "-m", "damt_bench", "data", *map(str, arguments)]
+    with output.open("wb") as file, subprocess.Popen(command, stdout=file) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return usage.ru_utime + usage.ru_stime, peak
+
+
+def mixed_pairs(shared):
+    """Runs of 50 from each corpus in turn, so that every size has the same kind of text."""
+    corpora = []
+    for name in CORPORA:
+        paths = (shared / f"corpora/de-en/{name}.{language}" for language in ("de", "en"))
+        sides = ([" ".join(it.split()) for it in p.read_text("utf-8").split("\n")] for p in paths)
+        pairs = list(zip(*sides, strict=True))[:-1]
+        corpora.append(pairs[::3] if "tatoeba" in name else pairs)  # It is sorted, with variants.
+    runs = (pairs[start : start + 50] for start in range(0, 5_000, 50) for pairs in corpora)
+    return list(chain.from_iterable(runs))
+
+
+def test_alignment_is_linear_and_fits_in_memory(benchmark, shared, tmp_path):
+    every, seconds_a_pair = mixed_pairs(shared), []
+    files, output = [tmp_path / "a.de", tmp_path / "a.en"], tmp_path / "pairs.tsv"
+    arguments = "align", *files, "--pair", "de-en", "--sentences"
+    for size in SIZES:
+        pairs = every[:size]
+        assert len(pairs) == size
+        for file, lines in zip(files, zip(*pairs, strict=True), strict=True):
+            file.write_text("\n".join(lines), "utf-8")
+        if size == SIZES[-1]:
+            seconds, peak = benchmark.pedantic(measured, arguments, {"output": output}, rounds=1)
+        else:
+            seconds, peak = measured(*arguments, output=output)
+        found = [tuple(it.split("\t")[:2]) for it in output.read_text("utf-8").split("\n")[:-1]]
+        right = sum(map(set(pairs).__contains__, found))
+        figures = {
+            "cpu_seconds": seconds,
+            "peak_mb": peak / 1e6,
+            "pairs": len(found),
+            "right": right,
+        }
+        benchmark.extra_info[str(size)] = figures
+        print(size, figures)
+        seconds_a_pair.append(seconds / size)
+        assert peak < 2e9
+        assert right > 0.95 * len(found) > 0.8 * size
+    assert seconds_a_pair[-1] < 1.3 * seconds_a_pair[0]
+
+
+@pytest.mark.parametrize("renamed", [False, True], ids=["addresses", "renamed"])
+@pytest.mark.parametrize("language", ["de", "el"])
+def test_the_debian_handbook(benchmark, tmp_path, monkeypatch, language, renamed):
+    if not (folder := os.environ.get("DAMT_BENCH_HANDBOOK")):
+        pytest.skip("DAMT_BENCH_HANDBOOK is not set")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    handbook = Handbook(Path(folder), language, renamed)
+    with website(handbook.pages()) as site:
+        options = "--pair", f"en-{language}", "--domain", "book", "--to", tmp_path, "--delay", 0
+        arguments, output = ("crawl", site.url, *options), {"output": tmp_path / "report.txt"}
+        seconds, peak = benchmark.pedantic(measured, arguments, output, rounds=1)
+    found, wrong = handbook.score(tmp_path / f"en-{language}/book")
+    benchmark.extra_info |= found | {"cpu_seconds": seconds, "peak_mb": peak / 1e6}
+    print(benchmark.extra_info, wrong[:5])
+    assert found["pages_found"] >= 0.95 * found["pages"]
+    assert found["right_pairs"] >= 0.95 * found["pairs"] > 0
