@@ -1,9 +1,7 @@
 """The paragraphs of a text, HTML, Word or PDF file."""
 
-import logging
 import re
 import zipfile
-from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -21,8 +19,7 @@ MAX_DOCUMENT_BYTES = 200 << 20
 _TEXT_ENDINGS = (".txt", ".text", ".md")
 _OTHER_FORMATS = ".doc .odt .rtf .pptx .xlsx .epub .xml .tmx .xlf .xliff .csv .tsv .json .po .zip"
 _SENTENCE_END = regex.compile(r"[\p{Sentence_Terminal};:…][\s\p{Pe}\p{Pf}\p{Pi}\"']*$")
-_BULLET = re.compile(r"[•▪◦●■*\uf0b7-]\s+")
-_LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
+_BULLET = re.compile(r"[•▪◦●■*\uf0b7\ufffd-]\s+")
 _WIDEST_WRAPPED_LINE = 135
 
 
@@ -47,7 +44,8 @@ def read_paragraphs(path: Path, encoding: str | None = None) -> list[str]:
     # A soft hyphen only says where a word may be broken.
     paragraphs = list(filter(None, (" ".join(it.replace("\xad", "").split()) for it in read)))
     if not paragraphs:
-        raise NoTextError(f"{path} has no text. If it is a scan, give it a text layer by OCR.")
+        cure = " If it is a scan, give it a text layer by OCR." * (_reader(path) is _pdf)
+        raise NoTextError(f"{path} has no text.{cure}")
     return paragraphs
 
 
@@ -64,12 +62,15 @@ def _text(path: Path, encoding: str | None) -> list[str]:
     """A line is a paragraph, unless the text is wrapped."""
     lines = [line.strip() for line in read_lines(path, encoding or "utf-8")]
     width = _width(lines)
-    broken = sum(
-        _is_full(line, following, width) and not _SENTENCE_END.search(line[-12:])
+    continued = [
+        following
         for line, following in pairwise(lines)
-    )
+        if _is_full(line, following, width) and not _SENTENCE_END.search(line[-12:])
+    ]
     followed = sum(bool(line and following) for line, following in pairwise(lines))
-    wrapped = 30 <= width <= _WIDEST_WRAPPED_LINE and 2 * broken >= followed
+    # In a short text, a heading or two prove nothing.
+    is_shown = len(continued) > 2 or any(line[0].islower() for line in continued)
+    wrapped = 30 <= width <= _WIDEST_WRAPPED_LINE and 2 * len(continued) >= followed and is_shown
     return _unwrapped(lines) if wrapped else lines
 
 
@@ -108,39 +109,9 @@ def _word(path: Path, _: str | None) -> list[str]:
 
 
 def _pdf(path: Path, _: str | None) -> list[str]:
-    import pypdf
+    from damt_bench.datasets.harvesting.pdf_lines import read_pdf_lines
 
-    logging.getLogger("pypdf").setLevel(logging.ERROR)
-    try:
-        texts = [page.extract_text() for page in pypdf.PdfReader(path).pages]
-    except Exception as error:  # pypdf lets many kinds through from a damaged file.
-        raise InputError(
-            f"{path} cannot be read as PDF ({error}). Save it again, with no password."
-        ) from None
-    pages = [
-        [line.strip() for line in text.translate(_LIGATURES).splitlines() if line.strip()]
-        for text in texts
-    ]
-    return _unwrapped(_without_running_heads(pages))
-
-
-def _without_running_heads(pages: Sequence[list[str]]) -> list[str]:
-    """Page numbers go, and lines that recur at the top or bottom but for their numbers."""
-
-    def edges(page: list[str]) -> dict[int, str]:
-        places = {0, 1, len(page) - 2, len(page) - 1}
-        return {n: re.sub(r"\d+", "0", line) for n, line in enumerate(page) if n in places}
-
-    counts = Counter(line for page in pages for line in set(edges(page).values()))
-    lines = []
-    for page in pages:
-        heads = {
-            number
-            for number, line in edges(page).items()
-            if line.strip("-– ") == "0" or counts[line] >= max(2, 0.4 * len(pages))
-        }
-        lines += [line for number, line in enumerate(page) if number not in heads]
-    return lines
+    return _unwrapped(read_pdf_lines(path))
 
 
 def _width(lines: Sequence[str]) -> int:

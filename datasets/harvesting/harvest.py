@@ -30,6 +30,7 @@ _LEAST_COPIED_SHARE = 0.3
 _TRIES_FOR_A_DOCUMENT = 2
 _MOST_EQUAL_WORDS = 0.9
 _SECONDS_BETWEEN_REPORTS = 10
+_LOST_LETTER, _DAMAGED = "\ufffd", "passages with unreadable letters"
 
 
 class ScoredPair(NamedTuple):
@@ -134,6 +135,8 @@ class Harvester:
     def _set_aside(self, text: str, side: int | None, harvest: Harvest) -> None:
         if side is None or side == FOREIGN:
             harvest.dropped["paragraphs in neither language"] += 1
+        elif _LOST_LETTER in text:
+            harvest.dropped[_DAMAGED] += 1
         else:
             harvest.unpaired[side].extend(self._sentences(text, side))
 
@@ -146,6 +149,9 @@ class Harvester:
             (" " if writing_of(language).spaced else "").join(sentences)
             for language, sentences in zip(self.pair.languages, sides, strict=True)
         )
+        if _LOST_LETTER in one + other:
+            harvest.dropped[_DAMAGED] += 1
+            return
         if one and other:
             if _is_copy(one, other):
                 harvest.dropped["pairs with equal sides"] += 1

@@ -18,6 +18,7 @@ _NOT_PROSE = frozenset(
     rt rp nav footer
     """.split()  # noqa: SIM905
 )
+_SECTIONS = ("article", "main", "section")  # A header outside these is the site's own.
 _FURNITURE_ROLES = ("navigation", "banner", "contentinfo", "search", "dialog")
 _FURNITURE_NAME = re.compile(
     r"((site|page|main|top|doc)[-_]?)?(footer|nav|navbar|navigation|breadcrumbs?)"
@@ -67,6 +68,7 @@ def _is_skipped(element: Any) -> bool:
     names = f"{element.get('id', '')} {element.get('class', '')}".split()
     return element.tag not in ("html", "body") and (
         element.tag in _NOT_PROSE
+        or (element.tag == "header" and not list(element.iterancestors(*_SECTIONS)))
         or "hidden" in element.attrib
         or element.get("role") in _FURNITURE_ROLES
         or any(map(_FURNITURE_NAME.fullmatch, names))

@@ -7,7 +7,7 @@ from damt_bench.datasets.errors import InputError
 DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 DEFAULT_MIN_SCORE = 0.5
 
-_ALIGNING = ("sentence_transformers", "docx", "pypdf", "w3lib")
+_ALIGNING = ("sentence_transformers", "docx", "pdfminer", "w3lib")
 _MODULES = {"align": _ALIGNING, "crawl": (*_ALIGNING, "scrapy", "protego", "trafilatura")}
 
 

@@ -99,10 +99,8 @@ def _harvest(
 def _documents(pages: Sequence[Page], pair: Pair, dropped: Counter[str]) -> dict[str, Document]:
     documents = {}
     for page in sorted(pages, key=lambda page: (len(page.url), page.url)):
-        texts = [text for text in page.texts if "\ufffd" not in text]
-        dropped["paragraphs in a wrong encoding"] += len(page.texts) - len(texts)
-        document = Document.of(page.url, texts, pair)
-        if not texts:
+        document = Document.of(page.url, page.texts, pair)
+        if not page.texts:
             dropped["pages without text"] += 1
         elif document.main_side() == FOREIGN:
             dropped["pages in other languages"] += 1

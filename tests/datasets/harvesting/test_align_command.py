@@ -62,10 +62,11 @@ def test_the_order_of_the_documents_does_not_matter(cli, documents):
 def test_poor_and_untranslated_pairs_are_dropped_and_counted(cli, tmp_path, toy_encoder):
     german, english = side(PAIRS, 0), side(PAIRS, 1)
     german[3], english[7] = english[3], LONELY
+    german[10] = german[10].replace("im", "i\ufffd")
     files = save(tmp_path / "a.de", german), save(tmp_path / "a.en", english)
     outcome = cli("data", "align", *files, "--pair", "de-en")
-    assert printed(outcome) == [pair for n, pair in enumerate(PAIRS) if n not in (3, 7)]
-    assert "1 untranslated paragraphs, 1 pairs that score below 0.5" in outcome.err
+    assert printed(outcome) == [pair for n, pair in enumerate(PAIRS) if n not in (3, 7, 10)]
+    assert "1 untranslated paragraphs, 1 pairs that score below 0.5, 1 passages" in outcome.err
 
 
 def test_beads_count_lines_from_zero_and_blank_ones_too(cli, tmp_path, toy_encoder):

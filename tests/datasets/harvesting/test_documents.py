@@ -16,7 +16,7 @@ PARAGRAPHS = [" ".join(side(sentence_pairs(4, seed), 0)) + " Ende." for seed in 
 
 
 def pdf(pages):
-    """Each page is lines of Helvetica."""
+    """Each page is lines of Helvetica. As in TeX's files, a space is only a gap."""
     kids = " ".join(f"{4 + 2 * number} 0 R" for number in range(len(pages)))
     objects = [
         "<</Type/Catalog/Pages 2 0 R>>",
@@ -24,7 +24,8 @@ def pdf(pages):
         "<</Type/Font/Subtype/Type1/BaseFont/Helvetica/Encoding/WinAnsiEncoding>>",
     ]
     for lines in pages:
-        text = "BT /F 10 Tf 50 800 Td " + "".join(f"({it}) Tj 0 -14 Td " for it in lines) + "ET"
+        shown = (f"[({line.replace(' ', ')-220(')})] TJ 0 -14 Td " for line in lines)
+        text = "BT /F 10 Tf 50 800 Td " + "".join(shown) + "ET"
         objects.append(
             "<</Type/Page/Parent 2 0 R/MediaBox[0 0 595 842]/Resources<</Font<</F 3 0 R>>>>"
             f"/Contents {len(objects) + 2} 0 R>>"
@@ -52,6 +53,12 @@ def test_text_gives_its_paragraphs(tmp_path, text):
     assert read_paragraphs(tmp_path / "a.txt") == PARAGRAPHS
 
 
+def test_a_heading_does_not_make_a_short_text_wrapped(tmp_path):
+    lines = ["Ein Tag im Leben eines Bäckers auf dem Dorf", "Er steht früh auf."]
+    (tmp_path / "a.txt").write_text("\n".join(lines), "utf-8")
+    assert read_paragraphs(tmp_path / "a.txt") == lines
+
+
 def test_html_is_read_in_the_encoding_that_it_declares(tmp_path):
     import_extra("w3lib")
     page, path = html_page(PARAGRAPHS, links=["a", "b"]), tmp_path / "index.html.de"
@@ -71,6 +78,7 @@ def test_html_is_read_in_the_encoding_that_it_declares(tmp_path):
         ("<p>A line<br>goes on.<br>Another", ["A line goes on.", "Another"]),
         ("<p><a href=a>Home</a> | <a href=b>Shop</a><p>See <a href=c>us</a>.", ["See us."]),
         ("<div class='cookie-banner'>Accept</div><pre>x = 1</pre><p hidden>No", []),
+        ("<header>Our site</header><article><header>Title</header></article>", ["Title"]),
         ("", []),
     ],
 )
@@ -89,7 +97,7 @@ def test_word_gives_its_body_and_tables_in_order(tmp_path):
 
 
 def test_a_pdf_loses_its_line_breaks_heads_and_page_numbers(tmp_path):
-    import_extra("pypdf")
+    import_extra("pdfminer")
     lines = textwrap.wrap(" ".join(PARAGRAPHS), 70)
     lines[0], lines[1] = lines[0] + " Wör-", "ter " + lines[1]
     pages = [["Jahrbuch 1957", *it, str(n)] for n, it in enumerate((lines[:5], lines[5:]), 1)]
@@ -109,7 +117,7 @@ def test_a_pdf_loses_its_line_breaks_heads_and_page_numbers(tmp_path):
     ids=["scan", "cut pdf", "cut docx", "odt", "cp1252"],
 )
 def test_what_cannot_be_read_is_named_with_a_cure(tmp_path, name, content, cure):
-    import_extra("pypdf"), import_extra("docx")
+    import_extra("pdfminer"), import_extra("docx")
     (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=f"{name}.*{cure}"):
         read_paragraphs(tmp_path / name)
