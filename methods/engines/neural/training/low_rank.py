@@ -5,27 +5,30 @@ from pathlib import Path
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils import parametrize
+from torch.nn import functional
 
 from damt_bench.methods.engines.neural.backbone import Backbone
+from damt_bench.methods.engines.neural.training.changed_matrices import Change, attach, merge
 from damt_bench.methods.engines.neural.training.modifier import Modifier
 from damt_bench.methods.engines.stored_values import Stored, load_value, save_value
 
 
-class _LowRankChange(nn.Module):
+class _LowRankChange(Change):
     """Its factors are linear layers, so the optimiser treats them as it does other matrices."""
 
     def __init__(self, matrix: Tensor, rank: int, scale: float) -> None:
         super().__init__()
-        self.down = nn.Linear(matrix.shape[1], rank, bias=False).to(matrix)
-        self.up = nn.Linear(rank, matrix.shape[0], bias=False).to(matrix)
+        self.down = nn.Linear(matrix.shape[1], rank, bias=False)
+        self.up = nn.Linear(rank, matrix.shape[0], bias=False)
         nn.init.zeros_(self.up.weight)
         self._scale = scale
 
-    def forward(self, matrix: Tensor) -> Tensor:
-        # Nothing is cached, since threads share the model. The sum is made in the matrix's own
-        # precision, as bf16 would round small changes away.
-        return matrix.add(self.up.weight @ self.down.weight, alpha=self._scale)
+    def rows(self, numbers: Tensor) -> Tensor:
+        return (self._scale * functional.embedding(numbers, self.up.weight)) @ self.down.weight
+
+    def added_to(self, outputs: Tensor, inputs: Tensor) -> Tensor:
+        thin = functional.linear(inputs, self.down.weight.to(inputs.dtype)) * self._scale
+        return outputs.addmm_(thin.to(outputs.dtype), self.up.weight.T.to(outputs.dtype))
 
 
 @dataclass(frozen=True)
@@ -45,20 +48,11 @@ class LowRank(Modifier):
             tables = [part.weight for part in backbone.modules() if isinstance(part, nn.Embedding)]
             matrices += [t for t in tables if t.requires_grad and len(t) > self.rank]
         backbone.requires_grad_(False)
-        # Layers that share a matrix share its change.
-        changes = {m: _LowRankChange(m, self.rank, self.alpha / self.rank) for m in matrices}
-        for layer in list(backbone.modules()):
-            if isinstance(layer, nn.Linear | nn.Embedding) and layer.weight in changes:
-                parametrize.register_parametrization(layer, "weight", changes[layer.weight])
+        scale = self.alpha / self.rank
+        attach(backbone, {matrix: _LowRankChange(matrix, self.rank, scale) for matrix in matrices})
 
     def after(self, backbone: Backbone) -> None:
-        merged = set()
-        for layer in list(backbone.modules()):
-            for change in getattr(getattr(layer, "parametrizations", None), "weight", ()):
-                if isinstance(change, _LowRankChange):
-                    # Merging works in place, so a shared matrix must take its change only once.
-                    parametrize.remove_parametrizations(layer, "weight", change not in merged)
-                    merged.add(change)
+        merge(backbone, _LowRankChange)
 
 
 @dataclass(frozen=True)
