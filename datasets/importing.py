@@ -15,10 +15,10 @@ from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.preparation import cleaning
 from damt_bench.datasets.preparation.domain import HELD_OUT, announced
-from damt_bench.datasets.readers.aligned import read_aligned
+from damt_bench.datasets.preparation.screening import screened
 from damt_bench.datasets.readers.inputs import Input, by_target
 from damt_bench.datasets.readers.lines import read_lines
-from damt_bench.datasets.readers.rows import Row
+from damt_bench.datasets.readers.rows import Row, further_references
 from damt_bench.datasets.suites import layout
 from damt_bench.datasets.suites.changes import Change, changing, finish_change
 from damt_bench.datasets.suites.layout import DomainFolder
@@ -38,9 +38,17 @@ class Written:
 
 
 def import_domain(
-    inputs: Sequence[Input], pair: Pair, suite: Path, domain: str, if_present: IfPresent
+    inputs: Sequence[Input],
+    pair: Pair,
+    suite: Path,
+    domain: str,
+    if_present: IfPresent,
+    force: bool = False,
 ) -> tuple[Path, list[Written]]:
-    """Add the inputs to a domain. Returns its folder, and what was written there."""
+    """Add the inputs to a domain. Returns its folder, and what was written there.
+
+    Without `force`, text that is clearly not what it claims to be is refused.
+    """
     targets = by_target(inputs)
     finish_change(suite)
     _guarded_folder(inputs, pair, suite, domain, if_present)
@@ -54,7 +62,8 @@ def import_domain(
             for _ in targets
         ]
         written = [
-            _read(group, pair, spool) for group, spool in zip(targets.values(), spools, strict=True)
+            _read(group, pair, spool, force)
+            for group, spool in zip(targets.values(), spools, strict=True)
         ]
         suite.mkdir(parents=True, exist_ok=True)
         change = stack.enter_context(changing(suite))
@@ -98,7 +107,8 @@ def _file_names(target: str, pair: Pair) -> list[str]:
 
 
 def _present(folder: DomainFolder, target: str) -> list[Path]:
-    return list(filter(None, map(folder.file, _file_names(target, folder.pair))))
+    further = folder.further(target) if target in HELD_OUT else []
+    return [*filter(None, map(folder.file, _file_names(target, folder.pair))), *chain(*further)]
 
 
 def _guarded_folder(
@@ -118,11 +128,11 @@ def _guarded_folder(
     return folder
 
 
-def _read(inputs: Sequence[Input], pair: Pair, spool: IO[str]) -> Written:
+def _read(inputs: Sequence[Input], pair: Pair, spool: IO[str], force: bool) -> Written:
     """Write the usable rows to the spool, a line for each cell."""
     target = inputs[0].target
     dropped: Counter[str] = Counter()
-    rows: Iterable[Row] = announced(chain.from_iterable(each.rows() for each in inputs))
+    rows: Iterable[Row] = announced(screened(inputs, pair, force))
     if language := inputs[0].language:
         lines = cleaning.usable_lines((row.source for row in rows), language, target, dropped)
         rows = (Row(line, "") for line in lines)
@@ -131,8 +141,9 @@ def _read(inputs: Sequence[Input], pair: Pair, spool: IO[str]) -> Written:
     else:
         rows = cleaning.usable_pairs(rows, pair, dropped)
     count = 0
-    for source, translation, group in rows:
-        spool.write(f"{source}\n{translation}\n{' '.join(group.splitlines())}\n")
+    for source, translation, group, further in rows:
+        others = json.dumps(further) if target in HELD_OUT and any(further) else ""
+        spool.write(f"{source}\n{translation}\n{' '.join(group.splitlines())}\n{others}\n")
         count += 1
     for each in inputs:
         dropped += each.findings.skipped
@@ -148,11 +159,17 @@ def _read(inputs: Sequence[Input], pair: Pair, spool: IO[str]) -> Written:
 def _spooled(spool: IO[str]) -> Iterator[Row]:
     spool.seek(0)
     cells = (line[:-1] for line in spool)
-    return map(Row, cells, cells, cells)
+    for source, translation, group, others in zip(*[cells] * 4, strict=True):
+        row = Row(source, translation, group)
+        yield row._replace(further=json.loads(others)) if others else row
 
 
 def _stage(rows: Iterable[Row], folder: DomainFolder, target: str, change: Change) -> None:
     paths = [change.staged(folder.path / name) for name in _file_names(target, folder.pair)]
+    further: list[Path] = []
+    if target in HELD_OUT:
+        rows = list(rows)
+        further = list(_stage_references(rows, folder, target, change))
     with ExitStack() as stack:
         files = [stack.enter_context(p.open("w", encoding="utf-8", newline="\n")) for p in paths]
         grouped = False
@@ -163,12 +180,22 @@ def _stage(rows: Iterable[Row], folder: DomainFolder, target: str, change: Chang
     if not grouped and len(paths) > 1:
         paths.pop().unlink()
     for path in _present(folder, target):
-        if path.name not in (new.name for new in paths):
+        if path.name not in (new.name for new in (*paths, *further)):
             change.remove(path)
 
 
+def _stage_references(
+    rows: Sequence[Row], folder: DomainFolder, split: str, change: Change
+) -> Iterator[Path]:
+    for side, language in enumerate(folder.pair.languages):
+        for number, lines in enumerate(further_references(rows, side), 2):
+            path = change.staged(folder.path / layout.reference_name(split, number, language))
+            path.write_text("".join(f"{line}\n" for line in lines), "utf-8", newline="\n")
+            yield path
+
+
 def _earlier(folder: DomainFolder, target: str) -> Iterator[Row]:
-    if target in layout.SPLITS and (files := folder.aligned(target)):
-        yield from read_aligned(*files)
+    if target in layout.SPLITS:
+        yield from folder.rows(target)
     elif path := folder.file(target):
         yield from (Row(line, "") for line in read_lines(path))

@@ -48,7 +48,7 @@ class DocumentImport:
         inputs = [self._input(it, []) for it in (None, *self._monolingual())]
         _guarded_folder(inputs, self.pair, self.suite, self.domain, self.if_present)
 
-    def write(self, harvests: Sequence[Harvest]) -> tuple[Path, list[Written]]:
+    def write(self, harvests: Sequence[Harvest], force: bool = False) -> tuple[Path, list[Written]]:
         couples = [harvest for harvest in harvests if harvest.pairs]
         are_many = len(couples) >= FILES_THAT_MAKE_GROUPS
         is_grouped = are_many if self.by_document is None else self.by_document
@@ -66,7 +66,7 @@ class DocumentImport:
             else:
                 dropped["sentences without a partner"] += len(lines)
         inputs[0].findings = Findings(+dropped)
-        return import_domain(inputs, self.pair, self.suite, self.domain, self.if_present)
+        return import_domain(inputs, self.pair, self.suite, self.domain, self.if_present, force)
 
     def _monolingual(self) -> tuple[str, ...]:
         """No part of a held-out document may become training text."""
@@ -137,7 +137,7 @@ class CrawlImport:
 
     def _files(self, domain: CrawledDomain) -> Iterator[tuple[str, Iterable[str]]]:
         for target, rows in domain.rows.items():
-            sources, targets, sites = zip(*rows, strict=True)
+            sources, targets, sites, _ = zip(*rows, strict=True)
             columns = [sources, targets, sites] if target in layout.SPLITS else [sources, sites]
             yield from zip(self._targets()[target], columns, strict=True)
 

@@ -67,6 +67,7 @@ def import_aligned(
     if_present: "IfPresent",
     reading: ReadingFlags,
     flags: AligningFlags,
+    force: bool,
 ) -> "tuple[Path, list[Written]]":
     require("align")
     from damt_bench.datasets.importing_harvests import DocumentImport
@@ -82,7 +83,7 @@ def import_aligned(
     split = str(reading.split or "train")
     destination = DocumentImport(paths, pair, suite, domain, split, if_present, by_document)
     destination.check()
-    folder, written = destination.write(aligned(paths, pair, reading.encoding, flags))
+    folder, written = destination.write(aligned(paths, pair, reading.encoding, flags), force)
     if if_present != "append":
         warn_of_scarce_text({each.target: each.count for each in written}, pair)
     return folder, written

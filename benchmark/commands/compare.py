@@ -11,7 +11,10 @@ from damt_bench.commands.flags import Metrics, Plugins
 
 def command(
     systems: Annotated[
-        list[str], typer.Argument(metavar="BASELINE OTHER...", help="Outputs, a sentence a line.")
+        list[str],
+        typer.Argument(
+            metavar="BASELINE OTHER...", help="Outputs: a sentence a line, or WMT's XML or SGM."
+        ),
     ],
     ref: Annotated[
         list[str], typer.Option(metavar="FILE", help="A reference. Repeat it for several.")

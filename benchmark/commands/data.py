@@ -21,11 +21,13 @@ from damt_bench.commands.reading_flags import (
     ReadingFlags,
     SplitOption,
     reading,
+    warn_of,
 )
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.harvesting.requirements import DEFAULT_ENCODER, DEFAULT_MIN_SCORE
 from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.locations import cache_folder, cache_path
+from damt_bench.datasets.readers.rows import Doubt
 
 if TYPE_CHECKING:
     from damt_bench.datasets.preparation.survey import Survey
@@ -131,13 +133,16 @@ def inspect(
             for name in suite.domains(languages):
                 found = survey(suite.domain(languages, name), languages)
                 print(f"{name}")
-                _show_survey(found, "  ")
+                doubts = list(suite.doubts(languages, name))
+                for path, doubt in doubts:
+                    warn_of(path, doubt)
+                _show_survey(found, "  ", [doubt for _, doubt in doubts])
         else:
             with reading(paths, languages, flags) as inputs:
                 found = survey(
                     domain_of(inputs, languages, PreparedStore(Path(scratch))), languages
                 )
-            _show_survey(found, "")
+            _show_survey(found, "", [it for each in inputs for it in each.findings.doubts])
 
 
 @command.command("import")
@@ -156,6 +161,9 @@ def import_files(
     keep_tags: KeepTags = False,
     append: Annotated[bool, typer.Option("--append", help="Add to a split.")] = False,
     replace: Annotated[bool, typer.Option("--replace", help="Write over a split.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Go on though the sides seem shifted, swapped or wrong.")
+    ] = False,
     unaligned: Annotated[
         bool, typer.Option("--align", help="The files are translated documents: align them.")
     ] = False,
@@ -176,13 +184,13 @@ def import_files(
     suite, aligning = to.expanduser(), AligningFlags(sentences, encoder, min_score)
     if unaligned:
         folder, written = align.import_aligned(
-            paths, languages, suite, domain, if_present, flags, aligning
+            paths, languages, suite, domain, if_present, flags, aligning, force
         )
     elif aligning != AligningFlags():
         raise InputError("--sentences, --encoder and --min-score need --align.")
     else:
         with reading(paths, languages, flags) as inputs:
-            folder, written = import_domain(inputs, languages, suite, domain, if_present)
+            folder, written = import_domain(inputs, languages, suite, domain, if_present, force)
     print(f"Wrote to {folder}")
     for each in written:
         print(f"  {each.target}: {each.count:,}; dropped: {counted(each.dropped)}")
@@ -192,7 +200,7 @@ command.command("align")(align.command)
 command.command("crawl")(crawl.command)
 
 
-def _show_survey(found: "Survey", indent: str) -> None:
+def _show_survey(found: "Survey", indent: str, doubts: list[Doubt]) -> None:
     from damt_bench.datasets.task_data import Resource
     from damt_bench.methods.core.registry import all_methods
 
@@ -201,8 +209,12 @@ def _show_survey(found: "Survey", indent: str) -> None:
         lines.append(f"Leaks of dev or test removed from {name}: {counted(counts)}")
     lines.append(f"Usable: {', '.join(f'{name} {n:,}' for name, n in found.sizes.items())}")
     lines.append(f"Split: {found.split}")
-    lines.append(f"As an out domain: {'usable' if found.sizes['train'] else 'no training pairs'}")
-    if found.sizes["test"]:
+    as_out = "usable" if found.sizes["train"] else "no training pairs"
+    is_faulty = any(doubt.refuses for doubt in doubts)
+    lines.append(f"As an out domain: {'not as it is' if is_faulty else as_out}")
+    if is_faulty:
+        lines.append("`data import` refuses such text without --force. The warnings say why.")
+    elif found.sizes["test"]:
         # A study takes these from other domains.
         others = {
             Resource.OUT_PARALLEL,

@@ -12,7 +12,7 @@ import typer
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.locations import cache_path
-from damt_bench.datasets.readers.rows import Quotes, ReadingOptions
+from damt_bench.datasets.readers.rows import Doubt, Quotes, ReadingOptions
 
 if TYPE_CHECKING:
     from damt_bench.datasets.readers.inputs import Input
@@ -104,12 +104,22 @@ def reading(paths: list[Path], pair: Pair, flags: ReadingFlags) -> "Iterator[lis
             print(f"Passed over ({len(passed_over):,}): {names}", file=sys.stderr)
         yield inputs
     print(files.shown("\n".join(_described(inputs))))
+    for each in inputs:
+        for doubt in each.findings.doubts:
+            warn_of(files.shown(each.name), doubt)
+
+
+def warn_of(name: object, doubt: Doubt) -> None:
+    sys.stdout.flush()
+    print(f"Warning: {name}: {doubt.message}", file=sys.stderr)
 
 
 def _described(inputs: "list[Input]") -> Iterator[str]:
     for each in inputs[:_SHOWN_INPUTS]:
-        yield f"{', '.join(map(str, each.paths))}: {each.format}, {each.count:,} for {each.target}"
+        yield f"{each.name}: {each.format}, {each.count:,} for {each.target}"
         yield from (f"  {note}" for note in each.findings.notes)
+        if each.further:
+            yield f"  with {each.further:,} further references"
         if each.first:
             sides = each.first[: 1 if each.language else 2]
             yield f"  first: {' -> '.join(repr(side[:60]) for side in sides)}"

@@ -26,6 +26,7 @@ from damt_bench.scoring.significance import (
 )
 from damt_bench.scoring.statistics_store import StatisticsStore
 from damt_bench.scoring.texts import File, Lines
+from damt_bench.scoring.wmt_files import Unwrapped, unwrapped
 
 MOST_RESAMPLES = 1_000_000
 _ROMANIAN_LETTER = re.compile("[ășțţ]", re.IGNORECASE)
@@ -54,6 +55,7 @@ def compare(
     `systems` is a list of files, or a mapping from names to files or lists of sentences.
     `references` is one file or list of sentences, or a list of those. `pair`, or else the
     references' own letters, decides the tokeniser and the normal form, which `raw` turns off.
+    A file may be WMT's XML or SGM, which brings its own systems, references and documents.
     `groups` names each sentence's document. The signatures and the test are in the frame's `attrs`.
     """
     if test not in get_args(Test):
@@ -69,6 +71,9 @@ def compare(
     translated = [] if source is None else [("source", source)]
     load_plugins(plugins)
     asked = checked_metrics(metrics)
+    found = unwrapped(Unwrapped(given, named, translated, grouping, target), encoding)
+    given, named, translated, grouping = found.references, found.systems, found.source, found.groups
+    target, notes = found.target, found.notes
     read = texts.read_aligned([*given, *named, *translated, *grouping], encoding)
     documents = pd.factorize(pd.Series(read.pop().lines))[0] if grouping else None
     sources = read.pop().lines if translated else None
@@ -81,7 +86,6 @@ def compare(
 
     sample = [line for text in read[: len(given)] for line in text.lines if line.strip()]
     writing = writing_in(sample) if target is None else writing_of(target)
-    notes = []
     if tokenize is None:
         tokenize = writing.tokenize
         evidence = "the reference's script" if target is None else f"the target language, {target}"

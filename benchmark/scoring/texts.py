@@ -13,6 +13,7 @@ import pandas as pd
 
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.readers.lines import read_lines, without_surplus_blanks
+from damt_bench.datasets.readers.wmt import markup_of
 
 File = str | os.PathLike[str]
 Lines = File | Iterable[str]
@@ -20,6 +21,8 @@ Lines = File | Iterable[str]
 
 # sacreBLEU warns at this many lines. A smaller file gives itself away by its share of them.
 TOKENISED_LINES = 100
+START_LINES = 20
+_DOCUMENT_START = re.compile(r"\s*<(\?xml|tmx|xliff)\s")
 _PATH_SHAPE = re.compile(r"\S*(\.[A-Za-z0-9]+|[/\\][\w.-]+)", re.ASCII)
 
 
@@ -66,6 +69,13 @@ def read_aligned(texts: Sequence[tuple[str, Lines]], encoding: str) -> list[Name
         else (name, _sentences(name, given))
         for name, given in texts
     ]
+    for name, lines in read:
+        start = "\n".join(lines[:START_LINES])
+        if markup_of(start) or _DOCUMENT_START.match(start):
+            raise InputError(
+                f"{name} holds markup, not one sentence a line: it begins {lines[0][:60]!r}. Only "
+                "WMT's XML and SGM are read, and only from a regular file. Give its text instead."
+            )
     counts = [len(lines) for _, lines in read]
     shortest = counts.index(min(counts))
     read = [(name, without_surplus_blanks(lines, counts[shortest])) for name, lines in read]

@@ -2,8 +2,8 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from itertools import chain
+from dataclasses import dataclass, field, replace
+from itertools import chain, zip_longest
 from typing import Any
 
 import numpy as np
@@ -51,7 +51,11 @@ def assemble(
     fields: dict[str, Any] = {name: store.text(entry) for name, entry in record["texts"].items()}
     fields |= {name: parallel(entry) for name, entry in record["pairs"].items()}
     fields |= {
-        name: HeldOut(parallel(entry), tuple(entry["groups"]) or None)
+        name: HeldOut(
+            parallel(entry),
+            tuple(entry["groups"]) or None,
+            tuple(map(store.text, entry["further"])),
+        )
         for name, entry in record["held_out"].items()
     }
     return TaskData(
@@ -62,7 +66,8 @@ def assemble(
 def _files(record: Record) -> list[str]:
     pairs = [*record["pairs"].values(), *record["held_out"].values()]
     sides = [entry[side] for entry in pairs for side in ("source", "target")]
-    return list(map(PreparedStore.file_name, [*record["texts"].values(), *sides]))
+    further = [text for entry in record["held_out"].values() for text in entry["further"]]
+    return list(map(PreparedStore.file_name, [*record["texts"].values(), *sides, *further]))
 
 
 def _no_dev(domain: str) -> str:
@@ -89,12 +94,12 @@ class _Assembly:
                 f"The in domain {inside.name!r} has no test set, and too few usable pairs "
                 f"({len(inside.training())}) to cut one. Give it test files, or more pairs."
             )
-        audit = Audit([piece for _, pieces in held_out.values() for piece in pieces])
+        audit = Audit.of([inside, *out])
         dropped = {d.name: dict(d.record["dropped"]) for d in chain(*self.roles.all())}
-        tests, emptied = Audit([domain.held_out("test") for domain in (inside, *out)]), []
+        tests, emptied = Audit.of([inside, *out], ["test"]), []
         for domains, pieces in (held_out["in_dev"], held_out["out_dev"]):
             for index, (domain, dev) in enumerate(zip(domains, pieces, strict=True)):
-                pieces[index] = tests.without_leaks(dev)
+                pieces[index] = tests.clean_dev(domain)
                 if repeats := len(dev) - len(pieces[index]):
                     dropped[domain.name][REPEATS_TEST] = repeats
                     emptied += [domain.name] * (repeats == len(dev))
@@ -124,7 +129,7 @@ class _Assembly:
             "texts": texts,
             "pairs": parallel,
             "held_out": {
-                name: self._parallel(domains, pieces) | {"groups": _group_numbers(pieces)}
+                name: self._held_out(domains, pieces, name.partition("_")[2])
                 for name, (domains, pieces) in held_out.items()
             },
             "split": " ".join([split, *map(_no_dev, emptied)]),
@@ -167,6 +172,19 @@ class _Assembly:
         if domain.name in (out.name for out in self.roles.out):
             return self._all_text(domain, language, audit, resource) + further
         return self._unpaired(domain, language, audit, resource) + further
+
+    def _held_out(self, domains: Sequence[Domain], pieces: Sequence[Lines], split: str) -> Record:
+        language, further = self.pair.target, []
+        for references in zip_longest(*(d.further_references(split, language) for d in domains)):
+            lines = chain.from_iterable(
+                replace(reference, chosen=piece.chosen).read(0)
+                if reference is not None
+                else [""] * len(piece)
+                for reference, piece in zip(references, pieces, strict=True)
+            )
+            further.append(PreparedStore.entry(Text.write(lines, language, self.store.folder)))
+        groups = _group_numbers(pieces)
+        return self._parallel(domains, pieces) | {"groups": groups, "further": further}
 
     def _parallel(self, domains: Sequence[Domain], pieces: Sequence[Lines]) -> Record:
         source, target = (

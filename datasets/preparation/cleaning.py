@@ -27,8 +27,13 @@ Mask = NDArray[np.bool_]
 
 
 def normalised(rows: Iterable[Row], pair: Pair) -> Iterator[Row]:
-    for source, target, group in rows:
-        yield Row(normalise(source, pair.source), normalise(target, pair.target), group)
+    for source, target, group, further in rows:
+        if any(further):
+            further = (
+                tuple(normalise(line, pair.source) for line in further[0]),
+                tuple(normalise(line, pair.target) for line in further[1]),
+            )
+        yield Row(normalise(source, pair.source), normalise(target, pair.target), group, further)
 
 
 def usable_pairs(
@@ -39,7 +44,7 @@ def usable_pairs(
 ) -> Iterator[Row]:
     """Normalised training pairs. The others are counted in `dropped`, by reason."""
     for row in normalised(rows, pair):
-        source, target, _ = row
+        source, target = row[:2]
         if fault := pair_fault(source, target) or (reject and reject(source, target)):
             dropped[fault] += 1
         else:

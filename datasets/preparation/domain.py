@@ -18,7 +18,7 @@ from damt_bench.datasets.preparation import cleaning
 from damt_bench.datasets.preparation.cleaning import Hashes, Mask
 from damt_bench.datasets.preparation.prepared_store import PreparedStore, Record
 from damt_bench.datasets.preparation.splitting import SEED, Part, SplitCandidates, cut
-from damt_bench.datasets.readers.rows import Row
+from damt_bench.datasets.readers.rows import Row, further_references
 from damt_bench.datasets.task_data import InPairs
 
 HELD_OUT = {"test": Part.TEST, "dev": Part.DEV}
@@ -85,6 +85,15 @@ class Domain:
 
     def held_out(self, split: str) -> Lines:
         return self._lines(split if split in self.record["tables"] else "train", [HELD_OUT[split]])
+
+    def further_references(self, split: str, language: str | None = None) -> list[Lines]:
+        """Of a held-out set, in one language or both, row by row. Blank lines are not chosen."""
+        prefix = f"{split}.ref."
+        return [
+            self._lines(name, [HELD_OUT[split]])
+            for name, table in self.record["tables"].items()
+            if name.startswith(prefix) and language in (None, table["texts"][0]["language"])
+        ]
 
     def monolingual(self, kind: str, language: str) -> list[Lines]:
         name = f"{kind}.{language}"
@@ -164,9 +173,16 @@ def _prepare(name: str, pair: Pair, raw: RawDomain, store: PreparedStore) -> Rec
     given = []
     for split, part in HELD_OUT.items():
         if split in raw.pairs:
-            table = _Table(pair.languages, cleaning.normalised(raw.pairs[split](), pair), store)
+            held_out = list(cleaning.normalised(raw.pairs[split](), pair))
+            table = _Table(pair.languages, (row[:3] for row in held_out), store)
             tables[split] = table.save(part)
             given.append(table.hashes[:, :, 1].ravel())
+            for side, language in enumerate(pair.languages):
+                for number, further in enumerate(further_references(held_out, side)):
+                    table = _Table([language], ((line, "") for line in further), store)
+                    parts = [part if line else Part.UNUSED for line in further]
+                    tables[f"{split}.ref.{number}.{language}"] = table.save(parts)
+                    given.append(table.hashes[:, :, 1].ravel())
     for (kind, language), read in raw.lines.items():
         label = f"{kind}.{language}"
         lines = cleaning.usable_lines(read(), language, label, dropped)
@@ -213,7 +229,9 @@ def _describe(missing: list[str], unit: str) -> str:
     return f"{given} is as given, and {missing[0]} was cut {unit} (seed {SEED})"
 
 
-def _marked(rows: Iterable[Row], raw: RawDomain, may_hold_out: bytearray) -> Iterable[Row]:
+def _marked(
+    rows: Iterable[Row], raw: RawDomain, may_hold_out: bytearray
+) -> Iterable[Sequence[str]]:
     for row in rows:
         may_hold_out.append(raw.may_hold_out is None or raw.may_hold_out(row.source, row.target))
-        yield row
+        yield row[:3]

@@ -11,7 +11,7 @@ from damt_bench.datasets.corpus import Text
 from damt_bench.datasets.normalisation import letters, normalise
 from damt_bench.datasets.preparation.cleaning import Hashes, Mask
 from damt_bench.datasets.preparation.disguises import undisguised, unescaped
-from damt_bench.datasets.preparation.domain import Lines
+from damt_bench.datasets.preparation.domain import HELD_OUT, Domain, Lines
 from damt_bench.datasets.preparation.paragraphs import SentenceFinder
 
 EXACT, FOLDED = 0, 1
@@ -53,8 +53,24 @@ class Audit:
         self._searched: dict[Text, NDArray[np.uint8]] = {}
         self.counts: dict[str, dict[str, int]] = {}
 
-    def without_leaks(self, lines: Lines) -> Lines:
-        return lines.where(self._reasons(lines) == Reason.NONE)
+    @classmethod
+    def of(cls, domains: Sequence[Domain], splits: Iterable[str] = HELD_OUT) -> "Audit":
+        """For those held-out sets of the domains, with all of their references."""
+        return cls(
+            [
+                lines
+                for split in splits
+                for domain in domains
+                for lines in (domain.held_out(split), *domain.further_references(split))
+            ]
+        )
+
+    def clean_dev(self, domain: Domain) -> Lines:
+        """A domain's dev set, without the lines that leak on a side or in any reference."""
+        dev = domain.held_out("dev")
+        for lines in (dev, *domain.further_references("dev")):
+            dev = dev.where(~lines.chosen | (self._reasons(lines) == Reason.NONE))
+        return dev
 
     def clean(self, resource: str, pieces: Sequence[Lines]) -> list[Lines]:
         """The pieces without their leaks, which are counted under the resource's name."""

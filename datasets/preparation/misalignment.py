@@ -89,7 +89,7 @@ def _judge(block: Block) -> _Verdict | None:
     count = len(block.rows)
     if count < _MIN_ROWS:
         return None
-    sides = [[row[side] for row in block.rows] for side in (0, 1)]
+    sides = [[row.sides[side] for row in block.rows] for side in (0, 1)]
     lengths = np.log([[len(line) + 5 for line in lines] for lines in sides])
     numbers = [list(map(_numbers, lines)) for lines in sides]
     numbered = min(sum(map(bool, side)) for side in numbers)

@@ -1,8 +1,8 @@
 """Whether a corpus is what it claims to be, judged from a sample that is taken as it streams by."""
 
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
 from damt_bench.datasets import language_identification as identification
 from damt_bench.datasets.errors import InputError
@@ -10,7 +10,7 @@ from damt_bench.datasets.languages import primary
 from damt_bench.datasets.preparation import misalignment
 from damt_bench.datasets.preparation.cleaning import MAX_CHARACTERS
 from damt_bench.datasets.preparation.misalignment import Block
-from damt_bench.datasets.readers.rows import Row
+from damt_bench.datasets.readers.rows import Doubt, Row
 from damt_bench.datasets.writing import words
 
 BLOCK_ROWS = 40
@@ -27,14 +27,6 @@ _MARKS = (
 )
 
 
-@dataclass(frozen=True)
-class Doubt:
-    message: str
-    """The cause and the cure, without the file's name."""
-    refuses: bool = False
-    """Whether the fault is clear. Otherwise this is a warning."""
-
-
 class Sample:
     """Runs of neighbouring rows, evenly spread over a stream of any length, and its last run."""
 
@@ -46,6 +38,12 @@ class Sample:
         self._count = 0
         self._previous: list[Row] = []
         self._current: list[Row] = []
+
+    @classmethod
+    def of(cls, rows: Iterable[Row], languages: Sequence[str]) -> "Sample":
+        sample = cls(languages)
+        deque(sample.watch(rows), maxlen=0)
+        return sample
 
     def watch(self, rows: Iterable[Row]) -> Iterator[Row]:
         """The same rows. They must come in the file's order, before any is dropped."""
@@ -59,7 +57,7 @@ class Sample:
         """About the rows seen so far, with the refusals first."""
         blocks = self._all_blocks()
         rows = list(dict.fromkeys(row for block in blocks for row in block.rows))
-        sides = [[row[side] for row in rows] for side in range(len(self.languages))]
+        sides = [[row.sides[side] for row in rows] for side in range(len(self.languages))]
         found = []
         if len(sides) == 2:
             found += _same_text(rows, self.languages)
@@ -69,7 +67,7 @@ class Sample:
             # Names and untranslated messages say nothing of a side's language.
             differing = [row for row in rows if row.source != row.target]
             found += _languages(
-                [[row[side] for row in differing] for side in (0, 1)], self.languages
+                [[row.sides[side] for row in differing] for side in (0, 1)], self.languages
             )
         else:
             found += _languages(sides, self.languages)
@@ -100,7 +98,10 @@ def refuse(name: str, doubts: Iterable[Doubt], flag: str) -> None:
 
 
 def _block(start: int, rows: list[Row]) -> Block:
-    cut = [Row(*(side[:MAX_CHARACTERS].strip() for side in row[:2])) for row in rows]
+    cut = [
+        Row(row.source[:MAX_CHARACTERS].strip(), row.target[:MAX_CHARACTERS].strip())
+        for row in rows
+    ]
     return Block(start, cut)
 
 

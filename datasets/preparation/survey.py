@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 
 from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.preparation.domain import HELD_OUT, MONOLINGUAL, Domain, RawDomain
 from damt_bench.datasets.preparation.leaks import REPEATS_TEST, Audit
 from damt_bench.datasets.preparation.prepared_store import PreparedStore
+from damt_bench.datasets.preparation.screening import screened
 from damt_bench.datasets.preparation.splitting import Part
 from damt_bench.datasets.readers.inputs import Input, by_target
 from damt_bench.datasets.readers.rows import Row
@@ -32,9 +34,9 @@ def domain_of(inputs: Sequence[Input], pair: Pair, store: PreparedStore) -> Doma
     swap = pair != pair.alphabetical()
 
     def rows(group: Sequence[Input]) -> Iterator[Row]:
+        for row in screened(group, pair, go_on=True):
+            yield row.reversed() if swap and not group[0].language else row
         for each in group:
-            for row in each.rows():
-                yield Row(row.target, row.source, row.group) if swap and not each.language else row
             skipped.update(each.findings.skipped)
 
     def lines(group: Sequence[Input]) -> Iterator[str]:
@@ -52,9 +54,9 @@ def domain_of(inputs: Sequence[Input], pair: Pair, store: PreparedStore) -> Doma
 
 def survey(domain: Domain, pair: Pair, in_pairs: InPairs = "all") -> Survey:
     held_out = {split: domain.held_out(split) for split in reversed(HELD_OUT)}
-    audit = Audit(list(held_out.values()))
+    audit = Audit.of([domain])
     dropped, split_and_use = dict(domain.record["dropped"]), domain.describe_use(in_pairs)
-    dev = Audit([held_out["test"]]).without_leaks(held_out["dev"])
+    dev = Audit.of([domain], ["test"]).clean_dev(domain)
     if repeats := len(held_out["dev"]) - len(dev):
         dropped[REPEATS_TEST] = repeats
         if not len(dev):
@@ -62,6 +64,9 @@ def survey(domain: Domain, pair: Pair, in_pairs: InPairs = "all") -> Survey:
     held_out["dev"] = dev
     (training,) = audit.clean("train", [domain.training()])
     sizes = {"train": len(training)} | {split: len(lines) for split, lines in held_out.items()}
+    for split, language in product(held_out, pair.languages):
+        if further := domain.further_references(split, language):
+            sizes[f"further {language} references for {split}"] = sum(map(len, further))
     for kind in MONOLINGUAL:
         for language in pair.languages:
             for lines in audit.clean(f"{kind}.{language}", domain.monolingual(kind, language)):

@@ -1,18 +1,20 @@
 """Which files of one side each belong together, and which of two is the source."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.readers.file_names import side_of
+from damt_bench.datasets.readers.formats import stem_and_ending
 from damt_bench.datasets.readers.labels import hold_to_one_script
 from damt_bench.datasets.readers.language_names import is_ordinary_word, matching
 from damt_bench.datasets.readers.rows import ReadingOptions
 from damt_bench.datasets.readers.user_files import Choices, UserFile
 
-Couple = tuple[UserFile, UserFile]
-"""The pair's source, and its target."""
+Couple = tuple[list[UserFile], list[UserFile]]
+"""The pair's source, and its target. A side's later files are further references."""
 
 
 def find_couples(
@@ -30,11 +32,12 @@ def find_couples(
     couples = [
         each for family in families.values() for each in _in_family(family, options, choices)
     ]
-    if not couples and len(files) == len(pairable) == 2 and not any(f.in_folder for f in files):
-        couples = _given_alone(files[0], files[1], options.pair, choices)
+    if not couples and len(files) == len(pairable) and not any(f.in_folder for f in files):
+        couples = _given_alone(files, options.pair, choices)
     for couple in couples:
-        for language, file in zip(options.pair.languages, couple, strict=True):
-            hold_to_one_script(language, language_of(file) or "", options, str(file.path))
+        for language, side in zip(options.pair.languages, couple, strict=True):
+            for file in side:
+                hold_to_one_script(language, language_of(file) or "", options, str(file.path))
     return couples
 
 
@@ -84,20 +87,57 @@ def _in_family(
     by_role = [{file.name.role: file for file in found} for found in sides]
     are_two = len(sides[0]) == len(sides[1]) == 2 and set(by_role[0]) == set(by_role[1]) == {0, 1}
     if are_two and family[0].split(choices) not in ("dev", "test"):
-        yield from ((by_role[0][role], by_role[1][role]) for role in (0, 1))
+        yield from (([by_role[0][role]], [by_role[1][role]]) for role in (0, 1))
         return
     for code, found in zip(options.pair.languages, sides, strict=True):
         for file in found:
             hold_to_one_script(code, language_of(file) or "", options, str(file.path))
-        if len(found) > 1:
+        if len(found) > 1 and not _are_references(found, choices):
             raise InputError(
                 f"{' and '.join(str(file.path) for file in found)} could each be the {code} side. "
-                "Give one file for each side: further references are not imported."
+                "Give one file for each side. Only a dev or test set has several references, "
+                f"named like test.ref1.{code} and test.ref2.{code}."
             )
-    yield sides[0][0], sides[1][0]
+    yield _in_order(sides[0]), _in_order(sides[1])
 
 
-def _given_alone(first: UserFile, second: UserFile, pair: Pair, choices: Choices) -> list[Couple]:
+def _are_references(files: Sequence[UserFile], choices: Choices) -> bool:
+    """Whether they are several translations of a held-out set. One may be named as none."""
+    roles = [file.name.role for file in files]
+    names = {file.path.absolute().parent / stem_and_ending(file.path)[0] for file in files}
+    return (
+        0 not in roles
+        and roles.count(None) <= 1
+        and len(names) == len(files)
+        and len({file.format for file in files}) == 1
+        and len({language_of(file) for file in files} - {None}) <= 1
+        and {file.split(choices) for file in files} - {None} in ({"dev"}, {"test"})
+    )
+
+
+def _in_order(references: Sequence[UserFile]) -> list[UserFile]:
+    return sorted(references, key=lambda it: (it.name.role or 0, len(it.path.name), it.path))
+
+
+def _given_alone(files: Sequence[UserFile], pair: Pair, choices: Choices) -> list[Couple]:
+    """Two files, or a source and its references, whatever else their names say."""
+    if len(files) == 2:
+        return _two_alone(files[0], files[1], pair, choices)
+    references = _in_order([file for file in files if file.name.role == 1])
+    others = [file for file in files if file.name.role != 1]
+    if len(others) != 1 or not references:
+        return []
+    if not _are_references(references, replace(choices, split=others[0].split(choices))):
+        return []
+    couples = [_two_alone(others[0], reference, pair, choices) for reference in references]
+    if all(found and found[0][0] == others for found in couples):
+        return [(others, references)]
+    return (
+        [(references, others)] if all(found and found[0][1] == others for found in couples) else []
+    )
+
+
+def _two_alone(first: UserFile, second: UserFile, pair: Pair, choices: Choices) -> list[Couple]:
     """Two files named alone are aligned: as their names say, or else in order."""
     languages = [language_of(file) for file in (first, second)]
     # A folder that holds both says nothing if either has a language, or if it is the domain `it`.
@@ -119,7 +159,7 @@ def _given_alone(first: UserFile, second: UserFile, pair: Pair, choices: Choices
         if sides[0] == sides[1] is not None:
             raise InputError(
                 f"{first.path} and {second.path} are named as the same side. Give a source and "
-                "one reference, or put the languages in their names."
+                "its references, or put the languages in their names."
             )
         if sides == [None, None] and (direction := direction_of(first) or direction_of(second)):
             sides = [side_of(language, pair) for language in direction]
@@ -129,4 +169,4 @@ def _given_alone(first: UserFile, second: UserFile, pair: Pair, choices: Choices
             f"{first.path} and {second.path} are named for different "
             f"{'splits' if len(splits) > 1 else 'formats'}. Give the two sides of one text."
         )
-    return [(second, first) if sides[0] == 1 or sides[1] == 0 else (first, second)]
+    return [([second], [first]) if sides[0] == 1 or sides[1] == 0 else ([first], [second])]

@@ -22,7 +22,8 @@ _SPLIT_WORD = re.compile(
 )
 _SET_WORDS = re.compile(r"[._ -]?(?:sets?|data|split|files)$|[._ -]\d+$")
 _ROLE = re.compile(
-    r"(?<![^._ -])(?:(src|source)|tgt|trg|target|ref(?:erence)?(?:[._-]?[\da-d])?)(?![^._ -])",
+    r"(?<![^._ -])(?:(src|source)|tgt|trg|target|ref(?:erence)?(?:[._-]?(?:\d\d?|[a-d]))?)"
+    r"(?![^._ -])",
     re.IGNORECASE,
 )
 _WORD = re.compile(r"[^._ ()-]+")

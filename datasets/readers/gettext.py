@@ -164,7 +164,7 @@ def _rows(
         if forms and forms[0] != forms[1] and len(entry.msgstr_plural) == 1:
             findings.skipped["plural that lacks a form"] += 1
             continue
-        for message, translated, file in translations(entry, *forms or ()):
+        for message, translated, file, _ in translations(entry, *forms or ()):
             group = file if options.group_by is None else ""
             if group:
                 findings.note("grouped by each message's first source file")

@@ -9,7 +9,7 @@ from pathlib import Path
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.readers import labels
-from damt_bench.datasets.readers.aligned import read_aligned
+from damt_bench.datasets.readers.aligned import read_aligned, with_further
 from damt_bench.datasets.readers.couples import (
     find_couples,
     is_for_others,
@@ -24,7 +24,7 @@ from damt_bench.datasets.readers.plain_text import check_sentences
 from damt_bench.datasets.readers.rows import Findings, MarkedRow, ReadingOptions, Row
 from damt_bench.datasets.readers.sides import NoSidesError, OtherPairError
 from damt_bench.datasets.readers.user_files import Choices, UserFile, user_files
-from damt_bench.datasets.readers.wmt import pair_sgm, read_sgm, read_test_set
+from damt_bench.datasets.readers.wmt import pair_sgm, read_sgm, read_test_set, versions_of
 
 FILES_THAT_MAKE_GROUPS = 5
 _PARALLEL_SPLITS = ("train", "dev", "test")
@@ -44,6 +44,12 @@ class Input:
     findings: Findings = field(default_factory=Findings)
     count: int = 0
     first: Row | None = None
+    further: int = 0
+    """How many further references its sentences have in all."""
+
+    @property
+    def name(self) -> str:
+        return ", ".join(map(str, self.paths))
 
     @property
     def target(self) -> str:
@@ -54,6 +60,12 @@ class Input:
         for row in self.reader(self.findings):
             self.count += 1
             self.first = self.first or row
+            if any(row.further):
+                further = sum(bool(line.strip()) for side in row.further for line in side)
+                if self.split == "train":
+                    self.findings.skipped["further reference"] += further
+                else:
+                    self.further += further
             yield row._replace(group=self.group) if self.group and not row.group else row
 
 
@@ -74,7 +86,7 @@ def find_inputs(
     ]
     sides = [_with_declared(file, options) for file in files if file.format in ONE_SIDED]
     couples = find_couples(sides, options, choices)
-    coupled = {file for couple in couples for file in couple}
+    coupled = {file for couple in couples for side in couple for file in side}
     inputs += [_aligned(*couple, options, choices) for couple in couples]
     alone = (_monolingual(file, options, choices) for file in sides if file not in coupled)
     inputs += filter(None, alone)
@@ -165,13 +177,14 @@ def _with_declared(file: UserFile, options: ReadingOptions) -> UserFile:
     language = file.name.language or read_sgm(file.path, options.encoding).language
     role = file.name.role
     if role is None and not language and file.path.suffix.lower() == ".sgm":
-        role = 0 if read_test_set(file.path, options.encoding).source else 1
+        role = 0 if read_test_set(file.path, "sgm", options.encoding).source else 1
     return replace(file, name=replace(file.name, language=language, role=role))
 
 
 def _aligned(
-    source: UserFile, target: UserFile, options: ReadingOptions, choices: Choices
+    sources: list[UserFile], targets: list[UserFile], options: ReadingOptions, choices: Choices
 ) -> Input:
+    source, target, files = sources[0], targets[0], [*sources, *targets]
     is_sgm, encoding = source.format == "sgm", options.encoding or "utf-8"
     if options.group_by and not is_sgm:
         raise labels.missing_group(source.path, options, [])
@@ -182,14 +195,16 @@ def _aligned(
         pair = options.pair
         findings.note(f"{source.path.name} is {pair.source}, {target.path.name} is {pair.target}")
         if is_sgm:
-            sources, targets = (read_sgm(file.path, encoding) for file in (source, target))
-            return pair_sgm(sources, targets, options, findings)
-        for file in (source, target):
+            first, second = ([read_sgm(it.path, encoding) for it in x] for x in (sources, targets))
+            return pair_sgm(first, second, options, findings)
+        for file in files:
             check_sentences(file.path, encoding, tabs_are_text=bool(choices.format))
-        return read_aligned(source.path, target.path, groups, encoding)
+        further = [[file.path for file in side[1:]] for side in (sources, targets)]
+        rows = read_aligned(source.path, target.path, groups, encoding)
+        return with_further(rows, source.path, further, encoding)
 
-    paths = [path for path in (source.path, target.path, groups) if path]
-    split = source.split(choices) or target.split(choices) or "train"
+    paths = [file.path for file in files] + ([groups] if groups else [])
+    split = next(filter(None, (file.split(choices) for file in files)), "train")
     return Input(paths, "sgm" if is_sgm else "aligned text", split, None, read)
 
 
@@ -226,14 +241,16 @@ def _monolingual(file: UserFile, options: ReadingOptions, choices: Choices) -> I
         if split in _PARALLEL_SPLITS or (is_side and not split):
             raise InputError(
                 f"{file.path} has no other side. Give that file too, or add --language {language} "
-                "to take this one as monolingual text. Further references are not imported."
+                "to take this one as monolingual text. A further reference is named like its "
+                f"source, as test.ref2.{language} is."
             )
     if side is not None:
         labels.hold_to_one_script(language, spelled or "", options, str(file.path))
 
     def read(_: Findings) -> Iterator[Row]:
         if file.format == "sgm":
-            return (Row(line, "") for line in read_sgm(file.path, encoding).segments.values())
+            segments = versions_of(read_sgm(file.path, encoding).texts).values()
+            return (Row(line, "") for versions in segments for line in versions or [""])
         return (Row(line, "") for line in read_lines(file.path, encoding))
 
     return Input([file.path], file.format, "extra" if is_extra else "mono", language, read)

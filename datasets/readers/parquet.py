@@ -22,7 +22,7 @@ def _records(path: Path) -> Iterator[Record]:
         import pyarrow.parquet
     except ImportError:
         raise InputError(
-            f"{path}: Parquet needs pyarrow. Install it with pip install 'damt-bench[parquet]'."
+            f'{path}: Parquet needs pyarrow: pip install ".[parquet]" in the clone.'
         ) from None
     with open_bytes(path) as stream:
         try:

@@ -1,8 +1,10 @@
 """What every reader of pairs is told, and what it yields."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from itertools import zip_longest
 from typing import NamedTuple
 
 from damt_bench.datasets.languages import Pair
@@ -14,6 +16,20 @@ class Row(NamedTuple):
     source: str
     target: str
     group: str = ""
+    further: tuple[tuple[str, ...], tuple[str, ...]] = ((), ())
+    """Other translators' versions of each side: a test set's further references."""
+
+    @property
+    def sides(self) -> tuple[str, str]:
+        return self.source, self.target
+
+    def reversed(self) -> "Row":
+        return Row(self.target, self.source, self.group, (self.further[1], self.further[0]))
+
+
+def further_references(rows: Sequence[Row], side: int) -> list[tuple[str, ...]]:
+    """The lines of each further reference of one side, blank where a sentence lacks it."""
+    return list(zip_longest(*(row.further[side] for row in rows), fillvalue=""))
 
 
 class MarkedRow(Row):
@@ -51,12 +67,23 @@ class ReadingOptions:
     """For each language, the script of the first label taken for it, and where that stands."""
 
 
+@dataclass(frozen=True)
+class Doubt:
+    """A sign that a text is not what it claims to be."""
+
+    message: str
+    """The cause and the cure, without the file's name."""
+    refuses: bool = False
+    """Whether the fault is clear. Otherwise this is a warning."""
+
+
 @dataclass
 class Findings:
     """What a reader has to tell besides its rows."""
 
     skipped: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
 
     def note(self, text: str) -> None:
         if text not in self.notes:

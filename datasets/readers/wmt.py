@@ -1,17 +1,17 @@
 """WMT's test sets: XML since 2021 (.xml, with the root `<dataset>`), and SGM before (.sgm).
 
 Segments are matched by document and id, never by position, and documents are groups. An XML file
-holds both sides, in either direction. Of several references, the first that has the segment is
-used. Segments with none, and documents of test suites, are counted and not used. An SGM file holds
-one side: `read_sgm` reads it, and `pair_sgm` pairs two. `read_test_set` gives all that a file of
-either kind holds, for scoring.
+holds both sides, in either direction, with any number of references. Segments with none, and
+documents of test suites, are counted and not used. An SGM file holds one side: `read_sgm` reads
+it, and `pair_sgm` pairs the sides. `read_test_set` gives all that a file holds, for scoring.
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 from xml.sax.saxutils import unescape
 
 from lxml.etree import _Element as Element
@@ -19,13 +19,18 @@ from lxml.etree import _Element as Element
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.readers import labels
 from damt_bench.datasets.readers.gettext import OtherLanguageError
-from damt_bench.datasets.readers.lines import COMPRESSIONS, read_lines
+from damt_bench.datasets.readers.lines import read_lines
 from damt_bench.datasets.readers.rows import Findings, ReadingOptions, Row
 from damt_bench.datasets.readers.xml_stream import LOST, elements, intact, name_of, plain_text
 
 # SGM is not XML: its text has bare & and <, and its names come in either case, often unquoted.
 _SGM_TAG = re.compile(r"<(/?)(srcset|refset|tstset|doc|seg)(\s[^<>]*)?>", re.IGNORECASE)
 _SGM_ATTRIBUTE = re.compile(r"""(?<!\w)(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S+))""")
+_PROLOGUE = r"(?:\s|<[?!][^<>]*>)*+"
+_START = re.compile(
+    rf"{_PROLOGUE}<(?:(dataset)|srcset|refset|tstset|mteval|doc(?=\s[^<>]*docid))[\s>]",
+    re.IGNORECASE,
+)
 _SGM_ROLES = {"srcset": "src", "refset": "ref", "tstset": "hyp"}
 _QUOTES = {"&quot;": '"', "&apos;": "'"}
 
@@ -57,12 +62,12 @@ class WmtTestSet:
 
 class SgmFile(NamedTuple):
     path: Path
-    segments: Segments
-    """Its source, or else its first reference, or else its first system's output."""
+    texts: list[Segments]
+    """Its source, or else its references, or else its first system's output."""
     language: str | None
     """As the file declares it. Many declare none, or "any"."""
-    further: int
-    """How many segments other translators or systems have in it."""
+    unused: int
+    """How many other segments it has."""
 
 
 def read_wmt(path: Path, options: ReadingOptions, findings: Findings) -> Iterator[Row]:
@@ -80,7 +85,7 @@ def read_wmt(path: Path, options: ReadingOptions, findings: Findings) -> Iterato
             findings.skipped["lacks a language"] += len(document.findall("{*}src//{*}seg"))
             continue
         paired = True
-        sources, targets = (_first_of(texts[codes[side]], findings) for side in sides)
+        sources, targets = (texts[codes[side]] for side in sides)
         yield from _matched(sources, targets, options, findings)
     if not paired:
         raise OtherLanguageError(
@@ -92,48 +97,64 @@ def read_wmt(path: Path, options: ReadingOptions, findings: Findings) -> Iterato
 
 def read_sgm(path: Path, encoding: str | None = None) -> SgmFile:
     found = _sgm_test_set(path, encoding)
-    first, *others = filter(
-        None, (found.source, *found.references.values(), *found.outputs.values())
-    )
+    outputs, references = list(found.outputs.values()), list(found.references.values())
+    texts = [found.source] if found.source else references or outputs[:1]
+    held = sum(map(len, (found.source, *references, *outputs)))
     language = found.source_language if found.source else found.target_language
-    # Each document may have a translator of its own.
-    segments = dict(first)
-    for other in others:
-        segments |= {key: text for key, text in other.items() if key not in segments}
-    return SgmFile(path, segments, language, sum(map(len, (first, *others))) - len(segments))
+    return SgmFile(path, texts, language, held - sum(map(len, texts)))
 
 
 def pair_sgm(
-    source: SgmFile, target: SgmFile, options: ReadingOptions, findings: Findings
+    sources: Sequence[SgmFile],
+    targets: Sequence[SgmFile],
+    options: ReadingOptions,
+    findings: Findings,
 ) -> Iterator[Row]:
-    """The pairs of two files, of which the caller knows the sides."""
-    _check_group(source.path, options)
-    for file, language in zip((source, target), options.pair.languages, strict=True):
-        if file.language and not labels.matching(language, [file.language]):
+    """The pairs of the files of two sides. A side's later files are further references."""
+    _check_group(sources[0].path, options)
+    for files, language in zip((sources, targets), options.pair.languages, strict=True):
+        for file in files:
+            if file.language and not labels.matching(language, [file.language]):
+                raise InputError(
+                    f"{file.path} declares the language {file.language}, but is given as "
+                    f"{language}. Rename it, or change --pair."
+                )
+            if file.unused:
+                findings.skipped["another system's output"] += file.unused
+    for source, target in product(sources, targets):
+        if not versions_of(source.texts).keys() & versions_of(target.texts).keys():
             raise InputError(
-                f"{file.path} declares the language {file.language}, but is given as {language}. "
-                "Rename it, or change --pair."
+                f"{source.path} and {target.path} share no document and segment id. Give the "
+                "source and the reference of one test set."
             )
-        if file.further:
-            findings.skipped["further reference"] += file.further
-    if not source.segments.keys() & target.segments.keys():
-        raise InputError(
-            f"{source.path} and {target.path} share no document and segment id. Give the source "
-            "and the reference of one test set."
-        )
-    return _matched(source.segments, target.segments, options, findings)
+    first, second = ([text for file in side for text in file.texts] for side in (sources, targets))
+    return _matched(first, second, options, findings)
+
+
+def versions_of(texts: Iterable[Segments]) -> dict[SegmentId, tuple[str, ...]]:
+    """Each segment in all the texts that have it. Each document may have its own translator."""
+    versions: dict[SegmentId, tuple[str, ...]] = {}
+    for segments in texts:
+        for key, text in segments.items():
+            versions[key] = versions.get(key, ()) + ((text,) if text else ())
+    return versions
+
+
+def markup_of(start: str) -> Literal["wmt", "sgm"] | None:
+    """Which kind of test set begins like this, if any."""
+    found = _START.match(start)
+    return None if not found else "wmt" if found[1] else "sgm"
 
 
 def read_test_set(
-    path: Path, encoding: str | None = None, findings: Findings | None = None
+    path: Path, markup: Literal["wmt", "sgm"], encoding: str | None = None
 ) -> WmtTestSet:
-    """All that a file holds, without test suites. It is SGM if its name says so, or else XML."""
-    name = path.stem if path.suffix.lower() in COMPRESSIONS else path.name
-    if name.lower().endswith((".sgm", ".sgml")):
+    """All that a file holds, without test suites."""
+    if markup == "sgm":
         return _sgm_test_set(path, encoding)
     found = WmtTestSet()
     languages: dict[bool, set[str]] = {True: set(), False: set()}
-    for document in _documents(path, encoding, findings or Findings()):
+    for document in _documents(path, encoding, Findings()):
         for side in document.iterchildren("{*}src", "{*}ref", "{*}hyp"):
             known = languages[name_of(side) == "src"]
             known.update(filter(None, [side.get("lang") or side.get("language")]))
@@ -188,23 +209,13 @@ def _add(segments: Segments, key: SegmentId, text: str, place: str) -> None:
     segments[key] = text
 
 
-def _first_of(translations: list[Segments], findings: Findings) -> Segments:
-    first: Segments = {}
-    for translation in translations:
-        for key, text in translation.items():
-            if not first.get(key):
-                first[key] = text
-            elif text:
-                findings.skipped["further reference"] += 1
-    return first
-
-
 def _matched(
-    sources: Mapping[SegmentId, str],
-    targets: Mapping[SegmentId, str],
+    source_texts: Iterable[Segments],
+    target_texts: Iterable[Segments],
     options: ReadingOptions,
     findings: Findings,
 ) -> Iterator[Row]:
+    sources, targets = versions_of(source_texts), versions_of(target_texts)
     for key in {**sources, **targets}:
         if not sources.get(key) or not targets.get(key):
             findings.skipped["untranslated"] += 1
@@ -212,7 +223,8 @@ def _matched(
         group = "" if options.group_by == "" else " ".join(key.document.split())
         if group:
             findings.note("grouped by document")
-        yield from intact(Row(sources[key], targets[key], group), findings)
+        further = sources[key][1:], targets[key][1:]
+        yield from intact(Row(sources[key][0], targets[key][0], group, further), findings)
 
 
 def _sgm_test_set(path: Path, encoding: str | None) -> WmtTestSet:

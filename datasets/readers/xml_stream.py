@@ -104,7 +104,7 @@ def single_spaced(text: str) -> str:
 
 def intact(row: Row, findings: Findings) -> Iterator[Row]:
     """The row, unless a character of its sentences was lost."""
-    if LOST in row.source or LOST in row.target:
+    if any(LOST in text for text in (row.source, row.target, *row.further[0], *row.further[1])):
         findings.skipped["unreadable character"] += 1
     else:
         yield row._replace(group=row.group.replace(LOST, ""))

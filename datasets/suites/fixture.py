@@ -159,7 +159,7 @@ class FixtureSuite(Suite):
     def raw_domain(self, pair: Pair, name: str) -> RawDomain:
         splits = _corpora()[name]
         extra = {
-            ("extra", language): [row[side] for row in splits[f"extra.{language}"]].copy
+            ("extra", language): [row.sides[side] for row in splits[f"extra.{language}"]].copy
             for side, language in enumerate(PAIR.languages)
             if f"extra.{language}" in splits
         }

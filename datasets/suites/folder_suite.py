@@ -2,14 +2,17 @@
 
 import sys
 from collections import Counter
+from collections.abc import Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.preparation.domain import MONOLINGUAL, Domain, RawDomain
-from damt_bench.datasets.readers.aligned import read_aligned
+from damt_bench.datasets.preparation.plausibility import Sample
 from damt_bench.datasets.readers.lines import EncodingError, read_lines
+from damt_bench.datasets.readers.rows import Doubt, Row
 from damt_bench.datasets.suites import layout
 from damt_bench.datasets.suites.changes import finish_change
 from damt_bench.datasets.suites.layout import SPLITS, DomainFolder
@@ -72,6 +75,18 @@ class FolderSuite(Suite):
         except EncodingError as error:
             raise InputError(f"{error} That is an option of `damt-bench data import`.") from None
 
+    def doubts(self, pair: Pair, name: str) -> Iterator[tuple[Path, Doubt]]:
+        """What `data import` would say of each of a domain's files."""
+        folder = DomainFolder(self.folders[self._listed(pair)][name], pair)
+        for split in SPLITS:
+            if files := folder.aligned(split):
+                found = Sample.of(folder.rows(split), pair.languages).doubts()
+                yield from ((files[0].with_name(split), doubt) for doubt in found)
+        for kind, language in product(MONOLINGUAL, pair.languages):
+            if path := folder.file(f"{kind}.{language}"):
+                rows = (Row(line, "") for line in read_lines(path))
+                yield from ((path, doubt) for doubt in Sample.of(rows, [language]).doubts())
+
     def raw_domain(self, pair: Pair, name: str) -> RawDomain:
         folder = DomainFolder(self.folders[self._listed(pair)][name], pair)
         aligned = {split: files for split in SPLITS if (files := folder.aligned(split))}
@@ -83,16 +98,19 @@ class FolderSuite(Suite):
         }
         used = [path for files in aligned.values() for path in files if path]
         used += monolingual.values()
+        used += [path for split in aligned for side in folder.further(split) for path in side]
         expected = f"train, all, dev, test, mono or extra, then .{pair.source} or .{pair.target}"
         if not used:
             raise InputError(f"{folder.path} has no file named {expected}.")
+        example = layout.reference_name("test", 2, pair.target)
         for path in sorted(set(folder.path.glob("[!.]*")) - set(used)):
             if set(path.name.lower().split(".")) & {code.lower() for code in pair.languages}:
-                print(f"Not read: {path}. The names read are {expected}.", file=sys.stderr)
+                names = f"{expected}, and for further references the likes of {example}"
+                print(f"Not read: {path}. The names read are {names}.", file=sys.stderr)
         dropped = sum(map(Counter, folder.dropped().values()), Counter[str]())
         return RawDomain(
             [{path.name: self.store.content_of(path) for path in used}, dropped],
-            {split: partial(read_aligned, *files) for split, files in aligned.items()},
+            {split: partial(folder.rows, split) for split in aligned},
             {key: partial(read_lines, path) for key, path in monolingual.items()},
             dropped=dropped,
         )

@@ -1,14 +1,18 @@
 """The files of a suite folder: `FOLDER/de-en/DOMAIN/train.de`, and so on."""
 
 import json
+import re
 import tomllib
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.languages import Pair
+from damt_bench.datasets.readers.aligned import read_aligned, with_further
 from damt_bench.datasets.readers.lines import COMPRESSIONS
+from damt_bench.datasets.readers.rows import Row
 
 FORMAT_VERSION = 1
 VERSION_FILE = "suite.toml"
@@ -48,6 +52,10 @@ def is_suite_folder(path: Path) -> bool:
     return path.is_dir() and any(map(subfolders, pair_folders(path).values()))
 
 
+def reference_name(split: str, number: int, language: str) -> str:
+    return f"{split}.ref{number}.{language}"
+
+
 @dataclass(frozen=True)
 class DomainFolder:
     path: Path
@@ -74,6 +82,19 @@ class DomainFolder:
                 f"mono.{self.pair.source if source else self.pair.target}."
             )
         return None
+
+    def further(self, split: str) -> list[list[Path]]:
+        """For each side of a dev or test set, its further references: `test.ref2.en`, and so on."""
+        names = [path.name for path in self.path.glob(f"{split}.ref*") if split != "train"]
+        numbers = sorted({int(it[1]) for name in names if (it := re.search(r"ref(\d+)\.", name))})
+        return [
+            list(filter(None, (self.file(reference_name(split, n, language)) for n in numbers)))
+            for language in self.pair.languages
+        ]
+
+    def rows(self, split: str) -> Iterator[Row]:
+        if files := self.aligned(split):
+            yield from with_further(read_aligned(*files), files[0], self.further(split))
 
     def dropped(self) -> dict[str, dict[str, int]]:
         """What `data import` left out, by split and reason."""

@@ -47,7 +47,7 @@ def genealogy(wheel: ZipFile, language: str) -> Iterator[Row]:
     ending = f"/share/locale/{language}/LC_MESSAGES/gramps.mo"
     (name,) = (name for name in wheel.namelist() if name.endswith(ending))
     for entry in polib.mofile(wheel.read(name)):  # type: ignore[call-overload]
-        for source, target, _ in translations(entry):
+        for source, target, *_ in translations(entry):
             if source.count("_") == 1 and not _PLACEHOLDER.search(source):
                 # The underscore marks a menu's access key.
                 source, target = source.replace("_", ""), target.replace("_", "")

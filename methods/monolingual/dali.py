@@ -59,7 +59,9 @@ class Dali(Method):
 
     def lexicon(self, task: Task, workspace: Workspace) -> Step[Lexicon]:
         if importlib.util.find_spec("gensim") is None:
-            raise InputError("dali needs gensim: pip install 'damt-bench[dali]'")
+            raise InputError(
+                'dali needs gensim: pip install ".[dali]" in the clone, on Python up to 3.13'
+            )
         options = self.options
         vectors = [
             workspace.step(

@@ -102,8 +102,10 @@ def test_each_format_is_known_by_its_ending_or_its_root(add, files, split):
         ({"a.de": DE}, "--language en", "says de, not en"),
         ({"train.de": DE, "test.en": EN}, "", "different splits"),
         ({"test/train.tsv": TABLE}, "", "both test and train"),
-        ({"test.de": DE, "test.en.ref1": EN, "test.en.ref2": EN}, "", "further references"),
-        ({"a.de": DE, "a.en": EN, "ref-B.en": EN}, "", "Further references"),
+        ({"a.de": DE, "a.en.ref1": EN, "a.en.ref2": EN}, "", "Only a dev or test set"),
+        ({"test.de": DE, "test.en-US": EN, "test.en-GB": EN}, "", "could each be the en side"),
+        ({"test.de": DE, "test.en": EN, "test.ref2.en": EN * 2}, "", "test.ref2.en has 2"),
+        ({"a.de": DE, "a.en": EN, "ref-B.en": EN}, "", "A further reference is named"),
         ({"ref-A.txt": EN, "ref-B.txt": EN}, "", "same side"),
         ({"deu.txt": "Hi.\tHallo.\tCC-BY\nRun!\tLauf!\tCC-BY\n"}, "", "--input-format tsv"),
         ({"a.txt": TBX}, "--language en", "holds markup"),
@@ -186,3 +188,43 @@ def test_formatting_tags_can_be_kept(add):
     memory = {"a.tmx": tmx([unit("@", "the door")]).replace("@", tagged)}
     assert add(memory)[1]["train.de"] == DE
     assert add(memory, "--keep-tags", "--replace")[1]["train.de"] == "<b>Tür</b>\n"
+
+
+GATE = REF.replace("door", "gate")
+
+
+@pytest.mark.parametrize(
+    ("files", "flags"),
+    [
+        ({"test.en.ref2": "gate\n", "test.en.ref1": EN, "test.de": DE}, ""),
+        ({"test.ref10.en": "gate\n", "test.ref9.en": EN, "test.de": DE}, ""),
+        ({"test.de": DE, "test.ref2.en": "gate\r\n\r\n", "test.en": EN}, ""),
+        ({"src.txt": DE, "ref-A.txt": EN, "ref-B.txt": "gate"}, "--split test"),
+        ({"test.de": DE, "ref0": EN, "ref1": "gate\n"}, ""),
+        ({"test-src.de.sgm": SRC, "test-ref1.en.sgm": REF, "test-ref2.en.sgm": GATE}, ""),
+        (
+            {
+                "test.xml": WMT.replace(
+                    "</doc>", '<ref lang="en"><seg id="1">gate</seg></ref></doc>'
+                )
+            },
+            "",
+        ),
+    ],
+)
+def test_a_test_set_keeps_all_of_its_references(add, files, flags):
+    assert add(files, *flags.split())[1] == sides("test") | {"test.ref2.en": "gate\n"}
+
+
+def test_further_references_follow_their_lines_and_their_language(add):
+    two = {"test.de": DE, "test.en": EN, "test.ref2.en": "gate\n"}
+    add({"one/test.de": DE, "one/test.en": EN})
+    assert add(two, "--append", pair="en-de")[1]["test.ref2.en"] == "\ngate\n"
+    assert add({}, "--append", given="one")[1]["test.ref2.en"] == "\ngate\n\n"
+    assert add({}, "--replace", given="one")[1] == sides("test")
+
+
+def test_training_pairs_have_one_reference_and_the_others_are_counted(add):
+    second = '<ref lang="en"><seg id="1">gate</seg></ref></doc>'
+    outcome, written = add({"a.xml": WMT.replace("</doc>", second)})
+    assert (written, "dropped: 1 further reference" in outcome.out) == (sides("train"), True)

@@ -243,7 +243,7 @@ def test_parquet_is_flat_or_has_a_translation_struct(read):
 
 def test_parquet_names_its_extra(read, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
-    with pytest.raises(InputError, match=r"damt-bench\[parquet\]"):
+    with pytest.raises(InputError, match=r"\.\[parquet\]"):
         read("a.parquet", b"PAR1")
 
 

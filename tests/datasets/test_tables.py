@@ -45,9 +45,9 @@ def read(tmp_path_factory):
         ("tsv", "My memory\n\ttext_en\ttext_de\n\tYes; good\tJa, gut\n\tnull\tNA\n\t=1+1\t007\n"),
         ("tsv", '"de"\t"en"\n"Ja, gut"\t"Yes; good"\n"NA"\t"null"\n"007"\t"=1+1"\n'),
         ("tsv", "de\ten\nJa, gut\tYes; good\nde\ten\nNA\tnull\n007\t=1+1\n"),
-        ("jsonl", "\n".join(json.dumps({"EN": en, "de": de}) for de, en, _ in ROWS) + "\n\n"),
+        ("jsonl", "\n".join(json.dumps({"EN": en, "de": de}) for de, en, *_ in ROWS) + "\n\n"),
         ("jsonl", "\r\n".join(json.dumps({"translation": {"de": r[0], "en": r[1]}}) for r in ROWS)),
-        ("jsonl", "\n".join(json.dumps({"src": de, "tgt": en, "n": [1]}) for de, en, _ in ROWS)),
+        ("jsonl", "\n".join(json.dumps({"src": de, "tgt": en, "n": [1]}) for de, en, *_ in ROWS)),
     ],
 )
 def test_a_table_as_people_save_it_reads_like_the_clean_one(read, format, content):

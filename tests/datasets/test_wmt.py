@@ -25,20 +25,23 @@ REFERENCE = """<refset trglang="en" srclang="any"><DOC docid=b sysid=A><seg id=1
 def test_xml_pairs_segments_by_id_in_either_direction(tmp_path):
     path, findings = write(tmp_path / "wmt.xml", XML), Findings()
     rows = list(read_wmt(path, ReadingOptions(DE_EN), findings))
-    assert rows == [Row("Tür", "door", "manual"), Row("F&E", "R&D", "manual")]
-    assert findings.skipped == {"untranslated": 1, "further reference": 1, "test suite": 1}
-    assert Row("door", "Tür", "manual") in read_wmt(
+    assert rows == [Row("Tür", "door", "manual", ((), ("gate",))), Row("F&E", "R&D", "manual")]
+    assert findings.skipped == {"untranslated": 1, "test suite": 1}
+    assert Row("door", "Tür", "manual", (("gate",), ())) in read_wmt(
         path, ReadingOptions(DE_EN.reversed()), findings
     )
 
 
 def test_a_test_set_has_every_translator_and_system(tmp_path):
-    found = read_test_set(write(tmp_path / "wmt.xml", XML))
+    found = read_test_set(write(tmp_path / "wmt.xml", XML), "wmt")
     assert (found.source_language, found.target_language) == ("de", "en")
     assert [found.references["A"].get(key) for key in found.source] == ["door", "R&D", None]
     assert found.references["B"] == {("manual", "1"): "gate"}
     assert list(found.outputs["S"].values()) == ["x", "", "z"]
-    assert list(read_test_set(write(tmp_path / "ref.sgm", REFERENCE)).references) == ["A", "B"]
+    assert list(read_test_set(write(tmp_path / "ref.sgm", REFERENCE), "sgm").references) == [
+        "A",
+        "B",
+    ]
 
 
 def test_sgm_files_are_paired_by_document_and_id(tmp_path):
@@ -46,14 +49,14 @@ def test_sgm_files_are_paired_by_document_and_id(tmp_path):
     reference = read_sgm(write(tmp_path / "ref.sgm", REFERENCE))
     assert (source.language, reference.language) == (None, "en")
     findings = Findings()
-    assert list(pair_sgm(source, reference, ReadingOptions(DE_EN), findings)) == [
+    assert list(pair_sgm([source], [reference], ReadingOptions(DE_EN), findings)) == [
         Row("F&E < 3", "R&D < 3", "a"),
         Row("Tür", "door", "a"),
-        Row("Ventil", "valve", "b"),
+        Row("Ventil", "valve", "b", ((), ("tap",))),
     ]
-    assert findings.skipped == {"further reference": 1}
+    assert not findings.skipped
     with pytest.raises(InputError, match="declares the language en, but is given as de"):
-        pair_sgm(reference, source, ReadingOptions(DE_EN), findings)
+        pair_sgm([reference], [source], ReadingOptions(DE_EN), findings)
 
 
 @pytest.mark.parametrize(
@@ -70,4 +73,4 @@ def test_sgm_files_are_paired_by_document_and_id(tmp_path):
 )
 def test_a_broken_test_set_is_refused(tmp_path, name, content, message):
     with pytest.raises(InputError, match=message):
-        read_test_set(write(tmp_path / name, content))
+        read_test_set(write(tmp_path / name, content), "sgm" if ".sgm" in name else "wmt")

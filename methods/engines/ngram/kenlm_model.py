@@ -24,7 +24,9 @@ class KenlmModel:
         try:
             import kenlm
         except ImportError:
-            raise InputError("KenLM is not installed: pip install 'damt-bench[kenlm]'") from None
+            raise InputError(
+                'KenLM is not installed: pip install ".[kenlm]" in the clone, on Python up to 3.12'
+            ) from None
         config = kenlm.Config()
         config.show_progress = False
         config.arpa_complain = kenlm.ARPALoadComplain.NONE
