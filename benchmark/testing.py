@@ -2,10 +2,13 @@
 
 import tempfile
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.datasets.locations import cache_folder
+from damt_bench.datasets.suites.fixture import lexicon
 from damt_bench.datasets.suites.opening import open_suite
 from damt_bench.datasets.task_data import Resource, TaskData
 from damt_bench.execution.evaluation import evaluate
@@ -29,25 +32,33 @@ _AWKWARD = ["", "   ", "<s> <unk> ||| ▁ </s>", "10⁶ IU", "Zzyzx"]
 
 
 def fixture_task(*, further: bool = False) -> TaskData:
-    """The fixture suite's task. With `further`, it has `extra-mono` and a `selection-pool` too."""
+    """The fixture suite's task. With `further`, it has every optional resource too."""
     suite = open_suite("fixture", cache_folder())
     pair = suite.default_pairs()[0]
     if further:
-        return suite.task(pair, "market", "clinic", extra_mono="in", selection_pool="harbour")
+        data = suite.task(pair, "market", "clinic", extra_mono="in", selection_pool="harbour")
+        terms, folder = lexicon(pair, "clinic"), data.in_parallel.source.path.parent
+        sides = zip((terms, terms.values()), pair.languages, strict=True)
+        source, target = (Text.write(*side, folder) for side in sides)
+        return replace(data, glossary=Parallel(source, target))
     return suite.task(pair, *suite.default_tasks(pair)[0])
 
 
-def check_method(method: type[Method] | str, options: Mapping[str, Any] | None = None) -> None:
+def check_method(
+    method: type[Method] | str,
+    options: Mapping[str, Any] | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> None:
     """Build a method, or the one of that name, on the fixture suite. Raises AssertionError.
 
     It must read only what it declares, give N lines for N and blank for blank, and translate
-    the same once saved, moved and loaded.
+    the same once saved, moved and loaded. `settings` are a study's, such as a `backbone`.
     """
     method = method_named(method) if isinstance(method, str) else register(method)
-    name, further = method.name, {Resource.EXTRA_MONO, Resource.SELECTION_POOL}
+    name, further = method.name, {Resource.EXTRA_MONO, Resource.SELECTION_POOL, Resource.GLOSSARY}
     data = fixture_task(further=not further.isdisjoint(method.reads))
-    settings = with_precision(resolve_settings("smoke", _BRIEF), precision_at(Placement()))
-    workspace = Workspace(data, settings, seed=1)
+    resolved = resolve_settings("smoke", _BRIEF, settings or {})
+    workspace = Workspace(data, with_precision(resolved, precision_at(Placement())), seed=1)
     step = workspace.system(name, **(options or {}))
     # Every method may start from the shared model and stop on dev.
     allowed = {*method.reads, *method.optional, *workspace.base().reads, Resource.IN_DEV}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import platformdirs
 
-_HOLDING_TEXT = ("steps", "work", "slurm", "prepared", "subsets", "statistics")
+_HOLDING_TEXT = ("steps", "work", "slurm", "prepared", "subsets", "statistics", "answers")
 
 
 def cache_path() -> Path:

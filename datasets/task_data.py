@@ -1,8 +1,11 @@
 """The data of one task: a language pair, an out domain and an in domain."""
 
+import hashlib
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import Path
 from typing import Any, Literal
 
 from damt_bench.datasets.corpus import Parallel, Text
@@ -10,6 +13,9 @@ from damt_bench.datasets.languages import Pair
 
 InPairs = Literal["all", "half"]
 """How many of the in domain's training pairs `in-parallel` holds."""
+
+_NO_TEXT = Text("und", hashlib.sha256().hexdigest(), 0, Path(os.devnull))
+NO_GLOSSARY = Parallel(_NO_TEXT, _NO_TEXT)
 
 
 class Resource(StrEnum):
@@ -24,6 +30,7 @@ class Resource(StrEnum):
     IN_DEV = "in-dev"
     EXTRA_MONO = "extra-mono"
     SELECTION_POOL = "selection-pool"
+    GLOSSARY = "glossary"
 
 
 @dataclass(frozen=True)
@@ -66,3 +73,5 @@ class TaskData:
     audit: Mapping[str, Any] = field(default_factory=dict)
     """JSON: `dropped` {domain: {reason: pairs}}, `leaks` {resource: {reason: lines}},
     and `mono_overlap`, the pairs with one side in each monolingual half."""
+    glossary: Parallel = NO_GLOSSARY
+    """The in domain's terms. A term with several translations has a pair for each."""

@@ -9,7 +9,9 @@ from damt_bench.methods.core.keys.source_reading import read_source
 if TYPE_CHECKING:
     from damt_bench.datasets.corpus import Parallel, Text
     from damt_bench.datasets.errors import InputError
+    from damt_bench.datasets.glossary import Glossary, count_in
     from damt_bench.datasets.task_data import Resource
+    from damt_bench.datasets.writing import words
     from damt_bench.methods.core.combined import (
         Combined,
         MixedSystem,
@@ -84,6 +86,7 @@ __all__ = [
     "Denoise",
     "Domain",
     "Feeding",
+    "Glossary",
     "Ibt",
     "InputError",
     "Judge",
@@ -127,6 +130,7 @@ __all__ = [
     "back_translate_words",
     "best_on_dev",
     "concatenate",
+    "count_in",
     "fit_mixture",
     "fitting_step",
     "induce_lexicon",
@@ -145,6 +149,7 @@ __all__ = [
     "subword_model",
     "take",
     "train_vectors",
+    "words",
 ]
 
 

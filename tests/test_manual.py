@@ -26,7 +26,7 @@ def test_the_table_of_methods_is_the_registrys(cli):
 
 
 def test_every_setting_and_study_is_described():
-    manual = read("docs/settings.md") + read("docs/phrase-based.md")
+    manual = read("docs/settings.md") + read("docs/phrase-based.md") + read("docs/prompting.md")
     keys = [
         re.sub("^(pretraining|base|adaptation)[.]", "", key)
         for key in flattened(Settings().model_dump())

@@ -23,6 +23,7 @@ PARTS = {
     "prepared": "corpora, cleaned and split",
     "subsets": "subsets for curves",
     "statistics": "sentence statistics of `compare`",
+    "answers": "what models and services answered: never pruned",
     "timings": "measurements for --dry-run",
 }
 _DATA = ("prepared", "subsets", "statistics", "timings")

@@ -12,6 +12,10 @@ from damt_bench.datasets.files import replacing
 from damt_bench.methods.core.neural_system import NeuralSystem
 from damt_bench.methods.core.system import EXPORTED, OWN_FORMAT, System
 from damt_bench.methods.engines.neural.batches import Route
+from damt_bench.methods.engines.neural.networks.causal.causal_backbone import (
+    CausalBackbone,
+    is_causal,
+)
 from damt_bench.methods.engines.neural.networks.checkpoint import read_object
 from damt_bench.methods.engines.neural.networks.hugging_face.hf_backbone import HuggingFaceBackbone
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
@@ -45,6 +49,8 @@ class Export(BaseModel):
     """What it holds of the text that it was trained on. Version 1 does not say."""
     format: str = OWN_FORMAT
     search: Search | None = None
+    protect_tags: bool = False
+    """Whether it was scored with its tags and placeholders protected."""
 
     @model_validator(mode="before")
     @classmethod
@@ -65,7 +71,15 @@ def is_export(folder: Path) -> bool:
     return (folder / MANIFEST).is_file()
 
 
-def write_export(stored: Path, row: ResultRow, folder: Path, form: str | None = None) -> Export:
+def write_export(
+    stored: Path,
+    row: ResultRow,
+    folder: Path,
+    form: str | None = None,
+    *,
+    protect_tags: bool = False,
+    with_memory: bool = False,
+) -> Export:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} already holds something. Name a new or empty folder.")
     if folder.resolve().is_relative_to(stored.resolve()):
@@ -74,7 +88,13 @@ def write_export(stored: Path, row: ResultRow, folder: Path, form: str | None = 
     if form not in (None, *system.formats()):
         formats = " or ".join(system.formats())
         raise InputError(f"{row.label} cannot be exported as {form}. Choose --format {formats}.")
+    if system.holds_memory() and not with_memory:
+        raise InputError(
+            f"{row.label} holds your in-domain sentences word for word, and so would its export. "
+            "Add --with-memory if whoever gets it may read them."
+        )
     export = Export(
+        protect_tags=protect_tags,
         format=form or system.formats()[0],
         training_text=system.training_text(),
         written_by=f"damt-bench {metadata.version('damt-bench')}",
@@ -121,5 +141,6 @@ def load_exported_system(folder: Path, export: Export) -> System:
     if (search := export.search) is None:
         return load_stored_system(folder / EXPORTED)
     with refusing_damage(folder):
-        backbone = HuggingFaceBackbone.load(folder)
+        causal = is_causal(read_object(folder / "config.json"))
+        backbone = (CausalBackbone if causal else HuggingFaceBackbone).load(folder)
     return NeuralSystem(backbone, search.route, search.decoding, search.seed)

@@ -175,6 +175,8 @@ def _texts(task: TaskData) -> Iterator[tuple[str, Text]]:
             for number, text in enumerate(value.further_references, 2):
                 yield f"{name}-reference-{number}", text
             value = value.pairs
+        if field.name == "glossary" and not len(value):
+            continue
         if isinstance(value, Parallel):
             yield f"{name}-source", value.source
             yield f"{name}-target", value.target

@@ -1,5 +1,6 @@
 """Finding and loading the systems of a run folder."""
 
+import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -55,6 +56,11 @@ def system_folder(folder: RunFolder, row: ResultRow) -> Path:
     return folder.system_path(
         row.pair, row.out_domain, row.in_domain, row.label, row.seed, row.size
     )
+
+
+def protects_tags(folder: RunFolder, row: ResultRow) -> bool:
+    """As the row was scored. The first release did not."""
+    return bool((folder.manifest.settings | json.loads(row.options)).get("protect_tags"))
 
 
 def load_stored_system(path: Path) -> System:

@@ -56,7 +56,7 @@ class HuggingFaceFamily(Family):
                 cure = f"Write xlm:{name}." if kind == "xlm" else "Choose one of those."
                 raise InputError(
                     f"{name} is a model of type {kind}, and hf: runs Marian, mBART, M2M, NLLB and "
-                    f"T5. {cure}"
+                    f"T5, or one causal language model alone. {cure}"
                 )
 
     def initial(self, workspace: "Workspace") -> Step[Backbone]:

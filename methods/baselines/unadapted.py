@@ -20,4 +20,6 @@ class Unadapted(Method):
     departures = "It is trained in both directions, so that it can also back-translate."
 
     def build(self, task: Task, workspace: Workspace) -> Step[System]:
+        if workspace.settings.prompting.endpoint and not workspace.has_base:
+            return workspace.prompt()
         return workspace.neural_system(workspace.base())

@@ -21,9 +21,14 @@ class Combined(System):
     """A system that is saved field by field."""
 
     def training_text(self) -> list[str]:
+        return list(dict.fromkeys(held for it in self._parts() for held in it.training_text()))
+
+    def holds_memory(self) -> bool:
+        return any(part.holds_memory() for part in self._parts())
+
+    def _parts(self) -> list[System]:
         fields = (it if isinstance(it, list) else [it] for it in vars(self).values())
-        parts = [part for field in fields for part in field if isinstance(part, System)]
-        return list(dict.fromkeys(held for part in parts for held in part.training_text()))
+        return [part for field in fields for part in field if isinstance(part, System)]
 
     def save(self, folder: Path) -> None:
         save_value(vars(self), folder)

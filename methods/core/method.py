@@ -30,6 +30,8 @@ class Method(ABC):
     """Set by a method that its backbone defines. It then takes the place of the run's."""
     start: ClassVar[Literal["base", "pretrained"] | None] = None
     """Set by a method that its starting weights define. They take the place of the run's."""
+    external: ClassVar[bool] = False
+    """Whether it wraps an outside system, of unknown training data, whose output costs money."""
     Options: ClassVar[type[Options]] = Options
 
     def __init__(self, options: Any = None) -> None:

@@ -49,6 +49,15 @@ def admit(kind: type) -> None:
         forget_sources()  # Its module may be running again.
 
 
+def note_displaced(what: str, name: str, plugin: type) -> None:
+    place = f"{plugin.__module__.removeprefix(PLUGIN_PREFIX)}.{plugin.__qualname__}"
+    print(
+        f"Note: your {place} is used in place of the built-in {what} {name}. "
+        "Rename yours to have both.",
+        file=sys.stderr,
+    )
+
+
 def is_admitted(kind: type) -> bool:
     return kind in _admitted.get(kind.__module__, ())
 

@@ -15,7 +15,13 @@ from damt_bench.datasets.task_data import Resource
 from damt_bench.methods.core.family import Family
 from damt_bench.methods.core.keys.code_version import is_ours
 from damt_bench.methods.core.method import Method
-from damt_bench.methods.core.plugins import NameClashError, admit, is_admitted, load_entry_points
+from damt_bench.methods.core.plugins import (
+    NameClashError,
+    admit,
+    is_admitted,
+    load_entry_points,
+    note_displaced,
+)
 from damt_bench.methods.engines.options import Options
 
 ENTRY_POINTS = "damt_bench.methods"
@@ -23,15 +29,25 @@ _BACKBONES = {
     "transformer": "transformer_family:TransformerFamily",
     "rnn": "rnn_family:RnnFamily",
     "xlm": "xlm_family:XlmFamily",
-    "hf": "hf_family:HuggingFaceFamily",
+    "hf": "causal_family:hugging_face_family",
 }
-_FOLDERS = ("baselines", "monolingual", "selection", "interpolation", "phrase_based")
+_FOLDERS = ("baselines", "monolingual", "selection", "interpolation", "phrase_based", "prompting")
+# Plugins of the first release could not take these names. Any other built-in may be younger than
+# a plugin of the same name, and gives way to it.
+_FIRST_RELEASE = re.compile(
+    r"axelrod|back|concat|continue|copy|dafe|dali|finetune|ibt(\+src)?(\+back)?|in-only|knn|lora"
+    r"|interp-(fillup|linear|loglinear|weights)|lm-fusion|mixed-finetune|moore-lewis|multitask"
+    r"|pb-(best|concat|fillup|in|linear-n|linear2|(lm-)?(loglinear|select)|lm-linear|out)"
+    r"|(random|tfidf)-select|rnn\+pb-back|source|supervised|tagged-back|unadapted"
+)
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9+_-]{0,99}")
 
 Registered = TypeVar("Registered", bound=type[Method])
 
 
 _methods: dict[str, type[Method]] = {}
+_displaced: dict[str, type[Method]] = {}
+"""Built-in methods that gave way to a plugin, and come back if it goes."""
 
 
 def register(method: Registered) -> Registered:
@@ -40,13 +56,17 @@ def register(method: Registered) -> Registered:
         raise InputError(f"{_place(method)} needs {lack}.")
     if not is_ours(method.__module__):
         _load_built_in()
-    for name, known in _methods.items():
+    for name, known in _registered().items():
         # Names become file names, and some file systems ignore case.
-        is_other = _place(known) != _place(method) and is_admitted(known)
-        if name.casefold() == method.name.casefold() and is_other:
+        if name.casefold() != method.name.casefold() or _place(known) == _place(method):
+            continue
+        if not is_ours(known.__module__) or _FIRST_RELEASE.fullmatch(name):
             raise NameClashError(
                 f"{_place(method)} and {_place(known)} are both named {name!r}. Rename one."
             )
+        _displaced[name] = known
+        _methods.pop(name, None)
+        note_displaced("method", name, method)
     admit(method)
     _methods[method.name] = method
     return method
@@ -54,7 +74,13 @@ def register(method: Registered) -> Registered:
 
 def all_methods() -> dict[str, type[Method]]:
     _load_installed()
-    return {name: method for name, method in _methods.items() if is_admitted(method)}
+    return _registered()
+
+
+def _registered() -> dict[str, type[Method]]:
+    found = {name: method for name, method in _methods.items() if is_admitted(method)}
+    taken = {name.casefold() for name in found}
+    return found | {name: method for name, method in _displaced.items() if name not in taken}
 
 
 def method_named(name: str) -> type[Method]:

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field, PositiveInt
 
+from damt_bench.methods.engines.chat.prompting_settings import PromptingSettings
 from damt_bench.methods.engines.criterion import Criterion
 from damt_bench.methods.engines.neural.neural_settings import (
     DecodingSettings,
@@ -34,3 +35,5 @@ class Settings(Options):
     decoding: DecodingSettings = Field(default_factory=DecodingSettings)
     criterion: Criterion = Field(default_factory=Criterion)
     phrase: PhraseSettings = Field(default_factory=PhraseSettings)
+    prompting: PromptingSettings = Field(default_factory=PromptingSettings)
+    protect_tags: bool = True

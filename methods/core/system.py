@@ -34,6 +34,10 @@ class System(ABC):
         """A sentence on each thing of the training text that a saved copy holds."""
         return ["Not stated by its plugin. Take it to hold all the text that it read."]
 
+    def holds_memory(self) -> bool:
+        """Whether a saved copy holds training sentences as they are. Exporting it needs a flag."""
+        return False
+
     def formats(self) -> tuple[str, ...]:
         """What it can be exported as. The first is the default."""
         return (OWN_FORMAT,)

@@ -19,6 +19,7 @@ _RESOURCES = {
     "extra_mono_source": Resource.EXTRA_MONO,
     "extra_mono_target": Resource.EXTRA_MONO,
     "selection_pool": Resource.SELECTION_POOL,
+    "glossary": Resource.GLOSSARY,
 }
 
 
@@ -46,6 +47,7 @@ class Task:
     extra_mono_source: Given[Text]
     extra_mono_target: Given[Text]
     selection_pool: Given[Parallel]
+    glossary: Given[Parallel]
 
     def __init__(self, data: TaskData, reader: str, declared: Set[Resource]) -> None:
         self.pair, self.out_domain, self.in_domain = data.pair, data.out_domain, data.in_domain

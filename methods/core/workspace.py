@@ -8,14 +8,20 @@ from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.task_data import Resource, TaskData
 from damt_bench.methods.core import training_steps
+from damt_bench.methods.core.external_system import ExternalSystem
 from damt_bench.methods.core.family import UntrainedFamily
 from damt_bench.methods.core.method import Method
+from damt_bench.methods.core.prompted_system import PromptedSystem, back_translate_by_prompt
+from damt_bench.methods.core.prompting_steps import prompt_backbone
 from damt_bench.methods.core.registry import family_of, method_named
 from damt_bench.methods.core.reversed_task import ReversedTask
 from damt_bench.methods.core.run_settings import Settings
 from damt_bench.methods.core.step import Given, Lazy, Step
 from damt_bench.methods.core.system import System, translate_text
+from damt_bench.methods.core.tag_protection import translate_protected
 from damt_bench.methods.core.task import Task
+from damt_bench.methods.engines.chat.endpoint import Endpoint
+from damt_bench.methods.engines.chat.prompter import Prompter
 from damt_bench.methods.engines.criterion import Judge
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.batches import Domain, Route
@@ -95,6 +101,11 @@ class Workspace:
             self._building.pop()
         if not isinstance(built, Step):
             raise InputError(f"The `build` of {name} must return a step of the workspace.")
+        if kind.external:
+            label = f"{name}: store its answers"
+            return self.step(
+                ExternalSystem.around, Lazy(built), label=label, seeded=False, gpu=built.gpu
+            )
         return built
 
     def choose(
@@ -126,7 +137,43 @@ class Workspace:
         """Source-language text, translated by a system."""
         label = label or self._label("translate")
         inputs = (system, text, self.pair.target)
-        return self.step(translate_text, *inputs, label=label, seeded=system.varies, gpu=system.gpu)
+        function = translate_protected if self.settings.protect_tags else translate_text
+        return self.step(function, *inputs, label=label, seeded=system.varies, gpu=system.gpu)
+
+    def prompt(
+        self,
+        pairs: Step[Parallel] | None = None,
+        examples: int = 3,
+        *,
+        draw: int | None = None,
+        glossary: Step[Parallel] | None = None,
+    ) -> Step[System]:
+        """The run's language model, shown the nearest of the pairs, or a numbered random `draw`."""
+        prompter = Prompter(*self.pair.languages, pairs, examples, draw, glossary)
+        settings, label = self.settings.prompting, self._label("assemble")
+        if "prompts" in self._family.meets:
+            model = (Lazy(self.base()), self.settings.decoding, settings.max_tokens)
+            return self.step(prompt_backbone, *model, prompter, label=label, seeded=False, gpu=True)
+        if not settings.endpoint:
+            raise InputError(
+                f"{self._building[0] if self._building else 'This'} needs a language model. Name "
+                "a causal one with --backbone hf:NAME, or a server with "
+                "--set prompting.endpoint=http://localhost:8080/v1."
+            )
+        return self.step(PromptedSystem, Endpoint.of(settings), prompter, label=label, seeded=False)
+
+    def back_translate_by_prompt(self, text: Step[Text], most: int) -> Step[Parallel]:
+        """Up to `most` target-language lines, paired with the language model's translation."""
+        system = self.reversed().prompt()
+        inputs, label = (system, text, most), "back-translate by prompt"
+        return self.step(
+            back_translate_by_prompt, *inputs, label=label, seeded=False, gpu=system.gpu
+        )
+
+    @property
+    def has_base(self) -> bool:
+        """Whether the backbone translates already, or has out-of-domain pairs to learn from."""
+        return self._family.arrives == "translating" or bool(len(self._shared.out_parallel.value))
 
     def back_translate(self, text: Step[Text], temperature: float = 0.0) -> Step[Parallel]:
         """Target-language text, paired with the base model's translation of it.
@@ -164,12 +211,16 @@ class Workspace:
         start: Step[Backbone] | None = None,
         modifier: Modifier | None = None,
         domain: Domain = "in",
+        dev: Step[Parallel] | None = None,
     ) -> Step[Backbone]:
-        """The weights that `adapt` decodes with: the best by the run's criterion."""
+        """The weights that `adapt` decodes with: the best by the run's criterion.
+
+        `dev` is the criterion's pairs as the model will be given them, if that differs.
+        """
         if start is None:
             start = self.base() if self.settings.start == "base" else self.pretrained()
         inside = self.settings.criterion.data == "in-dev"
-        validation = self._validation(self.dev, domain if inside else "out")
+        validation = self._validation(dev or self.dev, domain if inside else "out")
         return self._train(start, objectives, "adaptation", validation, modifier)
 
     def train_afresh(

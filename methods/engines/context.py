@@ -56,6 +56,8 @@ class StepContext:
     """Set while the step watches `stop_requested`; otherwise it is ended at once."""
     device: str = "cpu"
     """What its work ran on."""
+    cache: Path | None = None
+    """That of its run, which a worker's own environment may not name."""
     _origins: tuple[float, float] = field(default_factory=lambda: _clocks())
 
     @property

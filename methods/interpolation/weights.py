@@ -26,7 +26,7 @@ def average(
     def merged_at(weight: float) -> NeuralSystem:
         for name, tensor in merged.backbone.state_dict().items():
             if tensor.is_floating_point():
-                tensor.copy_(first[name].lerp(last[name], weight))
+                tensor.copy_(first[name].float().lerp(last[name].float(), weight))
         return merged
 
     def outputs_at(weight: float) -> list[str]:

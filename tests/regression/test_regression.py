@@ -11,6 +11,10 @@ from damt_bench.methods.engines.neural.decoding.generation import Generated
 
 EXPECTED = Path(__file__).with_name("expected.json")
 SMOKE = ("--suite", "fixture", "--preset", "smoke")
+# tests/methods covers these. The fixture has no glossary and no language model, and on it the
+# other two score as `unadapted` does, so that no expectation could tell them from it.
+EXEMPT = ("prompt", "inline-terms", "fuzzy-match", "self-train")
+METHODS = {name for name in all_methods() if not name.startswith(EXEMPT)}
 
 
 def expectations_for(methods, path):
@@ -22,12 +26,12 @@ def expectations_for(methods, path):
 
 
 def test_every_method_has_an_expectation():
-    assert {it["system"] for it in json.loads(EXPECTED.read_text())["scores"]} == set(all_methods())
+    assert {it["system"] for it in json.loads(EXPECTED.read_text())["scores"]} == METHODS
 
 
 def test_every_method_scores_as_expected(cli, tmp_path):
     absent = {m for m, module in MODULE_OF_METHOD.items() if not importlib.util.find_spec(module)}
-    methods = sorted(all_methods().keys() - absent)
+    methods = sorted(METHODS - absent)
     trained = cli("run", *SMOKE, "--methods", ",".join(methods), "--out", tmp_path / "run")
     assert trained.code == 0, trained.err
     expected = expectations_for(methods, tmp_path / "expected.json")

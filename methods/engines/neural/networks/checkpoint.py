@@ -16,7 +16,7 @@ from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.files import file_digest
 from damt_bench.methods.engines.context import StepError
 
-_READ = ("*.json", "*.model", "*.spm", "*.txt", "model*.safetensors")
+_READ = ("*.json", "*.model", "*.spm", "*.txt", "*.jinja", "model*.safetensors")
 _WEIGHTS = re.compile(r"model(-\d+-of-\d+)?\.safetensors")
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?(@.+)?")
 _CONVERTER = "SFconvertbot"  # Hugging Face's own account, which transformers trusts too.

@@ -63,6 +63,9 @@ class Optimiser:
     def __init__(self, backbone: Backbone, settings: TrainingSettings) -> None:
         self._settings, self._device = settings, backbone.device
         self.parameters: list[Tensor] = [p for p in backbone.parameters() if p.requires_grad]
+        for parameter in self.parameters:  # In 16 bits, a small step would be rounded away.
+            if parameter.element_size() < 4:
+                parameter.data = parameter.data.float()
         suited = backbone.hidden_matrices() if settings.optimiser == "muon" else []
         matrices = {id(matrix) for matrix in suited}
         by_shape, self._others = defaultdict(list), []

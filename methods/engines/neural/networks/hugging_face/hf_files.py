@@ -35,14 +35,20 @@ def open_tokenizer(folder: Path) -> Any:
         )
 
 
-def open_model(folder: Path) -> Any:
+def open_model(folder: Path, causal: bool = False) -> Any:
     kind, weights = read_object(folder / "config.json")["model_type"], read_weights(folder)
     with _transformers(folder) as transformers, torch.random.fork_rng(devices=[]):
-        architecture = getattr(transformers, ARCHITECTURES[kind])
+        if causal:
+            architecture = transformers.MODEL_FOR_CAUSAL_LM_MAPPING[
+                transformers.CONFIG_MAPPING[kind]
+            ]
+            dtype = max(weights.values(), key=torch.numel).dtype
+        else:
+            architecture, dtype = getattr(transformers, ARCHITECTURES[kind]), torch.float32
         config = architecture.config_class.from_pretrained(folder)
         # Given the folder, transformers would follow an index or an adapter to any file.
         model, loading = architecture.from_pretrained(
-            None, config=config, state_dict=weights, dtype=torch.float32, output_loading_info=True
+            None, config=config, state_dict=weights, dtype=dtype, output_loading_info=True
         )
         if (folder / "generation_config.json").is_file():
             model.generation_config = transformers.GenerationConfig.from_pretrained(folder)

@@ -1,0 +1,1 @@
+"""Asking a language model to translate, here or at an endpoint."""

@@ -1,0 +1,1 @@
+"""Methods that prompt a language model, and train nothing."""
