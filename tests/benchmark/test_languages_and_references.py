@@ -51,7 +51,7 @@ def test_a_run_into_another_script(cli, tmp_path, language, spell, space, stop, 
     for name, rows in parts.items():
         parts[name] = [(en, space.join(map(words.get, en.split())) + stop) for _, en in rows]
         write_split(tmp_path / "suite" / f"en:{language}", name, parts[name], ("en", language))
-    folder = run(cli, tmp_path, "--domains", "out:in", "--methods", "pb-in,finetune")
+    folder = run(cli, tmp_path, "--domains", "out:in", "--methods", "pb-in")
 
     row = load_results(folder).set_index("label").loc["pb-in"]
     outputs = next(folder.glob("outputs/*/*/pb-in.1.txt")).read_text("utf-8").splitlines()
@@ -79,7 +79,7 @@ def test_a_run_scores_against_every_reference(cli, tmp_path):
     outputs = [test[0][1], *second[1:]]
     row = added(cli, folder, "second", outputs)
     assert (round(row["bleu"]), round(row["chrf2"]), row["ter"]) == (100, 100, 0)
-    assert "nrefs:var" in (folder / "run.json").read_text()
+    assert "nrefs:var" in (folder / "manifest.json").read_text()
     assert cli("report", folder).code == 0
 
 

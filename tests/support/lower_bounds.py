@@ -7,7 +7,8 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
-EXTRAS = ("dali", "hf", "parquet")
+# The others need later versions of some of the plain install's packages.
+EXTRAS = ("dali", "parquet")
 
 
 def oldest():
