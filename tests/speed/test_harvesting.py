@@ -1,12 +1,13 @@
 """Aligning and crawling with the real encoder: time, memory, and how much is right.
 
+DAMT_BENCH_CORPORA=news/train aligns longer sentences.
 The crawl needs DAMT_BENCH_HANDBOOK, the folder `html` of Debian's package debian-handbook.
 """
 
 import os
+import random
 import subprocess
 import sys
-from itertools import chain
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,7 @@ from handbook import Handbook
 from websites import website
 
 SIZES = (2_000, 20_000)
-CORPORA = ("news/train", "ted/train", "it/train", "tatoeba/all")
+CORPORA = os.environ.get("DAMT_BENCH_CORPORA", "tatoeba/all,it/train").split(",")
 
 
 def measured(*arguments, output):
@@ -28,15 +29,13 @@ def measured(*arguments, output):
 
 
 def mixed_pairs(shared):
-    """Runs of 50 from each corpus in turn, so that every size has the same kind of text."""
-    corpora = []
+    """Shuffled, so that every size has the same kind of text."""
+    pairs = []
     for name in CORPORA:
         paths = (shared / f"corpora/de-en/{name}.{language}" for language in ("de", "en"))
         sides = ([" ".join(it.split()) for it in p.read_text("utf-8").split("\n")] for p in paths)
-        pairs = list(zip(*sides, strict=True))[:-1]
-        corpora.append(pairs[::3] if "tatoeba" in name else pairs)  # It is sorted, with variants.
-    runs = (pairs[start : start + 50] for start in range(0, 5_000, 50) for pairs in corpora)
-    return list(chain.from_iterable(runs))
+        pairs += list(zip(*sides, strict=True))[:-1]
+    return random.Random(1).sample(pairs, max(SIZES))
 
 
 def test_alignment_is_linear_and_fits_in_memory(benchmark, shared, tmp_path):

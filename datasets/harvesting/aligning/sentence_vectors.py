@@ -1,8 +1,9 @@
 """Multilingual vectors of sentences, and of the tokens in them."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import IO, Protocol
+from typing import IO, Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,7 +56,7 @@ class PretrainedEncoder:
         import torch
         from sentence_transformers.util import batch_to_device
 
-        with torch.inference_mode():
+        with torch.inference_mode(), _without_onednn():
             inputs = batch_to_device(self._model.preprocess(sentences), self._model.device)
             output = self._model.eval()(inputs)
         layers = output["all_layer_embeddings"]
@@ -70,7 +71,10 @@ class PretrainedEncoder:
 
 
 class VectorSpool:
-    """Encodes each sentence once. Its tokens, thirty times its own vector, wait in a file."""
+    """Encodes each sentence once, and keeps its vectors in a file.
+
+    In memory, even the small ones would lie between the model's buffers and fragment the heap.
+    """
 
     def __init__(
         self,
@@ -79,41 +83,61 @@ class VectorSpool:
         progress: Callable[[int], None] = lambda sentences: None,
     ) -> None:
         self._encoder, self._file, self._progress = encoder, file, progress
-        self._vectors: dict[str, Floats] = {}
-        self._places: dict[str, tuple[int, int, Integers]] = {}
+        self._places: dict[str, tuple[int, int]] = {}
+        """Where a sentence's vector starts, and how many tokens follow it."""
+        self._sentence_width = self._token_width = 0
 
     def make_room(self) -> None:
         """Call between documents: it may forget all sentences."""
-        if len(self._vectors) > _MOST_KEPT_SENTENCES:
-            self._vectors.clear()
+        if len(self._places) > _MOST_KEPT_SENTENCES:
             self._places.clear()
             self._file.truncate(0)
 
     def add(self, sentences: Iterable[str]) -> None:
-        for batch in _batches(set(sentences).difference(self._vectors)):
+        for batch in _batches(set(sentences).difference(self._places)):
             for sentence, encoded in zip(batch, self._encoder(batch), strict=True):
-                place = self._file.seek(0, 2)
-                size = self._file.write(encoded.tokens.astype(np.float16).tobytes())
-                self._vectors[sentence] = unit(encoded.sentence)
-                self._places[sentence] = place, size, encoded.token_ids
+                self._sentence_width = len(encoded.sentence)
+                count, self._token_width = encoded.tokens.shape
+                self._places[sentence] = self._file.seek(0, 2), count
+                self._file.write(unit(encoded.sentence).astype(np.float32).tobytes())
+                self._file.write(encoded.token_ids.astype(np.int64).tobytes())
+                self._file.write(encoded.tokens.astype(np.float16).tobytes())
             self._progress(len(batch))
 
     def sentences(self, sentences: Sequence[str]) -> Floats:
         """A row of length 1 for each."""
         self.add(sentences)
-        return np.stack([self._vectors[sentence] for sentence in sentences])
+        vectors = np.empty((len(sentences), self._sentence_width), np.float32)
+        for row, sentence in enumerate(sentences):
+            self._file.seek(self._places[sentence][0])
+            vectors[row] = self._read(np.float32, self._sentence_width)
+        return vectors
 
     def tokens(self, sentences: Sequence[str]) -> tuple[Floats, Integers, Integers]:
         """All their tokens' vectors and ids, and where each sentence starts and the last ends."""
-        packed, ids = bytearray(), []
+        ids, vectors = [], []
         for sentence in sentences:
-            place, size, token_ids = self._places[sentence]
-            self._file.seek(place)
-            packed += self._file.read(size)
-            ids.append(token_ids)
+            place, count = self._places[sentence]
+            self._file.seek(place + np.float32().nbytes * self._sentence_width)
+            ids.append(self._read(np.int64, count))
+            vectors.append(self._read(np.float16, count * self._token_width).reshape(count, -1))
         starts = np.cumsum([0, *map(len, ids)])
-        vectors = np.frombuffer(packed, np.float16).reshape(starts[-1], -1).astype(np.float32)
-        return vectors, np.concatenate(ids), starts
+        return np.concatenate(vectors, dtype=np.float32), np.concatenate(ids), starts
+
+    def _read(self, kind: type[np.generic], count: int) -> NDArray[Any]:
+        return np.frombuffer(self._file.read(count * np.dtype(kind).itemsize), kind)
+
+
+@contextmanager
+def _without_onednn() -> Iterator[None]:
+    """It gains nothing here, and keeps a kernel in memory for each shape of batch."""
+    from torch.backends import mkldnn
+
+    before, mkldnn.enabled = mkldnn.enabled, False  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        mkldnn.enabled = before
 
 
 def _batches(sentences: Iterable[str]) -> Iterator[list[str]]:

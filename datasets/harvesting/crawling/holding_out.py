@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -21,9 +21,9 @@ _SPLIT_NAMES = {Part.A: "train", Part.B: "train", Part.DEV: "dev", Part.TEST: "t
 class CrawledDomain:
     unit: Literal["site", "page", "sentence"]
     """What is held out whole: the first of these that there are enough of."""
-    rows: dict[str, list[Row]] = field(default_factory=dict)
+    rows: dict[str, list[Row]]
     """By `train`, `dev`, `test` or `mono.LANGUAGE`. The group is the site."""
-    dropped: Counter[str] = field(default_factory=Counter)
+    dropped: Counter[str]
     """Of the pairs and lines that alignment gave."""
 
 
@@ -40,16 +40,20 @@ def hold_out(sites: Sequence[SiteHarvest], pair: Pair) -> CrawledDomain:
     pairs = _distinct_pairs(sites, pair, dropped)
     by_site = _cut(pairs, by_site=True).by_group
     chosen, held = _cut(pairs, by_site), set[str]()
-    domain = CrawledDomain("site" if by_site else "page" if chosen.by_group else "sentence")
-    domain.dropped = dropped
+    splits: dict[str, list[Row]] = {name: [] for name in _SPLIT_NAMES.values()}
     for placed, part in zip(pairs, chosen.parts.tolist(), strict=True):
         if part == Part.UNUSED:
             dropped["left over from a held-out group"] += 1
         else:
-            domain.rows.setdefault(_SPLIT_NAMES[part], []).append(placed.row)
+            splits[_SPLIT_NAMES[part]].append(placed.row)
         if chosen.by_group and part not in (Part.A, Part.B):
             held.add(placed.unit(by_site))
 
+    domain = CrawledDomain(
+        "site" if by_site else "page" if chosen.by_group else "sentence",
+        {name: rows for name, rows in splits.items() if rows},
+        dropped,
+    )
     for side, language in enumerate(pair.languages):
         label, lines, theirs = f"mono.{language}", [], set[bytes]()
         for site in sites:
