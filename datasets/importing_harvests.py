@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from damt_bench.datasets.errors import InputError
@@ -133,7 +134,8 @@ class CrawlImport:
 
     def _present(self) -> list[Path]:
         names = [PAGES_FILE, *(name for names in self._targets().values() for name in names)]
-        return list(filter(None, map(self.folder.file, names)))
+        further = chain(*self.folder.further("dev"), *self.folder.further("test"))
+        return [*filter(None, map(self.folder.file, names)), *further]
 
     def _files(self, domain: CrawledDomain) -> Iterator[tuple[str, Iterable[str]]]:
         for target, rows in domain.rows.items():
