@@ -180,7 +180,7 @@ def _best_trial(
         built.setdefault(system.key, (name, system))
     if len(built) == 1:
         return system
-    if not len(workspace.dev.value):
+    if not workspace.has_dev:
         raise InputError(f"The grid of {row.label} needs a dev set, and this task has none.")
     return workspace.choose(dict(built.values()))
 

@@ -1,11 +1,11 @@
 """The functions behind the workspace's steps."""
 
 from collections.abc import Mapping, Sequence
-from itertools import compress
 
 import torch
 
 from damt_bench.datasets.corpus import Parallel, Text
+from damt_bench.datasets.languages import Pair
 from damt_bench.methods.core.neural_system import NeuralSystem
 from damt_bench.methods.core.step import Failed
 from damt_bench.methods.core.system import System
@@ -19,7 +19,8 @@ from damt_bench.methods.engines.neural.neural_settings import DecodingSettings, 
 from damt_bench.methods.engines.neural.training.low_rank import Adapter, LowRank
 from damt_bench.methods.engines.neural.training.modifier import Modifier
 from damt_bench.methods.engines.neural.training.objectives import Objective
-from damt_bench.methods.engines.neural.training.trainer import Trainer, Validation
+from damt_bench.methods.engines.neural.training.trainer import Trainer
+from damt_bench.methods.engines.neural.training.validation import Validation
 from damt_bench.methods.engines.stored_values import Stored
 
 
@@ -30,13 +31,16 @@ def train(
     validation: Validation | None,
     modifier: Modifier,
     phase: int,
+    real: Parallel | None = None,
+    scored: Pair | None = None,
 ) -> Backbone | Adapter:
     backbone = start.load()
     torch.manual_seed(step_context().seed)
     modifier.before(backbone)
     if validation and not len(validation.dev):
         validation = None
-    Trainer(backbone.to(best_device()), objectives, settings, validation, phase).train()
+    backbone.to(best_device())
+    Trainer(backbone, objectives, settings, validation, phase, real, scored).train()
     if isinstance(modifier, LowRank):
         return Adapter.of(start, modifier, backbone)
     modifier.after(backbone)
@@ -53,8 +57,8 @@ def assemble(
 
 def back_translate(
     backbone: Backbone, text: Text, into: str, decoding: DecodingSettings, dev: Parallel | None
-) -> Parallel:
-    """Without the lines whose translation loops, reaches its length limit or is empty."""
+) -> Text:
+    """Blank where a translation loops or reaches its length limit."""
     context, route = step_context(), Route(text.language, into)
     decoding = with_measured_ratio(decoding, backbone, route, dev)
     backbone.to(best_device())
@@ -66,19 +70,11 @@ def back_translate(
         progress=context.progress,
         abandon_loops=True,
     ).finished()
-    left_out = lines.count("")
-    context.notes["back-translated"] = len(lines)
-    context.notes["back-translated and left out as unfinished"] = left_out
-    if 2 * left_out > len(lines):
-        context.warn(
-            f"{left_out:,} of {len(lines):,} back-translations were left out, as they looped, "
-            "reached the length limit or were empty. The base model has learnt too little."
-        )
-    sources = (line.replace("\r", " ") for line in lines if line)
-    return Parallel(
-        Text.write(sources, into, context.folder),
-        Text.write(compress(text, lines), text.language, context.folder),
-    )
+    return Text.write((line.replace("\r", " ") for line in lines), into, context.folder)
+
+
+def side_of(pairs: Parallel, side: str) -> Text:
+    return pairs.source if side == "source" else pairs.target
 
 
 def pick_best(

@@ -2,14 +2,17 @@
 
 import copy
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal, TypeVar
+from dataclasses import replace
+from typing import Any, TypeVar
 
 from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.task_data import Resource, TaskData
 from damt_bench.methods.core import training_steps
 from damt_bench.methods.core.external_system import ExternalSystem
 from damt_bench.methods.core.family import UntrainedFamily
+from damt_bench.methods.core.held_out_text import hold_out
 from damt_bench.methods.core.method import Method
 from damt_bench.methods.core.prompted_system import PromptedSystem, back_translate_by_prompt
 from damt_bench.methods.core.prompting_steps import prompt_backbone
@@ -25,7 +28,8 @@ from damt_bench.methods.engines.chat.prompter import Prompter
 from damt_bench.methods.engines.criterion import Judge
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.batches import Domain, Route
-from damt_bench.methods.engines.neural.neural_settings import DecodingSettings, TrainingSettings
+from damt_bench.methods.engines.neural.decoding.lengths import for_back_translation
+from damt_bench.methods.engines.neural.neural_settings import TrainingSettings
 from damt_bench.methods.engines.neural.subword_vocabulary import SubwordVocabulary
 from damt_bench.methods.engines.neural.training.modifier import Modifier
 from damt_bench.methods.engines.neural.training.objectives import (
@@ -35,12 +39,13 @@ from damt_bench.methods.engines.neural.training.objectives import (
     Objective,
     Translate,
 )
-from damt_bench.methods.engines.neural.training.trainer import Validation
+from damt_bench.methods.engines.neural.training.trainer import PHASES, Phase
+from damt_bench.methods.engines.neural.training.validation import Validation
 from damt_bench.methods.engines.options import checked
+from damt_bench.methods.engines.pair_filter import sound_pairs
 
 Value = TypeVar("Value")
-Phase = Literal["pretraining", "base", "adaptation"]
-_PHASES: tuple[Phase, ...] = ("pretraining", "base", "adaptation")
+_ROUND_TRIP_LINES, _ROUND_TRIP_SHARE = 500, 0.1
 
 
 class Workspace:
@@ -54,6 +59,18 @@ class Workspace:
         options: Mapping[str, Mapping[str, Any]] | None = None,
     ) -> None:
         self.pair, self.settings, self.seed = data.pair, settings, seed
+        self._held_out: Text | None = None
+        if settings.criterion.data == "round-trip":
+            text = data.in_mono_target
+            count = min(_ROUND_TRIP_LINES, int(_ROUND_TRIP_SHARE * len(text)))
+            if not count:
+                raise InputError(
+                    f"criterion.data=round-trip needs ten lines or more of in-domain "
+                    f"{text.language} text, and {data.in_domain} has {len(text)}. Add some, or "
+                    "set criterion.data=last."
+                )
+            rest, self._held_out = hold_out(text, count)
+            data = replace(data, in_mono_target=rest)
         self._data = data
         self._shared = Task(data, "The shared model", set(Resource))
         self._options = options or {}
@@ -83,10 +100,39 @@ class Workspace:
         return Judge(self.dev, self.settings.criterion.metric)
 
     @property
-    def dev(self) -> Given[Parallel]:
-        """The pairs that the run's criterion chooses on."""
+    def dev(self) -> Step[Parallel]:
+        """The pairs that the run's criterion chooses on.
+
+        Those of a round trip are held-out in-domain text, and the base model's back-translation.
+        """
+        if self._held_out and not isinstance(self._shared, ReversedTask):
+            text = Given(self._held_out, Resource.IN_MONO_TARGET)
+            return self._back_translated(text, 0.0, "round trip: back-translate", strict=False)
         inside = self.settings.criterion.data == "in-dev"
         return self._shared.in_dev if inside else self._shared.out_dev
+
+    def sides(self, pairs: Step[Parallel]) -> tuple[Step[Text], Step[Text]]:
+        """The source and the target."""
+        if isinstance(pairs, Given):
+            return Given(pairs.value.source, *pairs.reads), Given(pairs.value.target, *pairs.reads)
+        source, target = (
+            self.step(training_steps.side_of, pairs, side, label=f"{side} side", seeded=False)
+            for side in ("source", "target")
+        )
+        return source, target
+
+    @property
+    def has_dev(self) -> bool:
+        return not isinstance(dev := self.dev, Given) or len(dev.value) > 0
+
+    def split(
+        self, pairs: Given[Parallel], share: float
+    ) -> tuple[Given[Parallel], Given[Parallel]]:
+        """The rest, and this share of the pairs. Each has at least one."""
+        count = min(max(1, round(share * len(pairs.value))), len(pairs.value) - 1)
+        sources, targets = hold_out(pairs.value.source, count), hold_out(pairs.value.target, count)
+        rest, held = (Given(part, *pairs.reads) for part in map(Parallel, sources, targets))
+        return rest, held
 
     def system(self, name: str, **options: Any) -> Step[System]:
         """The system of a registered method, with the run's options for it and then these."""
@@ -114,7 +160,7 @@ class Workspace:
         """The candidate with the best score by the run's criterion."""
         if not isinstance(candidates, Mapping):
             candidates = {f"candidate {n}": system for n, system in enumerate(candidates, 1)}
-        source = Given(self.dev.value.source, *self.dev.reads)
+        source = self.sides(self.dev)[0]
         outputs = {
             name: self.translate(system, source, f"{name}: translate dev")
             for name, system in candidates.items()
@@ -178,19 +224,16 @@ class Workspace:
     def back_translate(self, text: Step[Text], temperature: float = 0.0) -> Step[Parallel]:
         """Target-language text, paired with the base model's translation of it.
 
-        Lines whose translation loops or reaches its length limit are left out, and counted.
+        The pairs are filtered as by `pair_up`.
         """
-        self.require({"reverse"})
-        decoding = DecodingSettings(
-            temperature=temperature,
-            split_sentences=True,
-            batch_tokens=self.settings.decoding.batch_tokens,
-            precision=self.settings.decoding.precision,
-        )
-        # Whatever `adapt` trains on these pairs reads the criterion's dev set anyway.
-        dev = self.dev if len(self.dev.value) else self._dev_of(self.base())
-        inputs = (self.base(), text, self.pair.source, decoding, dev)
-        return self.step(training_steps.back_translate, *inputs, label="back-translate", gpu=True)
+        strict = self.settings.adaptation.filter_back_translations
+        return self._back_translated(text, temperature, "back-translate", strict)
+
+    def pair_up(self, back_translations: Step[Text], text: Step[Text]) -> Step[Parallel]:
+        """Without the empty, copied, looping and lopsided pairs, which are counted."""
+        strict = self.settings.adaptation.filter_back_translations
+        inputs = (back_translations, text, self._real_pairs(back_translations), strict)
+        return self.step(sound_pairs, *inputs, label=self._label("filter pairs"), seeded=False)
 
     def adapt(
         self,
@@ -212,16 +255,19 @@ class Workspace:
         modifier: Modifier | None = None,
         domain: Domain = "in",
         dev: Step[Parallel] | None = None,
+        epochs: float | None = None,
     ) -> Step[Backbone]:
         """The weights that `adapt` decodes with: the best by the run's criterion.
 
-        `dev` is the criterion's pairs as the model will be given them, if that differs.
+        `dev` stands in for the criterion's pairs. `epochs` applies unless the run sets its own.
         """
         if start is None:
             start = self.base() if self.settings.start == "base" else self.pretrained()
-        inside = self.settings.criterion.data == "in-dev"
-        validation = self._validation(dev or self.dev, domain if inside else "out")
-        return self._train(start, objectives, "adaptation", validation, modifier)
+        settings = self.settings.adaptation
+        settings = settings.model_copy(update={"epochs": settings.epochs or epochs})
+        validation = self._by_criterion(dev, domain, start_competes=True)
+        real = self._real_pairs(start)
+        return self._train(start, objectives, "adaptation", validation, real, modifier, settings)
 
     def train_afresh(
         self, objectives: Sequence[Objective], texts: Sequence[Step[Text]]
@@ -239,9 +285,11 @@ class Workspace:
             Lazy(self._family.drawn(self, vocabulary)),
             objectives,
             settings.base.model_copy(update={"updates": updates}),
-            Validation(self.dev, settings.criterion.metric),
+            self._by_criterion(None, "in", start_competes=False),
             Modifier(),
-            0,
+            PHASES.index("adaptation"),
+            self._real_pairs(vocabulary),
+            self._scored,
             label=self._label("train"),
             gpu=True,
         )
@@ -284,8 +332,9 @@ class Workspace:
                 "that translates, with --backbone hf:NAME."
             )
         both = [Translate(pairs, domain="out", reverse=reverse) for reverse in (False, True)]
-        validation = self._validation(self._shared.out_dev, "out", reported=False)
-        return self._train(self.pretrained(), both, "base", validation)
+        dev, settings = self._shared.out_dev, self.settings
+        validation = Validation(dev, settings.criterion.metric, "out", False, settings.decoding)
+        return self._train(self.pretrained(), both, "base", validation, dev)
 
     def reversed(self) -> "Workspace":
         """The same task and terms, for systems that translate the other way."""
@@ -311,11 +360,44 @@ class Workspace:
         other._family = family_of(other.settings.backbone)
         return other
 
-    def _validation(self, dev: Step[Parallel], domain: Domain, reported: bool = True) -> Validation:
-        metric, tokens = self.settings.criterion.metric, self.settings.decoding.batch_tokens
-        return Validation(dev, metric, domain, reported, tokens)
+    @property
+    def _scored(self) -> Pair | None:
+        return None if isinstance(self._shared, ReversedTask) else self.pair
 
-    def _dev_of(self, backbone: Step[Backbone]) -> Step[Parallel] | None:
+    def _by_criterion(
+        self, dev: Step[Parallel] | None, domain: Domain, start_competes: bool
+    ) -> Validation | None:
+        criterion, decoding = self.settings.criterion, self.settings.decoding
+        if criterion.data == "last":
+            return None
+        if criterion.data == "out-dev" and not self.has_dev:
+            raise InputError(
+                f"criterion.data=out-dev needs out-of-domain dev pairs, and {self.pair} "
+                f"{self._data.out_domain}:{self._data.in_domain} has none. Set it to round-trip "
+                "or last."
+            )
+        domain = "out" if criterion.data == "out-dev" else domain
+        return Validation(dev or self.dev, criterion.metric, domain, True, decoding, start_competes)
+
+    def _back_translated(
+        self, text: Step[Text], temperature: float, label: str, strict: bool
+    ) -> Step[Parallel]:
+        self.require({"reverse"})
+        base, own = self.base(), self.settings.decoding
+        decoding = for_back_translation(temperature, own.batch_tokens, own.precision)
+        real = self._real_pairs(base)
+        inputs = (base, text, self.pair.source, decoding, real)
+        made = self.step(training_steps.back_translate, *inputs, label=label, gpu=True)
+        label += ": filter pairs"
+        return self.step(sound_pairs, made, text, real, strict, label=label, seeded=False)
+
+    def _real_pairs(self, made: Step[Any]) -> Step[Parallel] | None:
+        """To measure lengths on: the criterion's, which training reads anyway, or else `made`'s."""
+        if self.settings.criterion.data in ("in-dev", "out-dev") and self.has_dev:
+            return self.dev
+        return self._dev_of(made)
+
+    def _dev_of(self, backbone: Step[Any]) -> Step[Parallel] | None:
         """Real pairs to measure lengths on, of a resource that the weights have read already."""
         devs = (self._shared.in_dev, self._shared.out_dev)
         return next((dev for dev in devs if len(dev.value) and dev.reads <= backbone.reads), None)
@@ -338,17 +420,22 @@ class Workspace:
         objectives: Sequence[Objective],
         phase: Phase,
         validation: Validation | None = None,
+        real: Step[Parallel] | None = None,
         modifier: Modifier | None = None,
+        settings: TrainingSettings | None = None,
     ) -> Step[Backbone]:
         modifier = modifier or Modifier()
         objectives = [objective for objective in objectives if objective.turns]
         self.require(modifier.needs().union(*(objective.needs() for objective in objectives)))
-        settings: TrainingSettings = getattr(self.settings, phase)
+        settings = settings or getattr(self.settings, phase)
+        scored = None if phase == "pretraining" else self._scored
         labels = {"pretraining": "pre-train", "base": "train the base model"}
-        inputs = (Lazy(start), objectives, settings, validation, modifier, _PHASES.index(phase))
+        inputs = (Lazy(start), objectives, settings, validation, modifier, PHASES.index(phase))
         label = labels.get(phase) or self._label("train")
         # An adapter comes back from the store as a backbone.
-        trained: Step[Any] = self.step(training_steps.train, *inputs, label=label, gpu=True)
+        trained: Step[Any] = self.step(
+            training_steps.train, *inputs, real, scored, label=label, gpu=True
+        )
         return trained
 
     def _label(self, work: str) -> str:

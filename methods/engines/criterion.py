@@ -20,7 +20,7 @@ _TITLES = {"bleu": "BLEU", "chrf2": "chrF2"}
 
 
 class Criterion(Options):
-    data: Literal["in-dev", "out-dev"] = "in-dev"
+    data: Literal["in-dev", "out-dev", "round-trip", "last"] = "in-dev"
     metric: DevMetric = "bleu"
 
 

@@ -53,7 +53,8 @@ class Dali(Method):
     def build(self, task: Task, workspace: Workspace) -> Step[System]:
         lexicon = self.lexicon(task, workspace)
         inputs = (lexicon, task.in_mono_target, task.pair.source)
-        synthetic = workspace.step(back_translate_words, *inputs, seeded=False)
+        made = workspace.step(back_translate_words, *inputs, seeded=False)
+        synthetic = workspace.pair_up(workspace.sides(made)[0], task.in_mono_target)
         system = workspace.adapt(mix_with_out_domain(synthetic, self.options, task, workspace))
         return workspace.step(keep_lexicon, system, lexicon, seeded=False, gpu=system.gpu)
 

@@ -39,14 +39,14 @@ class Pipeline:
         self.pairs = {name: self.prepare_pairs(each) for name, each in corpora.items()}
         self.texts = {name: list(map(self.prepare_target, each)) for name, each in texts.items()}
         """Each domain's text in the target language."""
-        self.references = self.prepare_target(sides(workspace.dev)[1])
+        self.references = self.prepare_target(workspace.sides(workspace.dev)[1])
         self.aligned = self.align(list(self.pairs.values()))
 
     def step(self, function: Callable[..., Value], *inputs: Any, label: str = "") -> Step[Value]:
         """A step that draws no random numbers, which all seeds therefore share."""
         return self.workspace.step(function, *inputs, label=label or None, seeded=False)
 
-    def prepare_target(self, text: Given[Text]) -> Step[Text]:
+    def prepare_target(self, text: Step[Text]) -> Step[Text]:
         return self.step(steps.truecase_text, self._tokenise_target(text), self._target_truecaser)
 
     def prepare_pairs(self, pairs: Given[Parallel]) -> Step[Parallel]:
@@ -110,7 +110,7 @@ class Pipeline:
     def _tokenise_source(self, text: Given[Text]) -> Step[Text]:
         return self.step(steps.tokenise_source, text)
 
-    def _tokenise_target(self, text: Given[Text]) -> Step[Text]:
+    def _tokenise_target(self, text: Step[Text]) -> Step[Text]:
         return self.step(steps.tokenise_target, text, self.spacing)
 
 

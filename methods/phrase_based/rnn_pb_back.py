@@ -4,7 +4,6 @@ from typing import Annotated
 
 from pydantic import Field
 
-from damt_bench.datasets.corpus import Parallel
 from damt_bench.datasets.task_data import Resource
 from damt_bench.methods.core.method import Method
 from damt_bench.methods.core.registry import register
@@ -49,6 +48,6 @@ class RnnPbBack(Method):
     def build(self, task: Task, workspace: Workspace) -> Step[System]:
         text, reverse = task.in_mono_target, workspace.reversed()
         sources = reverse.translate(reverse.system(self.options.teacher), text, "back-translate")
-        synthetic = workspace.step(Parallel, sources, text, label="pair up", seeded=False)
+        synthetic = workspace.pair_up(sources, text)
         objectives = [Translate(task.in_parallel), Translate(synthetic)]
         return workspace.train_afresh(objectives, [*sides(task.in_parallel), text])

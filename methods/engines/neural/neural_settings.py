@@ -20,6 +20,8 @@ class ModelSettings(Options):
     feed_forward: PositiveInt = 384
     heads: PositiveInt = 4
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    activation: Literal["relu", "leaky-relu"] = "relu"
+    """Of `pre-norm`. A model stored without it has ReLU."""
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:
@@ -54,6 +56,7 @@ class TrainingSettings(Options):
     evaluate_every: PositiveInt = 200
     patience: PositiveInt = 10
     generate_every: PositiveInt = 4
+    filter_back_translations: bool = True
     precision: Precision = "auto"
 
 
@@ -67,6 +70,10 @@ class DecodingSettings(Options):
     length_ratio: PositiveFloat | None = None
     """By default it is measured on real pairs."""
     length_slack: PositiveInt = 10
+    least_ratio: NonNegativeFloat | Literal["auto"] = 0.0
+    """Every preset has it measured on real pairs. A system stored without it has no least."""
+    stop: Literal["count", "bound"] = "count"
+    """When a beam search ends. Every preset has `bound`; systems stored without it, `count`."""
     split_sentences: bool = False
     """Every preset sets it. A system stored without it was scored on whole lines."""
     batch_tokens: PositiveInt = 8192

@@ -9,7 +9,7 @@ import torch
 
 from damt_bench.methods.engines.context import step_context
 from damt_bench.methods.engines.neural.batches import Route
-from damt_bench.methods.engines.neural.decoding.lengths import output_limits
+from damt_bench.methods.engines.neural.decoding.lengths import least_lengths, output_limits
 from damt_bench.methods.engines.neural.decoding.line_pieces import (
     cut_to_fit,
     final_stop,
@@ -112,6 +112,7 @@ def search_lines(
     pieces = [piece for of_line in by_line for piece in of_line]
     sources = reader.encode([piece.text for piece in pieces]).truncated(backbone.max_tokens)
     limits = output_limits(sources.lengths, decoding).clip(max=backbone.max_tokens)
+    least = np.minimum(least_lengths(sources.lengths, decoding), limits)
     beam = 1 if decoding.temperature else decoding.beam
 
     def search(rows: Integers) -> Sentences:
@@ -119,10 +120,17 @@ def search_lines(
         batch = sources.take(rows)
         with torch.inference_mode(), autocast(backbone.device, decoding.precision):
             if beam > 1:
-                return beam_search(scorer, batch, limits[rows], beam, decoding.length_penalty)
+                penalty, stop = decoding.length_penalty, decoding.stop
+                return beam_search(scorer, batch, limits[rows], beam, penalty, least[rows], stop)
             draw_seed = int(np.random.default_rng((seed, int(rows[0]))).integers(2**62))
             return greedy_search(
-                scorer, batch, limits[rows], decoding.temperature, draw_seed, abandon_loops
+                scorer,
+                batch,
+                limits[rows],
+                decoding.temperature,
+                draw_seed,
+                abandon_loops,
+                least[rows],
             )
 
     filled = np.flatnonzero([bool(piece.text) for piece in pieces])

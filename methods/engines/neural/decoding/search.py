@@ -1,7 +1,7 @@
 """Greedy, sampling and beam search over a scorer."""
 
 import math
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -23,6 +23,12 @@ def _cut_at_end(outputs: Tensor, end: int) -> Sentences:
     table = outputs.cpu().numpy()
     kept = np.cumsum(table == end, axis=1) == 0
     return Sentences(table[kept], offsets_of(kept.sum(axis=1)))
+
+
+def _least_on(device: torch.device, least: Integers | None, count: int) -> tuple[Tensor, int]:
+    """Each sentence's least length, and the greatest of them."""
+    least = np.zeros(count, np.int64) if least is None else least
+    return torch.as_tensor(least, device=device), int(least.max())
 
 
 def _best_tokens(scores: Tensor) -> Tensor:
@@ -50,10 +56,12 @@ def greedy_search(
     temperature: float = 0.0,
     seed: int = 0,
     abandon_loops: bool = False,
+    least: Integers | None = None,
 ) -> Sentences:
     """Take the best token at each step or, at a temperature above 0, draw one.
 
     With `abandon_loops`, an output that loops once it is longer than its source comes back empty.
+    No output ends before it has its `least` tokens.
     """
     scorer.start(sources)
     scores = scorer.step(None).log_probabilities
@@ -63,7 +71,10 @@ def greedy_search(
     rows = torch.arange(len(sources), device=device)  # The sentences that are still searched.
     room = torch.as_tensor(limits, device=device)
     source_lengths = torch.as_tensor(sources.lengths, device=device)
+    shortest, all_may_end = _least_on(device, least, len(sources))
     for step in range(longest):
+        if step < all_may_end:
+            scores[:, scorer.end].masked_fill_(shortest[rows] > step, -math.inf)
         tokens = _drawn_tokens(scores, temperature, random) if temperature else _best_tokens(scores)
         tokens.masked_fill_(room == 0, scorer.end)
         outputs[rows, step] = tokens
@@ -124,11 +135,18 @@ def _extend(so_far: Tensor, scores: Tensor, count: int) -> _Extensions:
 
 
 def beam_search(
-    scorer: Scorer, sources: Sentences, limits: Integers, beam: int, length_penalty: float = 1.0
+    scorer: Scorer,
+    sources: Sentences,
+    limits: Integers,
+    beam: int,
+    length_penalty: float = 1.0,
+    least: Integers | None = None,
+    stop: Literal["count", "bound"] = "bound",
 ) -> Sentences:
     """The output with the best log probability over length to the power `length_penalty`.
 
-    A sentence is done when `beam` hypotheses have finished among its `beam` best extensions.
+    By the rule `bound`, a sentence is done when no live hypothesis can overtake its best finished
+    one. By `count`, it is done when `beam` have finished among its `beam` best extensions.
     """
     scorer.start(sources)
     scores = scorer.step(None).log_probabilities  # rows by vocabulary
@@ -141,7 +159,11 @@ def beam_search(
     to_finish = torch.full_like(sentences, beam)
     so_far = torch.zeros(len(sources), 1, device=device)  # sentences by hypotheses
     prefixes = outputs[:, :0]  # rows by tokens
+    shortest, all_may_end = _least_on(device, least, len(sources))
     for step in range(longest + 1):
+        if step < all_may_end:
+            too_short = (shortest[sentences] > step).repeat_interleave(so_far.shape[1])
+            scores[:, end].masked_fill_(too_short, -math.inf)
         # At the length limit every hypothesis finishes, however unlikely that is.
         at_limit = last_steps == step
         forced, forced_place = (so_far + scores[:, end].view_as(so_far)).max(1)
@@ -156,11 +178,17 @@ def beam_search(
         best_score = torch.where(is_better, score, best_score)
         kept = outputs[sentences, :step]
         outputs[sentences, :step] = prefixes[row].where(is_better[:, None], kept)
-        to_finish = (to_finish - finishes.sum(1)).clamp_(min=0).masked_fill_(at_limit, 0)
         if step == longest:
             break
 
         live = extended.best_unfinished(beam, end)
+        if stop == "count":
+            to_finish = (to_finish - finishes.sum(1)).clamp_(min=0)
+        else:
+            # Its log probability can only fall, and its length only reach the limit.
+            at_best = live.log_probabilities[:, 0] / (last_steps + 1) ** length_penalty
+            to_finish.masked_fill_(at_best <= best_score, 0)
+        to_finish.masked_fill_(at_limit, 0)
         if _sweep_due(step, device) and len(left := to_finish.nonzero()[:, 0]) < len(sentences):
             if not len(left):
                 break

@@ -11,18 +11,21 @@ from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.methods.engines.deferred import Deferred, ready
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.batches import Activity, Batch, Domain, Route
-from damt_bench.methods.engines.neural.decoding.lengths import with_measured_ratio
-from damt_bench.methods.engines.neural.neural_settings import DecodingSettings, NoiseSettings
+from damt_bench.methods.engines.neural.decoding.lengths import (
+    for_back_translation,
+    with_measured_ratio,
+)
+from damt_bench.methods.engines.neural.neural_settings import NoiseSettings
 from damt_bench.methods.engines.neural.sentences import Sentences
 from damt_bench.methods.engines.neural.training.feeding import Feeding
 from damt_bench.methods.engines.neural.training.loss import cross_entropy
 from damt_bench.methods.engines.neural.training.noise import add_noise
+from damt_bench.methods.engines.pair_filter import PairFilter, counts_of
 
 Feed = Callable[[int], list[Batch]]
 """Gives the batch of that number, and may give some that follow it."""
 
 BACK_TRANSLATED = "back-translated on the fly"
-LEFT_OUT = "back-translated on the fly and left out as unfinished"
 
 
 @dataclass(frozen=True)
@@ -179,7 +182,7 @@ class CausalLanguageModel(_Monolingual):
 class BackTranslate(Objective):
     """Translate this text into language `through` with the current weights, and learn it back.
 
-    A sentence whose translation loops, reaches its length limit or is empty is left out.
+    A sentence whose translation is empty, unfinished, copied, looping or lopsided is left out.
     """
 
     text: Text | Deferred[Text]
@@ -200,13 +203,9 @@ class BackTranslate(Objective):
         sampler = feeding.sampler(targets)
         if sampler is None:
             return None
-        decoding = DecodingSettings(
-            temperature=self.temperature,
-            split_sentences=True,
-            # Two searches, so that two cores have work.
-            batch_tokens=int(0.55 * settings.batch_tokens * settings.generate_every),
-            precision=settings.precision,
-        )
+        # Two searches, so that two cores have work.
+        tokens = int(0.55 * settings.batch_tokens * settings.generate_every)
+        decoding = for_back_translation(self.temperature, tokens, settings.precision)
         decoding = with_measured_ratio(decoding, backbone, away, feeding.dev)
 
         def batches(number: int) -> list[Batch]:
@@ -220,8 +219,14 @@ class BackTranslate(Objective):
                 away, real, decoding, seed=seed, abandon_loops=True
             ).finished()
             sources = reader.encode(lines)
-            usable = (sources.lengths > 0) & (sources.lengths <= feeding.longest)
-            feeding.counts.update({BACK_TRANSLATED: len(lines), LEFT_OUT: int((~usable).sum())})
+            made, strict = list(zip(lines, real, strict=True)), settings.filter_back_translations
+            pair_filter = PairFilter.measured(feeding.dev, made, text.language, strict)
+            faults = [
+                "too long" if length > feeding.longest else pair_filter.fault(*pair)
+                for pair, length in zip(made, sources.lengths, strict=True)
+            ]
+            usable = np.array([fault is None for fault in faults]) & (sources.lengths > 0)
+            feeding.counts.update(counts_of(faults, BACK_TRANSLATED))
             if self.noise:
                 sources = add_noise(sources, reader, self.noise, random)
             whole = Batch(route, sources, wanted)

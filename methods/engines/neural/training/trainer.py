@@ -5,19 +5,19 @@ import math
 import time
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from damt_bench.datasets.corpus import Parallel
+from damt_bench.datasets.languages import Pair
 from damt_bench.methods.engines.context import DivergedError, Stopped, step_context
-from damt_bench.methods.engines.criterion import Judge
 from damt_bench.methods.engines.neural.backbone import Backbone
-from damt_bench.methods.engines.neural.batches import Batch, Domain, Route
-from damt_bench.methods.engines.neural.decoding.lengths import with_measured_ratio
+from damt_bench.methods.engines.neural.batches import Batch
 from damt_bench.methods.engines.neural.hardware import Threads, autocast, threads_for
-from damt_bench.methods.engines.neural.neural_settings import DecodingSettings, TrainingSettings
+from damt_bench.methods.engines.neural.neural_settings import TrainingSettings
 from damt_bench.methods.engines.neural.sentences import Sentences
 from damt_bench.methods.engines.neural.training.budget import Ration, within_epochs
 from damt_bench.methods.engines.neural.training.feeding import Feeding
@@ -28,21 +28,21 @@ from damt_bench.methods.engines.neural.training.training_state import (
     load_checkpoint,
     save_checkpoint,
 )
+from damt_bench.methods.engines.neural.training.validation import (
+    CHOSEN_UPDATE,
+    Chooser,
+    Validation,
+    has_stopped_rising,
+    is_still_rising,
+)
 
+Phase = Literal["pretraining", "base", "adaptation"]
+PHASES: tuple[Phase, ...] = ("pretraining", "base", "adaptation")
+SCORED_UPDATES = "updates in the scored direction"
 CHECKPOINT_SECONDS = 30.0
 _CHECK_LOSS_EVERY = 20  # Reading the loss makes the host wait for a GPU.
 _EMPTY_UPDATES = "updates without a batch"
 _log = logging.getLogger("damt_bench")
-
-
-@dataclass(frozen=True)
-class Validation(Judge):
-    """The judge of greedy output that stops training and picks the weights."""
-
-    domain: Domain = "in"
-    reported: bool = True
-    """Whether its scores are the learning curve of the report."""
-    batch_tokens: int = DecodingSettings().batch_tokens
 
 
 def cycle_of(turns: Sequence[int]) -> list[int]:
@@ -61,30 +61,40 @@ class Trainer:
         settings: TrainingSettings,
         validation: Validation | None = None,
         phase: int = 0,
+        real: Parallel | None = None,
+        scored: Pair | None = None,
     ) -> None:
-        """Trainings with another `phase` see the same data in another order."""
+        """Trainings with another `phase` see the same data in another order.
+
+        Lengths are measured on the `real` pairs. Updates in the direction `scored` are counted.
+        """
+        self._phase, self._scored = PHASES[phase], scored
         self._backbone, self._validation = backbone, validation
         self._context = step_context()
         self._seed = (self._context.seed, phase)
         self._feeds: list[tuple[Objective, Feed]] = []
         rations = []
         corpora: dict[tuple[str, int], Sentences] = {}
-        self._counts, dev = Counter[str](), validation.dev if validation else None
+        self._counts = Counter[str]({SCORED_UPDATES: 0} if scored else {})
         for number, objective in enumerate(objectives):
-            feeding = Feeding(backbone, settings, (*self._seed, number), corpora, dev, self._counts)
+            feeding = Feeding(
+                backbone, settings, (*self._seed, number), corpora, real, self._counts
+            )
             if objective.turns and (feed := objective.feed(feeding)):
                 self._feeds.append((objective, feed))
                 size = sum(feeding.sampled_tokens)
                 rations.append(Ration(size, objective.turns, objective.domain))
         self._settings = within_epochs(settings, rations)
+        self._ends_by_epochs = self._settings.updates < settings.updates
         self._cycle = cycle_of([objective.turns for objective, _ in self._feeds])
         self._optimiser = Optimiser(backbone, self._settings)
         self._weights = self._optimiser.parameters
-        self._best = [weight.detach().clone() for weight in self._weights] if validation else []
+        self._chooser = Chooser(backbone, self._weights, validation, real) if validation else None
+        best = self._chooser.best if self._chooser else []
         self._tensors = {
             **self._optimiser.state,
             **{f"weight.{number}": weight for number, weight in enumerate(self._weights)},
-            **{f"best.{number}": weight for number, weight in enumerate(self._best)},
+            **{f"best.{number}": weight for number, weight in enumerate(best)},
         }
         fresh = TrainingState([0] * len(self._feeds), [[] for _ in self._feeds])
         self._state = load_checkpoint(self._context.folder, self._tensors) or fresh
@@ -95,18 +105,22 @@ class Trainer:
 
     def train(self) -> None:
         state, context, last = self._state, self._context, self._settings.updates
+        patience = self._settings.patience
         if not self._feeds:
             context.warn("No objective had any data left, so these are the starting weights.")
+            context.notes.update(self._counts)
             return
         if state.update:
             _log.info("Carrying on from update %d.", state.update)
         self._backbone.train()
         saved_at, context.saves_on_stop = time.monotonic(), True
         with threads_for(self._backbone.device, self._backbone.shares_threads) as threads:
-            while state.update < last and not self._out_of_patience():
+            while state.update < last and not has_stopped_rising(state.curve, patience):
                 self._update(threads)
                 if state.update % self._settings.evaluate_every == 0 or state.update == last:
-                    self._evaluate()
+                    self._check_losses()
+                    if self._chooser:
+                        self._chooser.check(state.update, state.curve)
                 elif state.update % _CHECK_LOSS_EVERY == 0:
                     self._check_losses()
                 context.progress(state.update, last)
@@ -128,11 +142,19 @@ class Trainer:
                 f"{self._counts[_EMPTY_UPDATES]:,} of {state.update:,} updates had nothing to "
                 "learn from, as their whole batch was left out."
             )
-        if self._validation:
-            if self._validation.reported:
-                context.notes["learning_curve"] = state.curve
-            with torch.no_grad():
-                torch._foreach_copy_(self._weights, self._best)
+        self._choose_weights()
+
+    def _choose_weights(self) -> None:
+        if not (self._chooser and self._validation):
+            return
+        context, curve = self._context, self._state.curve
+        chosen = self._chooser.choose(curve)
+        if self._validation.reported:
+            context.notes.update({"learning_curve": curve, CHOSEN_UPDATE: chosen})
+        if chosen and is_still_rising(curve):
+            what = "The base model" if self._phase == "base" else "It"
+            cap = f"{self._phase}.{'epochs' if self._ends_by_epochs else 'updates'}"
+            context.warn(f"{what} was still improving on dev when the cap {cap} stopped it.")
 
     def _update(self, threads: Threads) -> None:
         state, settings = self._state, self._settings
@@ -150,6 +172,8 @@ class Trainer:
             self._counts[_EMPTY_UPDATES] += 1
             return
         state.tokens += batch.target_tokens
+        if self._scored and (batch.route.source, batch.route.target) == self._scored.languages:
+            self._counts[SCORED_UPDATES] += 1
         # Dropout then depends on the update alone, and so survives a restart.
         seed = np.random.default_rng((*self._seed, state.update)).integers(2**62)
         torch.manual_seed(int(seed))
@@ -178,28 +202,3 @@ class Trainer:
                 f"The loss stopped being finite by update {self._state.update}. "
                 "Try a lower learning_rate, or precision=fp32."
             )
-
-    def _evaluate(self) -> None:
-        self._check_losses()
-        if self._validation is None:
-            return
-        dev, curve = self._validation.dev, self._state.curve
-        route = Route(dev.source.language, dev.target.language, self._validation.domain)
-        greedy = DecodingSettings(
-            split_sentences=True,
-            batch_tokens=self._validation.batch_tokens,
-            precision=self._settings.precision,
-        )
-        greedy = with_measured_ratio(greedy, self._backbone, route, dev)
-        outputs = self._backbone.generate(route, list(dev.source), greedy).lines
-        score = self._validation.score(outputs)
-        _log.info("Update %d: %s %.2f.", self._state.update, self._validation.title, score)
-        if all(score >= earlier for _, earlier in curve):
-            with torch.no_grad():
-                torch._foreach_copy_(self._best, self._weights)
-        curve.append([self._state.update, score])
-
-    def _out_of_patience(self) -> bool:
-        scores = [score for _, score in self._state.curve]
-        patience = self._settings.patience
-        return len(scores) > patience and max(scores[-patience:]) < max(scores)

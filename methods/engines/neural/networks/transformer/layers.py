@@ -13,6 +13,7 @@ from torch.nn import functional
 
 from damt_bench.methods.engines.neural.neural_settings import ModelSettings
 
+LEAK = 0.1
 Attend = Callable[[Tensor, Tensor, Tensor], Tensor]
 
 
@@ -49,6 +50,7 @@ class Layer(nn.Module):
         super().__init__()
         width = shape.width
         self.heads, self.post_norm, self.dropout = shape.heads, shape.style == "xlm", shape.dropout
+        self.leak = LEAK if shape.activation == "leaky-relu" else 0.0
         self.self_norm = make_norm(shape)
         self.query, self.key, self.value = (_linear(shape, width, width) for _ in range(3))
         self.self_output = _linear(shape, width, width, closing=True)
@@ -86,8 +88,12 @@ class Layer(nn.Module):
             states = self._leave(states, self.cross_output(attended.flatten(1)), self.cross_norm)
 
         expanded = self.expand(self._enter(states, self.feed_norm))
-        active = functional.gelu(expanded) if self.post_norm else expanded.relu_()
-        return self._leave(states, self.contract(active), self.feed_norm)
+        return self._leave(states, self.contract(self._activate(expanded)), self.feed_norm)
+
+    def _activate(self, expanded: Tensor) -> Tensor:
+        if self.post_norm:
+            return functional.gelu(expanded)
+        return functional.leaky_relu_(expanded, self.leak) if self.leak else expanded.relu_()
 
     def _split(self, states: Tensor) -> Tensor:
         return states.view(len(states), self.heads, -1)
