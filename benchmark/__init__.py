@@ -28,4 +28,6 @@ _MODULES = {
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name != "InputError":
+        importlib.import_module(f"{__name__}.datasets.platforms").refuse_windows()
     return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -9,6 +9,7 @@ from typing import Any
 import typer
 
 from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.platforms import refuse_windows
 
 # Each module of `commands` has a `command`, and imports its heavy parts when called.
 COMMANDS = (
@@ -66,6 +67,7 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
+        refuse_windows()
         command = typer.main.get_command(application())
         _name_repeated_flags(command, sys.argv[1:] if arguments is None else arguments)
         command(arguments, prog_name="damt-bench")

@@ -65,5 +65,7 @@ def _accelerators() -> dict[str, Any]:
 
     from damt_bench.methods.engines.neural.hardware import best_device, has_fast_bf16
 
-    gpus = [torch.cuda.get_device_name(number) for number in range(torch.cuda.device_count())]
-    return {"gpus": gpus, "fast_bf16": has_fast_bf16(best_device().type)}
+    device = best_device().type
+    count = torch.cuda.device_count() if device == "cuda" else 0
+    gpus = [torch.cuda.get_device_name(number) for number in range(count)]
+    return {"gpus": gpus, "fast_bf16": has_fast_bf16(device)}

@@ -50,6 +50,7 @@ class Job:
     """Others' code in this step and its ancestors, whose stored values may need it."""
     versions: dict[str, str]
     """The code and libraries of this step and its ancestors, as they were when it was planned."""
+    cpu_only: bool = False
 
     @classmethod
     def of(cls, step: Step[Any], cache: Path, failed: Mapping[str, Failed] = {}) -> "Job":
@@ -118,7 +119,7 @@ def _build(job: Job, store: StepStore, threads: int, remote: bool) -> None:
     scratch, staged = work / "scratch", work / "staged"
     scratch.mkdir(parents=True, exist_ok=True)
     reporter = Reporter(store, job.key)
-    context = StepContext(scratch, job.seed, threads, reporter.progress, cache=job.cache)
+    context = StepContext(scratch, job.seed, threads, reporter.progress, cache=job.cache, cpu_only=job.cpu_only)
     with logging_to(work / "log.txt"), running(context):
         function, inputs = _unpack(job, remote)
         reporter.begin()
@@ -136,7 +137,8 @@ def _build(job: Job, store: StepStore, threads: int, remote: bool) -> None:
         raise StepError(DAMAGED)
     follows = value.key if isinstance(value, Stored) else context.follows
     followed = [parents[follows]] if follows else parents.values()
-    own_environment = describe_environment(neural=job.gpu and "torch" in sys.modules)
+    with running(context):
+        own_environment = describe_environment(neural=job.gpu and "torch" in sys.modules)
     device = next(iter(own_environment["hardware"].get("gpus", ())), context.device)
     own_cost = Cost(*elapsed, device, context.updates, context.tokens)
     record = StepRecord(

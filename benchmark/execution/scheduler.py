@@ -4,6 +4,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import replace
 from typing import Any
 
 from damt_bench.execution.executors.executor import Executor
@@ -38,8 +39,10 @@ def longest_chains_first(steps: Sequence[Step[Any]]) -> list[Step[Any]]:
 
 
 class Scheduler:
-    def __init__(self, targets: Sequence[Step[Any]], store: StepStore) -> None:
-        self._store = store
+    def __init__(
+        self, targets: Sequence[Step[Any]], store: StepStore, cpu_only: bool = False
+    ) -> None:
+        self._store, self._cpu_only = store, cpu_only
         self.missing = missing_steps(targets, store)
         self.unfinished = {step.key for step in self.missing}
         self.failures: dict[str, Failed] = {}
@@ -77,7 +80,9 @@ class Scheduler:
             self._finish(step, fatal[0])
             display.skipped()
             return True
-        if not self.unfinished.isdisjoint(parents) or len(self._started) >= executor.slots:
+        if not self.unfinished.isdisjoint(parents):
+            return False
+        if not executor.has_room(step.gpu, [other.gpu for other in self._started.values()]):
             return False
         # A step that another run is building takes up no worker of this one.
         if activity := self._store.under_way(step.key):
@@ -91,7 +96,8 @@ class Scheduler:
             display.finished(step, None)
         else:
             display.started(step)
-            self._started[executor.submit(Job.of(step, self._store.cache, failed))] = step
+            job = replace(Job.of(step, self._store.cache, failed), cpu_only=self._cpu_only)
+            self._started[executor.submit(job)] = step
         return True
 
     def _settle(self, step: Step[Any], outcome: Outcome, display: Display) -> None:

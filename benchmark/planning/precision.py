@@ -4,12 +4,12 @@ from typing import Literal
 
 from damt_bench.execution.executors.cluster_options import RayOptions, SlurmOptions
 from damt_bench.execution.executors.placement import Placement
-from damt_bench.methods.engines.neural.hardware import best_device, has_fast_bf16
+from damt_bench.methods.engines.neural.hardware import has_fast_bf16
 
 
 def precision_at(placement: Placement) -> Literal["bf16", "fp32"]:
     """A cluster's GPUs are taken to have bf16, and its processors to be like this machine's."""
-    fast = _has_remote_gpus(placement) or has_fast_bf16(best_device().type)
+    fast = _has_remote_gpus(placement) or has_fast_bf16("cuda" if placement.gpus else "cpu")
     return "bf16" if fast else "fp32"
 
 

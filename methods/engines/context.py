@@ -58,6 +58,8 @@ class StepContext:
     """What its work ran on."""
     cache: Path | None = None
     """That of its run, which a worker's own environment may not name."""
+    cpu_only: bool = False
+    """Whether the run keeps it from any GPU."""
     _origins: tuple[float, float] = field(default_factory=lambda: _clocks())
 
     @property

@@ -1,6 +1,7 @@
 """The interface between the plan and whatever runs its steps."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from concurrent.futures import Future
 
 from damt_bench.execution.job import Job, attempt_job
@@ -12,6 +13,10 @@ CLUSTER_SLOTS = 32
 class Executor(ABC):
     slots: int
     """How many jobs it is given at once."""
+
+    def has_room(self, gpu: bool, running: Sequence[bool]) -> bool:
+        """For one more job. `gpu` and `running` say whether it and those under way want a GPU."""
+        return len(running) < self.slots
 
     @abstractmethod
     def submit(self, job: Job) -> Future[Outcome]:

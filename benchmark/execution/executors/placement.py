@@ -4,14 +4,16 @@ import importlib.util
 import shutil
 import socket
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, get_args
 
 from damt_bench.datasets.errors import InputError, unknown_name
 from damt_bench.execution.claims import Claim
 from damt_bench.execution.executors.cluster_options import RayOptions, SlurmOptions
+from damt_bench.execution.executors.devices import Device, visible_gpus, why_no_gpu
 from damt_bench.execution.executors.executor import CLUSTER_SLOTS, Executor, InProcessExecutor
-from damt_bench.execution.executors.local import LocalExecutor, default_slots, visible_gpus
+from damt_bench.execution.executors.local import LocalExecutor, default_slots
 from damt_bench.methods.core.step import Step, ancestry
+from damt_bench.methods.engines.context import available_cores
 from damt_bench.methods.engines.options import Options, checked
 
 _OPTIONS: dict[str, type[Options]] = {"local": Options, "ray": RayOptions, "slurm": SlurmOptions}
@@ -26,6 +28,7 @@ class Placement:
         executor: str = "local",
         jobs: int | None = None,
         options: Mapping[str, Any] | None = None,
+        device: str = "auto",
     ) -> None:
         """`jobs` is the number of steps at once. 0 runs them in this process."""
         if executor not in _OPTIONS:
@@ -34,8 +37,33 @@ class Placement:
             raise InputError("--executor-option needs --executor ray or --executor slurm.")
         if jobs is not None and jobs < (0 if executor == "local" else 1):
             raise InputError(f"--jobs cannot be {jobs} with --executor {executor}. Give 1 or more.")
-        self.executor, self.jobs = executor, jobs
-        self.options = checked(_OPTIONS[executor], options or {})
+        if device not in get_args(Device):
+            raise unknown_name("device", device, get_args(Device))
+        self.executor, self.jobs, self.device = executor, jobs, device
+        options = dict(options or {})
+        if device != "auto" and executor != "local":
+            gpus = options.setdefault("gpus", int(device == "cuda"))
+            if (str(gpus) in ("0", "0.0")) != (device == "cpu"):
+                raise InputError(f"--device {device} contradicts gpus={gpus}. Leave one out.")
+        self.options = checked(_OPTIONS[executor], options)
+        if device == "cuda" and self._is_here and not visible_gpus():
+            cause = why_no_gpu() or "torch sees no GPU here."
+            raise InputError(f"--device cuda cannot be used. {cause} Or give --device cpu.")
+
+    @property
+    def gpus(self) -> list[str]:
+        """Those of this machine that steps may use."""
+        return [] if self.device == "cpu" else visible_gpus()
+
+    def description(self) -> str:
+        """Where neural steps will run, for the start of a run."""
+        if not self._is_here:
+            asked = {"auto": "GPUs if it has any", "cpu": "processors", "cuda": "GPUs"}
+            return f"Device: the cluster's {asked[self.device]}."
+        if gpus := self.gpus:
+            return f"Device: cuda, {len(gpus)} GPU{'s' * (len(gpus) > 1)}."
+        cores, cause = available_cores(), "" if self.device == "cpu" else why_no_gpu()
+        return f"Device: cpu, {cores} core{'s' * (cores > 1)}. {cause}".strip()
 
     @property
     def _is_here(self) -> bool:
@@ -47,13 +75,13 @@ class Placement:
     def slots(self) -> int:
         if self.jobs is not None:
             return max(self.jobs, 1)
-        return default_slots(visible_gpus()) if self._is_here else CLUSTER_SLOTS
+        return default_slots(self.gpus) if self._is_here else CLUSTER_SLOTS
 
     @property
     def place(self) -> str:
         """Equal wherever a step can be expected to take equally long."""
         if self._is_here:
-            return socket.gethostname()
+            return socket.gethostname() + " without its GPU" * (self.gpus != visible_gpus())
         return self.executor + self.options.model_dump_json(exclude={"time", "memory", "account"})
 
     def check(self, steps: Sequence[Step[Any]]) -> None:
@@ -87,7 +115,7 @@ class Placement:
             from damt_bench.execution.executors.slurm_executor import SlurmExecutor
 
             return SlurmExecutor(self.options, self.slots, claim.cache / "slurm" / claim.name)
-        return LocalExecutor(self.jobs)
+        return LocalExecutor(self.jobs, self.gpus)
 
 
 def _names_a_script(steps: Sequence[Step[Any]]) -> bool:

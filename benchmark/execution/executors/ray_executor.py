@@ -10,8 +10,9 @@ from typing import Any
 
 from damt_bench.datasets.errors import InputError
 from damt_bench.execution.executors.cluster_options import RayOptions
+from damt_bench.execution.executors.devices import visible_gpus
 from damt_bench.execution.executors.executor import CLUSTER_SLOTS, Executor
-from damt_bench.execution.executors.local import default_slots, visible_gpus
+from damt_bench.execution.executors.local import default_slots
 from damt_bench.execution.executors.process import WorkerDiedError, WorkerProcess
 from damt_bench.execution.executors.ray_session import is_connected, ray_session
 from damt_bench.execution.job import Job
@@ -51,7 +52,7 @@ def _task(
 
 class RayExecutor(Executor):
     def __init__(self, options: RayOptions, jobs: int | None) -> None:
-        gpus = [] if options.cluster else visible_gpus()
+        gpus = [] if options.cluster or options.gpus == 0 else visible_gpus()
         if options.gpus and not (gpus or options.cluster or is_connected()):
             raise InputError("This machine has no GPU. Leave out the executor option `gpus`.")
         cpus = max(available_cores(), options.cpus * (jobs or 1))

@@ -1,6 +1,7 @@
 """The device, the precision and the threads that neural work runs on."""
 
 import functools
+import gc
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ import torch
 from llvmlite.binding import get_host_cpu_features
 from torch import Tensor
 
-from damt_bench.methods.engines.context import step_context
+from damt_bench.methods.engines.context import running_context, step_context
 from damt_bench.methods.engines.neural.neural_settings import Precision
 
 Item = TypeVar("Item")
@@ -19,7 +20,31 @@ Result = TypeVar("Result")
 
 
 def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    context = running_context()
+    if (context and context.cpu_only) or not torch.cuda.is_available():
+        return torch.device("cpu")
+    # On Hopper and later cards torch prefers cuDNN's attention, which builds a plan for each new
+    # shape. Nearly every batch of ours has one. This reaches every backbone.
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    return torch.device("cuda")
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    """On the CPU, torch raises a plain RuntimeError."""
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or any(
+        sign in str(error) for sign in ("can't allocate memory", "_ALLOC_FAILED")
+    )
+
+
+def unless_out_of_memory(work: Callable[[], Result]) -> Result | None:
+    """By the time that it gives None, the failed attempt's tensors are free."""
+    try:
+        return work()
+    except (RuntimeError, MemoryError) as error:
+        if not is_out_of_memory(error):
+            raise
+    gc.collect()
+    return None
 
 
 @functools.cache

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -12,6 +13,14 @@ from damt_bench.methods.engines.ngram.automaton import NO_CONTEXT, advance, sort
 from damt_bench.methods.engines.ngram.estimation import estimate
 from damt_bench.methods.engines.ngram.model import NgramModel, read_header, write_header
 from damt_bench.methods.engines.ngram.vocabulary import END, Vocabulary
+
+
+class Arcs(NamedTuple):
+    offsets: NDArray[np.intp]
+    """Where each state's arcs begin."""
+    tokens: NDArray[np.int32]
+    scores: NDArray[np.float32]
+    targets: NDArray[np.int32]
 
 
 class SubwordModel:
@@ -49,19 +58,19 @@ class SubwordModel:
         automaton = self.model.automaton
         rows = np.empty((len(states), self.size), np.float32)
         unigrams = automaton.unigrams["score"][self._words]
-        _fill(rows, states, automaton.states, unigrams, *self._arcs_by_state)
+        _fill(rows, states, automaton.states, unigrams, *self.arcs_by_state[:3])
         return rows
 
     @cached_property
-    def _arcs_by_state(self) -> tuple[NDArray[np.intp], NDArray[np.int32], NDArray[np.float32]]:
-        """Where each state's arcs begin, and the arcs' tokens and scores."""
+    def arcs_by_state(self) -> Arcs:
         automaton = self.model.automaton
         arcs = sorted_arcs(automaton)
         token_of = np.full(len(automaton.unigrams), -1, np.int32)
         token_of[self._words] = np.arange(self.size)
         arcs = arcs[token_of[arcs["key"] & 0xFFFFFFFF] >= 0]
         offsets = np.searchsorted(arcs["key"] >> 32, np.arange(len(automaton.states) + 1))
-        return offsets, token_of[arcs["key"] & 0xFFFFFFFF], arcs["score"].copy()
+        tokens = token_of[arcs["key"] & 0xFFFFFFFF]
+        return Arcs(offsets, tokens, arcs["score"].copy(), arcs["next"].copy())
 
     def save(self, folder: Path) -> None:
         self.model.save(folder)

@@ -1,5 +1,6 @@
 """An n-gram model over a backbone's subwords, as a scorer."""
 
+import functools
 import itertools
 from collections.abc import Iterable
 
@@ -8,7 +9,7 @@ from torch import Tensor
 
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.batches import Route
-from damt_bench.methods.engines.neural.hardware import to_device
+from damt_bench.methods.engines.neural.decoding.device_ngrams import DeviceNgrams
 from damt_bench.methods.engines.neural.scorer import Scores
 from damt_bench.methods.engines.neural.sentences import Sentences
 from damt_bench.methods.engines.ngram.perplexity import batches
@@ -29,20 +30,41 @@ def subword_model(
     return SubwordModel.estimate(sentences, size, scorer.end, order)
 
 
+class _HostNgrams:
+    """The compiled queries, on tensors."""
+
+    def __init__(self, model: SubwordModel) -> None:
+        self._model = model
+
+    def start(self, count: int) -> Tensor:
+        return torch.from_numpy(self._model.start(count))
+
+    def advance(self, states: Tensor, tokens: Tensor) -> Tensor:
+        return torch.from_numpy(self._model.advance(states.numpy(), tokens.numpy()))
+
+    def log_probabilities(self, states: Tensor) -> Tensor:
+        return torch.from_numpy(self._model.log_probabilities(states.numpy()))
+
+
+@functools.lru_cache(maxsize=1)  # Each batch has its own scorer.
+def _ngrams_on(model: SubwordModel, device: torch.device) -> _HostNgrams | DeviceNgrams:
+    return _HostNgrams(model) if device.type == "cpu" else DeviceNgrams(model, device)
+
+
 class NgramScorer:
     """It reads no source, and has no hidden state."""
 
     def __init__(self, model: SubwordModel, device: torch.device) -> None:
-        self._model, self._device, self.end = model, device, model.end
+        self._ngrams, self.end = _ngrams_on(model, device), model.end
 
     def start(self, sources: Sentences) -> None:
-        self._states = self._model.start(len(sources))
+        self._states = self._ngrams.start(len(sources))
 
     def step(self, previous: Tensor | None) -> Scores:
         if previous is not None:
-            self._states = self._model.advance(self._states, previous.cpu().numpy())
-        scores = to_device(self._model.log_probabilities(self._states), self._device)
+            self._states = self._ngrams.advance(self._states, previous)
+        scores = self._ngrams.log_probabilities(self._states)
         return Scores(scores, scores[:, :0])
 
     def reorder(self, rows: Tensor) -> None:
-        self._states = self._states[rows.cpu().numpy()]
+        self._states = self._states[rows]

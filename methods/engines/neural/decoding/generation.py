@@ -1,5 +1,6 @@
 """Translating text with a backbone: batching, limits and search."""
 
+import logging
 from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import torch
 
-from damt_bench.methods.engines.context import step_context
+from damt_bench.methods.engines.context import StepError, step_context
 from damt_bench.methods.engines.neural.batches import Route
 from damt_bench.methods.engines.neural.decoding.lengths import least_lengths, output_limits
 from damt_bench.methods.engines.neural.decoding.line_pieces import (
@@ -18,7 +19,7 @@ from damt_bench.methods.engines.neural.decoding.line_pieces import (
     sentences_in,
 )
 from damt_bench.methods.engines.neural.decoding.search import beam_search, greedy_search
-from damt_bench.methods.engines.neural.hardware import autocast, threads_for
+from damt_bench.methods.engines.neural.hardware import autocast, threads_for, unless_out_of_memory
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
 from damt_bench.methods.engines.neural.scorer import Scorer
 from damt_bench.methods.engines.neural.sentences import Integers, Sentences
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 CUT_OUTPUTS = "outputs cut at the length limit"
 """The name of the note that counts them."""
+_log = logging.getLogger("damt_bench")
 
 
 class Generated(NamedTuple):
@@ -115,7 +117,24 @@ def search_lines(
     least = np.minimum(least_lengths(sources.lengths, decoding), limits)
     beam = 1 if decoding.temperature else decoding.beam
 
+    most_tokens = [int(sources.lengths.sum()) + len(sources)]
+
     def search(rows: Integers) -> Sentences:
+        """In halves if memory runs out, and so from then on for any batch as large."""
+        tokens = int(sources.lengths[rows].sum()) + len(rows)
+        if tokens <= min(most_tokens) or len(rows) == 1:
+            if (found := unless_out_of_memory(lambda: search_at_once(rows))) is not None:
+                return found
+            if len(rows) == 1:
+                raise StepError(
+                    "Memory ran out on a single sentence. Lower decoding.beam, run fewer steps at "
+                    "once with --jobs 1, or take a smaller model."
+                )
+            most_tokens.append(tokens * 3 // 4)
+            _log.info("Memory ran out on %d source subwords, so the batch is halved.", tokens)
+        return Sentences.of([row for half in np.array_split(rows, 2) for row in search(half)])
+
+    def search_at_once(rows: Integers) -> Sentences:
         scorer = make_scorer() if make_scorer else backbone.scorer(route)
         batch = sources.take(rows)
         with torch.inference_mode(), autocast(backbone.device, decoding.precision):

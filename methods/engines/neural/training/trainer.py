@@ -2,9 +2,9 @@
 
 import logging
 import math
-import time
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -13,10 +13,15 @@ from torch import Tensor
 
 from damt_bench.datasets.corpus import Parallel
 from damt_bench.datasets.languages import Pair
-from damt_bench.methods.engines.context import DivergedError, Stopped, step_context
+from damt_bench.methods.engines.context import DivergedError, StepError, Stopped, step_context
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.batches import Batch
-from damt_bench.methods.engines.neural.hardware import Threads, autocast, threads_for
+from damt_bench.methods.engines.neural.hardware import (
+    Threads,
+    autocast,
+    threads_for,
+    unless_out_of_memory,
+)
 from damt_bench.methods.engines.neural.neural_settings import TrainingSettings
 from damt_bench.methods.engines.neural.sentences import Sentences
 from damt_bench.methods.engines.neural.training.budget import Ration, within_epochs
@@ -24,6 +29,7 @@ from damt_bench.methods.engines.neural.training.feeding import Feeding
 from damt_bench.methods.engines.neural.training.objectives import Anneal, Feed, Objective
 from damt_bench.methods.engines.neural.training.optimiser import Optimiser
 from damt_bench.methods.engines.neural.training.training_state import (
+    CheckpointClock,
     TrainingState,
     load_checkpoint,
     save_checkpoint,
@@ -39,7 +45,6 @@ from damt_bench.methods.engines.neural.training.validation import (
 Phase = Literal["pretraining", "base", "adaptation"]
 PHASES: tuple[Phase, ...] = ("pretraining", "base", "adaptation")
 SCORED_UPDATES = "updates in the scored direction"
-CHECKPOINT_SECONDS = 30.0
 _CHECK_LOSS_EVERY = 20  # Reading the loss makes the host wait for a GPU.
 _EMPTY_UPDATES = "updates without a batch"
 _log = logging.getLogger("damt_bench")
@@ -113,7 +118,7 @@ class Trainer:
         if state.update:
             _log.info("Carrying on from update %d.", state.update)
         self._backbone.train()
-        saved_at, context.saves_on_stop = time.monotonic(), True
+        clock, context.saves_on_stop = CheckpointClock(self._tensors), True
         with threads_for(self._backbone.device, self._backbone.shares_threads) as threads:
             while state.update < last and not has_stopped_rising(state.curve, patience):
                 self._update(threads)
@@ -125,11 +130,11 @@ class Trainer:
                     self._check_losses()
                 context.progress(state.update, last)
                 stopping = context.stop_requested.is_set()
-                if stopping or time.monotonic() - saved_at >= CHECKPOINT_SECONDS:
+                if stopping or clock.is_due():
                     self._check_losses()
                     state.elapsed, state.counts = context.elapsed, dict(self._counts)
-                    save_checkpoint(context.folder, state, self._tensors)
-                    saved_at = time.monotonic()
+                    with clock.saving():
+                        save_checkpoint(context.folder, state, self._tensors)
                 if stopping:
                     raise Stopped
         context.saves_on_stop = False
@@ -137,6 +142,8 @@ class Trainer:
         context.updates += state.update
         context.tokens += state.tokens
         context.notes.update(self._counts)
+        if state.halvings:
+            context.notes["micro-batch halved as memory ran out"] = state.halvings
         if self._counts[_EMPTY_UPDATES]:
             context.warn(
                 f"{self._counts[_EMPTY_UPDATES]:,} of {state.update:,} updates had nothing to "
@@ -174,8 +181,28 @@ class Trainer:
         state.tokens += batch.target_tokens
         if self._scored and (batch.route.source, batch.route.target) == self._scored.languages:
             self._counts[SCORED_UPDATES] += 1
+        work = partial(self._gradients, objective, batch, weight, threads)
+        while (gradients := unless_out_of_memory(work)) is None:
+            if self._parts >= 2 * len(batch.target):
+                raise StepError(
+                    "Memory ran out on a single sentence. Lower training.max_sentence_tokens, run "
+                    "fewer steps at once with --jobs 1, or take a smaller model."
+                )
+            state.halvings += 1
+            _log.info("Memory ran out, so an update now has %d micro-batches.", self._parts)
+        self._optimiser.step(gradients, state.update, threads)
+
+    @property
+    def _parts(self) -> int:
+        asked = math.ceil(self._settings.batch_tokens / self._settings.micro_batch_tokens)
+        return asked << self._state.halvings
+
+    def _gradients(
+        self, objective: Objective, batch: Batch, weight: float, threads: Threads
+    ) -> list[Tensor | None]:
+        settings = self._settings
         # Dropout then depends on the update alone, and so survives a restart.
-        seed = np.random.default_rng((*self._seed, state.update)).integers(2**62)
+        seed = np.random.default_rng((*self._seed, self._state.update)).integers(2**62)
         torch.manual_seed(int(seed))
 
         def loss_and_gradients(part: Batch) -> tuple[Tensor, Sequence[Tensor | None]]:
@@ -185,14 +212,13 @@ class Trainer:
             of_part = torch.autograd.grad(loss * weight, self._weights, allow_unused=True)
             return loss.detach(), of_part
 
-        parts = batch.split(math.ceil(settings.batch_tokens / settings.micro_batch_tokens))
         gradients: list[Tensor | None] = [None] * len(self._weights)
-        for loss, of_part in threads.map(loss_and_gradients, parts):
+        for loss, of_part in threads.map(loss_and_gradients, batch.split(self._parts)):
             self._losses.append(loss)
             for place, (total, gradient) in enumerate(zip(gradients, of_part, strict=True)):
                 if gradient is not None:
                     gradients[place] = gradient if total is None else total + gradient
-        self._optimiser.step(gradients, state.update, threads)
+        return gradients
 
     def _check_losses(self) -> None:
         # The weights are checked too, as the last update's damage is in no loss yet.

@@ -3,6 +3,9 @@
 import json
 import logging
 import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -25,9 +28,35 @@ class TrainingState:
     """For each objective, batches generated ahead by weights that are gone."""
     update: int = 0
     tokens: int = 0
+    halvings: int = 0
+    """How often the micro-batch was halved, as memory ran out."""
     elapsed: tuple[float, float] = (0.0, 0.0)
     curve: list[list[float]] = field(default_factory=list)
     counts: dict[str, int] = field(default_factory=dict)
+
+
+class CheckpointClock:
+    """Says when to save: often, but for less than 2% of the time."""
+
+    _LEAST_SECONDS = 30.0
+    _WORK_PER_SAVE = 60
+    _FIRST_BYTES_A_SECOND = 100e6  # A slow disk's rate, until a save has been timed.
+
+    def __init__(self, tensors: dict[str, Tensor]) -> None:
+        size = sum(tensor.nbytes for tensor in tensors.values())
+        self._wait_after(size / self._FIRST_BYTES_A_SECOND)
+
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._due
+
+    @contextmanager
+    def saving(self) -> Iterator[None]:
+        began = time.monotonic()
+        yield
+        self._wait_after(time.monotonic() - began)
+
+    def _wait_after(self, cost: float) -> None:
+        self._due = time.monotonic() + max(self._LEAST_SECONDS, self._WORK_PER_SAVE * cost)
 
 
 def save_checkpoint(folder: Path, state: TrainingState, tensors: dict[str, Tensor]) -> None:

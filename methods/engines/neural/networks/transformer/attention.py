@@ -3,7 +3,7 @@
 Tensors are tokens by heads by head width.
 """
 
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,8 +31,31 @@ class Layout:
         return Listing(to_device(slots, self.device), to_device(counts, self.device))
 
     @cached_property
-    def rows(self) -> Tensor:
-        return to_device(self.sentences.rows, self.device)
+    def bounds(self) -> Tensor:
+        return to_device(self.sentences.offsets.astype(np.int32), self.device)
+
+    @cached_property
+    def longest(self) -> int:
+        return int(self.sentences.lengths.max())
+
+    @cached_property
+    def _places(self) -> Tensor:
+        """Where each token lies in a flattened table of sentences by `longest`."""
+        sentences = self.sentences
+        return to_device(sentences.rows * self.longest + sentences.positions, self.device)
+
+    def padded(self, tokens: Tensor) -> Tensor:
+        """Sentences by heads by padded length by head width.
+
+        Each token is written once. Were the padding to read a token, CUDA's backward pass would
+        add all their gradients to it one after another (pytorch#41162).
+        """
+        table = tokens.new_zeros(len(self.sentences) * self.longest, *tokens.shape[1:])
+        table = table.index_copy(0, self._places, tokens)
+        return table.unflatten(0, (-1, self.longest)).transpose(1, 2)
+
+    def unpadded(self, table: Tensor) -> Tensor:
+        return table.transpose(1, 2).flatten(0, 1).index_select(0, self._places)
 
 
 class Listing(NamedTuple):
@@ -45,7 +68,7 @@ class Listing(NamedTuple):
         return Listing(self.slots[rows], self.counts[rows])
 
     def gather(self, tokens: Tensor) -> Tensor:
-        """Rows by heads by padded length by head width."""
+        """Rows by heads by padded length by head width. For decoding: see `Layout.padded`."""
         return tokens[self.slots].transpose(1, 2)
 
     def mask(self) -> Tensor:
@@ -55,6 +78,22 @@ class Listing(NamedTuple):
 
 def is_compiled(device: torch.device) -> bool:
     return device.type == "cpu"
+
+
+@cache
+def _has_flash(device: torch.device) -> bool:
+    return (
+        device.type == "cuda"
+        and bool(torch.backends.cuda.is_flash_attention_available())
+        and torch.cuda.get_device_capability(device) >= (8, 0)
+    )
+
+
+def takes_unpadded(queries: Tensor, sentences: int) -> bool:
+    """Whether FlashAttention can take these. A grid of CUDA blocks bounds the sentences."""
+    width = queries.shape[2]
+    fits = width % 8 == 0 and width <= 128 and sentences < 2**16
+    return fits and queries.dtype == torch.bfloat16 and _has_flash(queries.device)
 
 
 def _arrays(*tensors: Tensor) -> list[kernels.Floats]:
@@ -86,15 +125,21 @@ def attend(
         spans = kernels.Spans(asking.sentences.offsets, asked.sentences.offsets, areas, causal)
         output: Tensor = _CompiledAttention.apply(queries, keys, values, spans)  # type: ignore[no-untyped-call]
         return output
+    if takes_unpadded(queries, len(asking.sentences)):
+        # What torch's `varlen_attn` calls. That is only in recent versions, and may choose cuDNN.
+        extents = asking.bounds, asked.bounds, asking.longest, asked.longest
+        flash = torch.ops.aten._flash_attention_forward
+        output = flash(queries, keys, values, *extents, 0.0, causal, False)[0]
+        return output
     padded = scaled_dot_product_attention(
-        asking.listing.gather(queries),
-        asked.listing.gather(keys),
-        asked.listing.gather(values),
+        asking.padded(queries),
+        asked.padded(keys),
+        asked.padded(values),
         # Padding comes last, so a causal mask already hides it.
         attn_mask=None if causal else asked.listing.mask(),
         is_causal=causal,
     )
-    return padded[asking.rows, :, asking.positions]
+    return asking.unpadded(padded)
 
 
 def attend_listed(queries: Tensor, keys: Tensor, values: Tensor, listing: Listing) -> Tensor:
