@@ -66,6 +66,7 @@ def run(
     executor: str = "local",
     executor_options: Mapping[str, Any] | None = None,
     jobs: int | None = None,
+    device: str = "auto",
     out: str | Path | None = None,
     overwrite: bool = False,
     dry_run: bool = False,
@@ -87,7 +88,10 @@ def run(
         "vary": vary,
         "sizes": sizes,
     }
-    placement, store = Placement(executor, jobs, executor_options), StepStore(cache_folder())
+    placement, store = (
+        Placement(executor, jobs, executor_options, device),
+        StepStore(cache_folder()),
+    )
     plan = plan_study(study, given, flattened(settings or {}), plugins, placement)
     if dry_run:
         return forecast(plan, store, placement).steps

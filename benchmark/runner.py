@@ -75,7 +75,9 @@ def carry_out(
 def _fill(
     folder: RunFolder, plan: Plan, store: StepStore, placement: Placement, claim: Claim
 ) -> list[SystemRecord]:
-    scheduler, steps = Scheduler(plan.targets, store), ancestry(plan.targets)
+    scheduler = Scheduler(plan.targets, store, cpu_only=placement.device == "cpu")
+    steps = ancestry(plan.targets)
+    print(placement.description(), file=sys.stderr)
     missing, timings = len(scheduler.missing), Timings(store.cache, placement.place)
     print(f"{missing} of {len(steps)} steps to run. Results go to {folder.path}.", file=sys.stderr)
     for step in steps:
@@ -144,7 +146,7 @@ def _start_folder(plan: Plan, out: Path, overwrite: bool) -> RunFolder:
     for planned in plan.systems:
         folder.check_system(planned.record)
     stale, rebuilt = stale_rows(folder, plan)
-    folder.set_aside(stale, "they come from other code or library versions", rebuilt)
+    folder.set_aside(stale, "they come from other code, library versions or batch sizes", rebuilt)
     return folder
 
 

@@ -59,6 +59,7 @@ def command(
     jobs: Annotated[
         int | None, typer.Option(min=0, help="Steps at once. 0 runs them in this process.")
     ] = None,
+    device: Annotated[str, typer.Option(help="For neural steps: auto, cpu or cuda.")] = "auto",
     out: Annotated[
         Path | None,
         typer.Option(
@@ -101,7 +102,7 @@ def command(
         if not (key and equals):
             raise InputError(f"--executor-option {option!r} is not KEY=VALUE, as in gpus=1.")
         options[key] = value
-    placement, store = Placement(executor, jobs, options), StepStore(cache_folder())
+    placement, store = Placement(executor, jobs, options, device), StepStore(cache_folder())
     plan = plan_study(study, given, parse_assignments(assignments or []), plugin or [], placement)
     if dry_run:
         print_forecast(forecast(plan, store, placement))

@@ -46,6 +46,10 @@ from damt_bench.results.task_scoring import TaskScoring, reference_names
 from damt_bench.scoring.metric import Metric
 from damt_bench.scoring.metric_registry import metrics_for
 
+# They suit a step to a machine's memory, and change no result but by rounding and random draws.
+_FOR_MEMORY = re.compile(r"settings\.(\w+\.micro_batch_tokens|decoding\.batch_tokens) ")
+# They suit a step to a machine's memory, and change no result but by rounding and random draws.
+_FOR_MEMORY = re.compile(r"settings\.(\w+\.micro_batch_tokens|decoding\.batch_tokens) ")
 _CURE = "Choose another folder with --out, or replace it with --overwrite."
 
 
@@ -309,7 +313,7 @@ class RunFolder:
             {name: term for name, term in it.terms.items() if name != "settings" or not is_outdated}
             for it in (old, new)
         )
-        changes = "; ".join(differences(there, here))
+        changes = "; ".join(it for it in differences(there, here) if not _FOR_MEMORY.match(it))
         if changes and any(row.status != "failed" for row in self.rows()):
             raise InputError(f"{self.path} holds results under other terms: {changes}. {_CURE}")
         if changes or is_outdated:

@@ -1,16 +1,18 @@
 import numpy as np
 import pytest
+import torch
 from random_backbones import ROUTE, ScriptedScorer, fixture_vocabulary, scripted_backbone
 
 from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.methods.core.training_steps import back_translate
-from damt_bench.methods.engines.context import StepContext, running
+from damt_bench.methods.engines.context import StepContext, StepError, running
 from damt_bench.methods.engines.neural.batches import Route
 from damt_bench.methods.engines.neural.decoding.generation import CUT_OUTPUTS
-from damt_bench.methods.engines.neural.decoding.lengths import with_measured_ratio
+from damt_bench.methods.engines.neural.decoding.lengths import least_lengths, with_measured_ratio
 from damt_bench.methods.engines.neural.decoding.search import greedy_search
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
 from damt_bench.methods.engines.neural.sentences import Sentences
+from damt_bench.methods.engines.pair_filter import sound_pairs
 
 SPLIT = DecodingSettings(split_sentences=True)
 
@@ -76,8 +78,48 @@ def test_back_translation_keeps_long_sources_whole_and_drops_unfinished_ones(tmp
     backbone = scripted_backbone(lambda source: [*range(300, 300 + len(source) ** 2 // 4)])
     text = Text.write([words(10), words(19), words(4)], "en", tmp_path)
     with running(StepContext(tmp_path)) as context:
-        pairs = back_translate(backbone, text, "de", SPLIT, None)
+        pairs = sound_pairs(back_translate(backbone, text, "de", SPLIT, None), text, None, False)
     assert list(pairs.target) == [words(10), words(4)]
     whole = fixture_vocabulary().decode(Sentences.of([range(300, 325), range(300, 304)]))
     assert list(pairs.source) == [line.strip() for line in whole]
-    assert context.notes["back-translated and left out as unfinished"] == 1
+    assert context.notes["back-translated and left out as empty or unfinished"] == 1
+
+
+@pytest.mark.parametrize("counts", [[1, 2, 3] * 20, range(10, 70)], ids=["labels", "sentences"])
+def test_the_least_length_is_below_that_of_true_translations(counts, tmp_path):
+    sides = [(counts, "de"), ([2 * count for count in counts], "en")]
+    pairs = Parallel(*(Text.write(map(words, side), code, tmp_path) for side, code in sides))
+    asked = DecodingSettings(least_ratio="auto")
+    decoding = with_measured_ratio(asked, scripted_backbone(), ROUTE, pairs)
+    one, hundred = least_lengths(np.array([1, 100]), decoding)
+    assert one == 1
+    assert 100 < hundred < 200
+
+
+@pytest.mark.parametrize("beam", [1, 2])
+def test_a_model_that_ends_at_once_must_write_unless_it_was_stored_without_a_least(beam):
+    backbone = scripted_backbone(lambda source: [])
+    stored = with_measured_ratio(DecodingSettings(beam=beam), backbone, ROUTE, None)
+    assert backbone.generate(ROUTE, [words(20)], stored).tokens == 0
+    least = stored.model_copy(update={"least_ratio": 0.5, "length_penalty": 0})
+    assert backbone.generate(ROUTE, [words(20)], least).tokens == 6
+
+
+@pytest.mark.parametrize("room", [3, 0])
+def test_a_batch_is_halved_when_memory_runs_out(room):
+    backbone, lines, failures = scripted_backbone(), [words(n) for n in range(1, 21)], []
+
+    class Cramped(ScriptedScorer):
+        def start(self, sources):
+            if len(sources) > room:
+                failures.append(len(sources))
+                raise torch.OutOfMemoryError
+            super().start(sources)
+
+    backbone.scorer = lambda route: Cramped(list)
+    if room:
+        assert backbone.generate(ROUTE, lines, SPLIT).lines == lines
+        assert failures[:3] == [20, 10, 5]
+    else:
+        with pytest.raises(StepError, match=r"single sentence\. Lower decoding\.beam"):
+            backbone.generate(ROUTE, lines, SPLIT)

@@ -18,7 +18,6 @@ from damt_bench.methods.engines.neural.training.feeding import Feeding
 from damt_bench.methods.engines.neural.training.loss import cross_entropy
 from damt_bench.methods.engines.neural.training.objectives import (
     BACK_TRANSLATED,
-    LEFT_OUT,
     Anneal,
     BackTranslate,
     CausalLanguageModel,
@@ -105,13 +104,23 @@ def test_back_translation_pairs_real_targets_with_the_current_reverse_output():
     assert vocabulary.decode(batches[2].source) == reverse != []
 
 
+def test_copies_are_left_out_of_back_translation_on_the_fly():
+    feeding = Feeding(scripted_backbone(), TrainingSettings(batch_tokens=99), (1,))
+    batches = BackTranslate(fixture_task().in_mono_target, "de").feed(feeding)(0)
+    assert not any(len(batch.target) for batch in batches)
+    copied = feeding.counts[f"{BACK_TRANSLATED} and left out as copied"]
+    assert copied == feeding.counts[BACK_TRANSLATED] > 0
+
+
 def test_unfinished_back_translations_are_left_out_and_counted():
     backbone = scripted_backbone(lambda source: source * (2 if len(source) % 2 else 200))
-    feeding = Feeding(backbone, TrainingSettings(batch_tokens=200, generate_every=2), (1,))
+    settings = TrainingSettings(batch_tokens=200, generate_every=2, filter_back_translations=False)
+    feeding = Feeding(backbone, settings, (1,))
     objective = BackTranslate(fixture_task().in_mono_target, "de", noise=NoiseSettings())
     kept = np.concatenate([batch.target.lengths for batch in objective.feed(feeding)(0)])
     assert set(kept % 2) == {1}
-    assert 0 < feeding.counts[LEFT_OUT] == feeding.counts[BACK_TRANSLATED] - len(kept)
+    left_out = feeding.counts[f"{BACK_TRANSLATED} and left out as empty or unfinished"]
+    assert 0 < left_out == feeding.counts[BACK_TRANSLATED] - len(kept)
 
 
 @pytest.mark.parametrize(

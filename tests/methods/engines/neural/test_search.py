@@ -1,3 +1,4 @@
+import functools
 import itertools
 import math
 
@@ -64,12 +65,43 @@ def test_the_length_penalty_decides_between_short_and_long():
     assert list(beam_search(scorer, ONE, np.array([5]), 2, length_penalty=1)) == [[A]]
 
 
+def test_search_goes_on_while_a_live_output_can_win():
+    # Two poor outputs have ended by the second step, while "A A A" is all but certain.
+    scorer = TableScorer(lambda _, seen: [0.06, 0.9, 0.04] if len(seen) < 3 else [0.98, 0.01, 0.01])
+    assert list(beam_search(scorer, ONE, np.array([9]), 2, stop="count")) == [[A]]
+    assert list(beam_search(scorer, ONE, np.array([9]), 2, stop="bound")) == [[A, A, A]]
+
+
+@given(SEEDS, st.sampled_from([0.0, 1.0]))
+def test_stopping_at_the_bound_equals_never_stopping(seed, penalty):
+    chances, live, ended = random_chances(seed), [(0.0, ())], []
+    for length in range(8):
+        grown = [(s + math.log(p), (*o, t)) for s, o in live for t, p in enumerate(chances(0, o))]
+        grown.sort(reverse=True)
+        for score, output in grown if length == 7 else grown[:2]:
+            ended += [(score / (length + 1) ** penalty, output[:-1])] * (output[-1] == END)
+        live = [it for it in grown if it[1][-1] != END][:2]
+    (found,) = beam_search(TableScorer(chances), ONE, np.array([7]), 2, penalty)
+    assert tuple(found) == max(ended)[1]
+
+
+@given(SEEDS, st.sampled_from([1, 3]))
+def test_every_output_has_its_least_length(seed, beam):
+    scorer, sources = TableScorer(random_chances(seed)), Sentences.of([[n] for n in range(4)])
+    least, limits = np.array([2, 0, 9, 4]), np.array([2, 12, 11, 9])
+    search_with = functools.partial(beam_search, beam=beam) if beam > 1 else greedy_search
+    lengths = search_with(scorer, sources, limits, least=least).lengths
+    assert ((least <= lengths) & (lengths <= limits)).all()
+
+
 @given(SEEDS)
-def test_beam_one_equals_greedy(seed):
+def test_beam_one_equals_greedy_by_the_rule_of_stored_systems(seed):
     scorer, sources = TableScorer(random_chances(seed)), Sentences.of([[n] for n in range(5)])
     limits = np.array([1, 2, 12, 4, 9])
     greedy = greedy_search(scorer, sources, limits)
-    assert list(beam_search(scorer, sources, limits, 1)) == list(greedy)
+    assert list(beam_search(scorer, sources, limits, 1, stop=DecodingSettings().stop)) == list(
+        greedy
+    )
     assert (greedy.lengths <= limits).all()
 
 

@@ -16,10 +16,14 @@ from damt_bench.methods.engines.context import (
 )
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.hardware import Threads, autocast
-from damt_bench.methods.engines.neural.neural_settings import NoiseSettings, TrainingSettings
+from damt_bench.methods.engines.neural.neural_settings import (
+    DecodingSettings,
+    NoiseSettings,
+    TrainingSettings,
+)
+from damt_bench.methods.engines.neural.training import training_state
 from damt_bench.methods.engines.neural.training.objectives import (
     BACK_TRANSLATED,
-    LEFT_OUT,
     BackTranslate,
     Denoise,
     Translate,
@@ -30,7 +34,8 @@ from damt_bench.methods.engines.neural.training.optimiser import (
     learning_rate,
     orthogonalised,
 )
-from damt_bench.methods.engines.neural.training.trainer import Trainer, Validation, cycle_of
+from damt_bench.methods.engines.neural.training.trainer import SCORED_UPDATES, Trainer, cycle_of
+from damt_bench.methods.engines.neural.training.validation import START_CHOSEN, Validation
 from damt_bench.testing import fixture_task
 
 BRIEF = {"updates": 8, "batch_tokens": 96, "micro_batch_tokens": 48, "generate_every": 3}
@@ -61,7 +66,14 @@ def trained(
     context.progress = lambda done, total: done == stop_at and context.stop_requested.set()
     with running(context):
         objectives = objectives or [Denoise(text), BackTranslate(text, "de")]
-        Trainer(backbone, objectives, TrainingSettings(**BRIEF | settings), dev).train()
+        Trainer(
+            backbone,
+            objectives,
+            TrainingSettings(**BRIEF | settings),
+            dev,
+            2,
+            scored=fixture_task().pair,
+        ).train()
     return torch.cat([weight.flatten() for weight in backbone.parameters()]), context
 
 
@@ -98,7 +110,11 @@ def test_stopping_with_generated_batches_in_hand_loses_nothing(tmp_path, dropout
     whole, unbroken = trained(tmp_path / "whole", dropout=dropout)
     assert torch.equal(resumed, whole)
     assert context.notes == unbroken.notes
-    assert 0 < context.notes[LEFT_OUT] < context.notes[BACK_TRANSLATED]
+    assert (
+        0
+        < context.notes[f"{BACK_TRANSLATED} and left out as empty or unfinished"]
+        < context.notes[BACK_TRANSLATED]
+    )
 
 
 def test_a_batch_with_no_finished_back_translation_changes_nothing(tmp_path):
@@ -134,22 +150,99 @@ def test_micro_batches_add_up_to_the_whole_batch(tmp_path):
     torch.testing.assert_close(whole, split, atol=1e-4, rtol=0)
 
 
-def test_training_stops_on_dev_and_keeps_the_best_weights(tmp_path, monkeypatch):
-    scores, snapshots = iter([1.0, 5.0, 4.0, 3.0, 9.0]), []
+@pytest.fixture
+def judged(tmp_path, monkeypatch):
+    """Train with these scores on dev. Gives the weights, the context and each check's weights."""
 
-    def snapshot(backbone, route, lines, decoding):
-        snapshots.append(torch.cat([weight.flatten() for weight in backbone.parameters()]))
-        assert decoding.batch_tokens == 77
-        return SimpleNamespace(lines=[])
+    def train(scores, *, beam=1, start_competes=False, **settings):
+        scores, checks = iter(scores), []
 
-    monkeypatch.setattr(Backbone, "generate", snapshot)
-    monkeypatch.setattr(Validation, "score", lambda *_: next(scores))
-    dev = Validation(fixture_task().in_dev.pairs, batch_tokens=77)
-    pairs = [Translate(fixture_task().in_parallel)]
-    weights, context = trained(tmp_path, dev=dev, evaluate_every=1, patience=2, objectives=pairs)
+        def check(backbone, route, lines, decoding):
+            weights = torch.cat([weight.flatten() for weight in backbone.parameters()])
+            checks.append(SimpleNamespace(weights=weights, beam=decoding.beam))
+            assert decoding.batch_tokens == 77
+            return SimpleNamespace(lines=[])
+
+        monkeypatch.setattr(Backbone, "generate", check)
+        monkeypatch.setattr(Validation, "score", lambda *_: next(scores))
+        decoding = DecodingSettings(beam=beam, batch_tokens=77)
+        dev = Validation(
+            fixture_task().in_dev.pairs, decoding=decoding, start_competes=start_competes
+        )
+        pairs = [Translate(fixture_task().in_parallel)]
+        return *trained(tmp_path, dev=dev, evaluate_every=1, objectives=pairs, **settings), checks
+
+    return train
+
+
+def test_training_stops_on_dev_and_keeps_the_best_weights(judged):
+    weights, context, checks = judged([1.0, 5.0, 4.0, 3.0, 9.0], patience=2)
     assert context.notes["learning_curve"] == [[1, 1.0], [2, 5.0], [3, 4.0], [4, 3.0]]
-    assert context.updates == 4
-    assert torch.equal(weights, snapshots[1])
+    assert (context.updates, context.notes["chosen update"], context.warnings) == (4, 2, [])
+    assert torch.equal(weights, checks[1].weights)
+
+
+def test_a_level_score_has_stopped_rising(judged):
+    assert judged([5.0] * 8, patience=2)[1].updates == 3
+
+
+@pytest.mark.parametrize(("last", "warnings"), [(3.0, 1), (2.0, 0)])
+def test_a_cap_that_stops_a_rising_score_is_named(judged, last, warnings):
+    caveat = "It was still improving on dev when the cap adaptation.updates stopped it."
+    assert judged([1.0, 2.0, last], updates=3)[1].warnings == [caveat] * warnings
+
+
+@pytest.mark.parametrize(("of_start", "chosen"), [(7.0, 0), (5.5, 1)])
+def test_the_start_competes_by_the_systems_own_search(judged, of_start, chosen):
+    weights, context, checks = judged([5, 4, 6, of_start], beam=4, start_competes=True, updates=2)
+    start = torch.cat([weight.flatten() for weight in random_backbone().parameters()])
+    assert [check.beam for check in checks] == [1, 1, 4, 4]
+    assert torch.equal(checks[2].weights, checks[0].weights)
+    assert torch.equal(checks[3].weights, start)
+    assert torch.equal(weights, checks[0].weights if chosen else start)
+    assert context.notes["chosen update"] == chosen
+    assert context.warnings == [START_CHOSEN] * (not chosen)
+
+
+def test_only_updates_in_the_scored_direction_are_counted_as_such(tmp_path):
+    pairs = fixture_task().out_parallel
+    cycle = [Translate(pairs), Translate(pairs, reverse=True, turns=2), Denoise(pairs.target)]
+    assert trained(tmp_path, objectives=cycle)[1].notes[SCORED_UPDATES] == 2
+
+
+@dataclass(frozen=True)
+class Cramped(Translate):
+    room: int = 0
+
+    def loss(self, backbone, batch, smoothing):
+        if batch.target_tokens > self.room:
+            torch.empty(2**50)
+        return super().loss(backbone, batch, smoothing)
+
+
+def test_the_micro_batch_is_halved_when_memory_runs_out(tmp_path):
+    pairs = fixture_task().out_parallel
+    exact = {"updates": 2, "batch_tokens": 400, "micro_batch_tokens": 400, "precision": "fp32"}
+    whole, _ = trained(tmp_path / "a", objectives=[Translate(pairs)], **exact)
+    halved, context = trained(tmp_path / "b", objectives=[Cramped(pairs, room=150)], **exact)
+    torch.testing.assert_close(halved, whole, atol=1e-4, rtol=0)
+    assert context.notes["micro-batch halved as memory ran out"] == 2
+    with pytest.raises(StepError, match=r"single sentence\. Lower training\.max_sentence_tokens"):
+        trained(tmp_path / "c", objectives=[Cramped(pairs)], **exact)
+
+
+@pytest.mark.parametrize(("seconds", "megabytes"), [(0.01, 1), (4, 400), (40, 400)])
+def test_checkpoints_take_less_than_two_percent_of_the_time(seconds, megabytes, monkeypatch):
+    now, saves = [0.0], 0
+    monkeypatch.setattr(training_state, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    clock = training_state.CheckpointClock({"a": torch.empty(250_000 * megabytes, device="meta")})
+    while now[0] < 20_000:
+        now[0] += 1
+        if clock.is_due():
+            with clock.saving():
+                now[0], saves = now[0] + seconds, saves + 1
+    assert saves * seconds < 0.02 * now[0]
+    assert saves > 0.9 * now[0] / max(30, 61 * seconds)
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,57 @@ def test_our_attention_equals_torchs_forwards_and_backwards(style, heads, monkey
     torch.testing.assert_close(ours, loss_and_gradients(backbone, batch), atol=2e-3, rtol=1e-3)
 
 
+@pytest.fixture
+def flash_on_the_cpu():
+    """A plain twin of the CUDA kernel, under torch's own signature and rule of differentiation."""
+
+    def plain(queries, keys, values, asking, asked, longest_asking, longest_asked, _, causal):
+        assert asking.dtype == asked.dtype == torch.int32
+        assert (asking.diff().max(), asked.diff().max()) == (longest_asking, longest_asked)
+        runs = zip((queries, keys, values), (asking, asked, asked), strict=True)
+        for query, key, value in zip(*(x.split(at.diff().tolist()) for x, at in runs), strict=True):
+            scores = torch.einsum("qhw,khw->hqk", query, key) / query.shape[2] ** 0.5
+            if causal:
+                scores = scores + torch.full_like(scores, -torch.inf).triu(1)
+            yield query, key, value, scores.softmax(2)
+
+    def forward(*given):
+        outputs = [torch.einsum("hqk,khw->qhw", w, value) for *_, value, w in plain(*given[:9])]
+        return torch.cat(outputs), *(torch.empty(0) for _ in range(4))
+
+    def backward(gradient, queries, keys, values, output, _, *rest):
+        found, parts = [], gradient.split(rest[0].diff().tolist())
+        for (q, k, v, w), part in zip(plain(queries, keys, values, *rest[:6]), parts, strict=True):
+            to_weights = torch.einsum("qhw,khw->hqk", part, v)
+            to_scores = w * (to_weights - (to_weights * w).sum(2, keepdim=True)) / q.shape[2] ** 0.5
+            factors = (to_scores, k), (to_scores.mT, q), (w.mT, part)
+            found.append([torch.einsum("hab,bhw->ahw", *pair) for pair in factors])
+        return tuple(map(torch.cat, zip(*found, strict=True)))
+
+    library = torch.library.Library("aten", "IMPL")
+    library.impl("_flash_attention_forward", forward, "CPU")
+    library.impl("_flash_attention_backward", backward, "CPU")
+    yield
+    library._destroy()
+
+
+@STYLES
+@pytest.mark.usefixtures("flash_on_the_cpu")
+def test_the_call_of_flash_attention_on_unpadded_runs(style, monkeypatch):
+    backbone, batch = random_backbone(style=style), fixture_batch()
+    ours = loss_and_gradients(backbone, batch)
+    monkeypatch.setattr(attention, "is_compiled", lambda device: False)
+    monkeypatch.setattr(attention, "takes_unpadded", lambda *_: True)
+    monkeypatch.delattr(attention, "scaled_dot_product_attention")
+    torch.testing.assert_close(ours, loss_and_gradients(backbone, batch), atol=2e-3, rtol=1e-3)
+
+
+def test_padding_sends_no_gradient_to_any_token():
+    layout = attention.Layout(Sentences.of([[5], [5] * 9]), torch.device("cpu"))
+    tokens = torch.ones(10, 2, 4, requires_grad=True)
+    assert torch.equal(torch.autograd.grad(layout.padded(tokens).sum(), tokens)[0], tokens)
+
+
 @STYLES
 def test_filler_changes_neither_the_loss_nor_its_gradients(style, monkeypatch):
     backbone, batch = random_backbone(style=style), fixture_batch()

@@ -129,8 +129,8 @@ def attend(
         # What torch's `varlen_attn` calls. That is only in recent versions, and may choose cuDNN.
         extents = asking.bounds, asked.bounds, asking.longest, asked.longest
         flash = torch.ops.aten._flash_attention_forward
-        output = flash(queries, keys, values, *extents, 0.0, causal, False)[0]
-        return output
+        results: list[Tensor] = flash(queries, keys, values, *extents, 0.0, causal, False)
+        return results[0]
     padded = scaled_dot_product_attention(
         asking.padded(queries),
         asked.padded(keys),
