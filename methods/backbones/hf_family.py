@@ -100,7 +100,7 @@ class HuggingFaceFamily(Family):
         return {
             "pretraining": {"objective": "none"},
             "adaptation": training,
-            "decoding": {"batch_tokens": 2048 if updates else 8192},
+            "decoding": {"batch_tokens": 2048 if updates else 8192, "length_penalty": 1.0},
         }
 
     def unused(self, given: Mapping[str, Any]) -> list[str]:

@@ -20,8 +20,8 @@ class ModelSettings(Options):
     feed_forward: PositiveInt = 384
     heads: PositiveInt = 4
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
-    activation: Literal["relu", "leaky-relu"] = "relu"
-    """Of `pre-norm`. A model stored without it has ReLU."""
+    encoder_feed_forward: bool = True
+    """Whether the encoder's layers have feed-forward blocks."""
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:

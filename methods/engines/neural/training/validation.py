@@ -30,7 +30,7 @@ class Validation(Judge):
     reported: bool = True
     """Whether its scores are the learning curve of the report."""
     decoding: DecodingSettings = field(default_factory=DecodingSettings)
-    """The system's own search. Checkpoints are compared by a greedy one."""
+    """The system's own search. A greedy one ranks a weak model's checkpoints by its loops."""
     start_competes: bool = False
     """Whether the starting weights are a candidate."""
 
@@ -58,13 +58,12 @@ class Chooser:
         dev = validation.dev
         self._route = Route(dev.source.language, dev.target.language, validation.domain)
         self._search = with_measured_ratio(validation.decoding, backbone, self._route, real)
-        self._greedy = self._search.model_copy(update={"beam": 1, "temperature": 0.0})
         # On the host, since a card's memory is scarcer.
         self.best = [weight.detach().to("cpu", copy=True) for weight in weights]
         self._start = [weight.clone() for weight in self.best] if validation.start_competes else []
 
     def check(self, update: int, curve: Curve) -> None:
-        score = self._score(self._greedy)
+        score = self._score()
         _log.info("Update %d: %s %.2f.", update, self._validation.title, score)
         if all(score >= earlier for _, earlier in curve):
             _copy(self.best, self._weights)
@@ -73,22 +72,19 @@ class Chooser:
     def choose(self, curve: Curve) -> int:
         """Put the best weights in place, and give their update."""
         update, score = max(reversed(curve), key=lambda check: check[1])
-        _copy(self._weights, self.best)
-        if not self._start:
-            return int(update)
-        # By the system's own search, or its row could still show less than its start's.
-        if self._search != self._greedy:
-            score = self._score(self._search)
-        _copy(self._weights, self._start)
-        if self._score(self._search) > score:
-            step_context().warn(START_CHOSEN)
-            return 0
+        if self._start:
+            _copy(self._weights, self._start)
+            if self._score() > score:
+                step_context().warn(START_CHOSEN)
+                return 0
         _copy(self._weights, self.best)
         return int(update)
 
-    def _score(self, decoding: DecodingSettings) -> float:
+    def _score(self) -> float:
         lines = list(self._validation.dev.source)
-        return self._validation.score(self._backbone.generate(self._route, lines, decoding).lines)
+        return self._validation.score(
+            self._backbone.generate(self._route, lines, self._search).lines
+        )
 
 
 def _copy(into: Sequence[Tensor], weights: Sequence[Tensor]) -> None:

@@ -192,13 +192,12 @@ def test_a_cap_that_stops_a_rising_score_is_named(judged, last, warnings):
     assert judged([1.0, 2.0, last], updates=3)[1].warnings == [caveat] * warnings
 
 
-@pytest.mark.parametrize(("of_start", "chosen"), [(7.0, 0), (5.5, 1)])
+@pytest.mark.parametrize(("of_start", "chosen"), [(7.0, 0), (4.5, 1)])
 def test_the_start_competes_by_the_systems_own_search(judged, of_start, chosen):
-    weights, context, checks = judged([5, 4, 6, of_start], beam=4, start_competes=True, updates=2)
+    weights, context, checks = judged([5, 4, of_start], beam=4, start_competes=True, updates=2)
     start = torch.cat([weight.flatten() for weight in random_backbone().parameters()])
-    assert [check.beam for check in checks] == [1, 1, 4, 4]
-    assert torch.equal(checks[2].weights, checks[0].weights)
-    assert torch.equal(checks[3].weights, start)
+    assert [check.beam for check in checks] == [4, 4, 4]
+    assert torch.equal(checks[2].weights, start)
     assert torch.equal(weights, checks[0].weights if chosen else start)
     assert context.notes["chosen update"] == chosen
     assert context.warnings == [START_CHOSEN] * (not chosen)

@@ -13,7 +13,6 @@ from torch.nn import functional
 
 from damt_bench.methods.engines.neural.neural_settings import ModelSettings
 
-LEAK = 0.1
 Attend = Callable[[Tensor, Tensor, Tensor], Tensor]
 
 
@@ -50,7 +49,6 @@ class Layer(nn.Module):
         super().__init__()
         width = shape.width
         self.heads, self.post_norm, self.dropout = shape.heads, shape.style == "xlm", shape.dropout
-        self.leak = LEAK if shape.activation == "leaky-relu" else 0.0
         self.self_norm = make_norm(shape)
         self.query, self.key, self.value = (_linear(shape, width, width) for _ in range(3))
         self.self_output = _linear(shape, width, width, closing=True)
@@ -60,9 +58,11 @@ class Layer(nn.Module):
             self.cross_key = _linear(shape, width, width)
             self.cross_value = _linear(shape, width, width)
             self.cross_output = _linear(shape, width, width, closing=True)
-        self.feed_norm = make_norm(shape)
-        self.expand = _linear(shape, width, shape.feed_forward)
-        self.contract = _linear(shape, shape.feed_forward, width, closing=True)
+        self.feeds_forward = decoder or shape.encoder_feed_forward
+        if self.feeds_forward:
+            self.feed_norm = make_norm(shape)
+            self.expand = _linear(shape, width, shape.feed_forward)
+            self.contract = _linear(shape, shape.feed_forward, width, closing=True)
 
     def remember(self, encoded: Tensor, previous: Tensor) -> tuple[Tensor, Tensor]:
         """The source's keys and values. `previous` numbers the token before each one."""
@@ -87,13 +87,11 @@ class Layer(nn.Module):
             attended = memory.attend(queries, memory.keys, memory.values)
             states = self._leave(states, self.cross_output(attended.flatten(1)), self.cross_norm)
 
+        if not self.feeds_forward:
+            return states
         expanded = self.expand(self._enter(states, self.feed_norm))
-        return self._leave(states, self.contract(self._activate(expanded)), self.feed_norm)
-
-    def _activate(self, expanded: Tensor) -> Tensor:
-        if self.post_norm:
-            return functional.gelu(expanded)
-        return functional.leaky_relu_(expanded, self.leak) if self.leak else expanded.relu_()
+        active = functional.gelu(expanded) if self.post_norm else expanded.relu_()
+        return self._leave(states, self.contract(active), self.feed_norm)
 
     def _split(self, states: Tensor) -> Tensor:
         return states.view(len(states), self.heads, -1)
