@@ -119,7 +119,9 @@ def _build(job: Job, store: StepStore, threads: int, remote: bool) -> None:
     scratch, staged = work / "scratch", work / "staged"
     scratch.mkdir(parents=True, exist_ok=True)
     reporter = Reporter(store, job.key)
-    context = StepContext(scratch, job.seed, threads, reporter.progress, cache=job.cache, cpu_only=job.cpu_only)
+    context = StepContext(
+        scratch, job.seed, threads, reporter.progress, cache=job.cache, cpu_only=job.cpu_only
+    )
     with logging_to(work / "log.txt"), running(context):
         function, inputs = _unpack(job, remote)
         reporter.begin()

@@ -212,9 +212,12 @@ class Workspace:
         """Up to `most` target-language lines, paired with the language model's translation."""
         system = self.reversed().prompt()
         inputs, label = (system, text, most), "back-translate by prompt"
-        return self.step(
+        made = self.step(
             back_translate_by_prompt, *inputs, label=label, seeded=False, gpu=system.gpu
         )
+        # Nothing is trained, so no dev set is read for the sake of lengths.
+        pairs, strict = self.sides(made), self.settings.adaptation.filter_back_translations
+        return self.step(sound_pairs, *pairs, None, strict, label="filter pairs", seeded=False)
 
     @property
     def has_base(self) -> bool:

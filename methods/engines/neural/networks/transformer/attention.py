@@ -52,7 +52,7 @@ class Layout:
         """
         table = tokens.new_zeros(len(self.sentences) * self.longest, *tokens.shape[1:])
         table = table.index_copy(0, self._places, tokens)
-        return table.unflatten(0, (-1, self.longest)).transpose(1, 2)
+        return table.view(-1, self.longest, *tokens.shape[1:]).transpose(1, 2)
 
     def unpadded(self, table: Tensor) -> Tensor:
         return table.transpose(1, 2).flatten(0, 1).index_select(0, self._places)
