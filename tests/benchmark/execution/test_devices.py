@@ -3,7 +3,7 @@ import warnings
 
 import pytest
 import torch
-from toy_steps import Notes, piece
+from toy_steps import piece
 
 import damt_bench
 from damt_bench.datasets.errors import InputError
@@ -11,6 +11,7 @@ from damt_bench.execution.executors.local import LocalExecutor
 from damt_bench.execution.executors.placement import Placement
 from damt_bench.execution.progress import Display
 from damt_bench.execution.scheduler import Scheduler
+from damt_bench.execution.step_store import StepStore
 from damt_bench.methods.core.step import Step
 from damt_bench.methods.engines.context import StepContext, available_cores, running
 from damt_bench.methods.engines.neural.hardware import best_device
@@ -63,8 +64,8 @@ def test_the_device_reaches_a_clusters_options():
         Placement(device="gpu")
 
 
-def test_steps_that_need_no_gpu_do_not_queue_behind_it(store):
-    notes = Notes(store.cache.parent)
+def test_steps_that_need_no_gpu_do_not_queue_behind_it(tmp_path, notes):
+    store = StepStore(tmp_path / "cache")
     notes.hold("first").touch()
     steps = [Step(piece, (name,), gpu=name != "plain") for name in ("first", "second", "plain")]
     executor = LocalExecutor(gpus=["7"])
