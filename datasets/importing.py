@@ -16,6 +16,7 @@ from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.preparation import cleaning
 from damt_bench.datasets.preparation.domain import HELD_OUT, announced
 from damt_bench.datasets.preparation.screening import screened
+from damt_bench.datasets.readers.glossaries import usable_entries
 from damt_bench.datasets.readers.inputs import Input, by_target
 from damt_bench.datasets.readers.lines import read_lines
 from damt_bench.datasets.readers.rows import Row, further_references
@@ -101,7 +102,7 @@ def _domain_path(suite: Path, pair: Pair, domain: str) -> Path:
 
 
 def _file_names(target: str, pair: Pair) -> list[str]:
-    if target not in layout.SPLITS:
+    if target not in layout.IN_PAIRS:
         return [target]
     return [f"{target}.{ending}" for ending in (*pair.languages, "groups")]
 
@@ -136,6 +137,8 @@ def _read(inputs: Sequence[Input], pair: Pair, spool: IO[str], force: bool) -> W
     if language := inputs[0].language:
         lines = cleaning.usable_lines((row.source for row in rows), language, target, dropped)
         rows = (Row(line, "") for line in lines)
+    elif target == layout.GLOSSARY:
+        rows = usable_entries(rows, pair, dropped)
     elif target in HELD_OUT:
         rows = cleaning.normalised(rows, pair)
     else:
@@ -195,7 +198,7 @@ def _stage_references(
 
 
 def _earlier(folder: DomainFolder, target: str) -> Iterator[Row]:
-    if target in layout.SPLITS:
+    if target in layout.IN_PAIRS:
         yield from folder.rows(target)
     elif path := folder.file(target):
         yield from (Row(line, "") for line in read_lines(path))

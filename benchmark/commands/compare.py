@@ -26,6 +26,10 @@ def command(
     source: Annotated[
         str | None, typer.Option(metavar="FILE", help="What was translated. Some metrics read it.")
     ] = None,
+    glossary: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="CSV, TSV, xlsx or TBX, for the metric terms."),
+    ] = None,
     metrics: Metrics = None,
     plugin: Plugins = None,
     form: Annotated[Literal["table", "json"], typer.Option("--format")] = "table",
@@ -60,6 +64,7 @@ def command(
         [Path(file) for file in ref],
         pair=pair,
         source=source,
+        glossary=glossary,
         metrics=metrics or (),
         plugins=plugin or (),
         test=test,

@@ -26,6 +26,7 @@ class Split(StrEnum):
     TEST = "test"
     MONO = "mono"
     EXTRA = "extra"
+    GLOSSARY = "glossary"
 
 
 class Format(StrEnum):

@@ -12,6 +12,7 @@ from damt_bench.execution.step_store import StepStore
 from damt_bench.execution.timings import Timings, total_seconds
 from damt_bench.methods.core.step import ancestry
 from damt_bench.planning.plan import Plan, PlannedSystem
+from damt_bench.planning.requests import Requests, requests_of
 from damt_bench.reports.listing import print_listing
 
 _HOW_TO_MEASURE = (
@@ -26,6 +27,7 @@ class Forecast:
     seconds: float
     """For the steps that have an estimate."""
     slots: int
+    requests: list[Requests]
 
 
 def systems_using(plan: Plan) -> dict[str, list[PlannedSystem]]:
@@ -59,7 +61,8 @@ def forecast(plan: Plan, store: StepStore, placement: Placement) -> Forecast:
         if step.key in estimates or store.record(step.key)
     ).astype({"seconds": float})
     known = {key: seconds for key, seconds in estimates.items() if seconds is not None}
-    return Forecast(steps, total_seconds(missing, known, placement.slots), placement.slots)
+    seconds = total_seconds(missing, known, placement.slots)
+    return Forecast(steps, seconds, placement.slots, requests_of(missing, store))
 
 
 def print_forecast(found: Forecast) -> None:
@@ -80,3 +83,5 @@ def print_forecast(found: Forecast) -> None:
         print(f"Estimated time: unknown, as no like steps have run here. {_HOW_TO_MEASURE}")
     else:
         print(f"Estimated time: {time}, plus {unknown.sum()} steps unknown. {_HOW_TO_MEASURE}")
+    for requests in found.requests:
+        print(requests)

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import get_args
 
 import pandas as pd
@@ -11,11 +12,13 @@ from damt_bench.datasets.errors import InputError, unknown_name
 from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.locations import cache_folder
 from damt_bench.datasets.normalisation import normalise
+from damt_bench.datasets.readers.glossaries import read_glossary
+from damt_bench.datasets.readers.rows import Findings
 from damt_bench.datasets.writing import writing_in, writing_of
 from damt_bench.methods.core.plugins import load_plugins
 from damt_bench.scoring import texts
 from damt_bench.scoring.metric import EvaluationSet, without_blanks
-from damt_bench.scoring.metric_registry import checked_metrics, described, metrics_for
+from damt_bench.scoring.metric_registry import checked_metrics, described, metric_named, metrics_for
 from damt_bench.scoring.significance import (
     SEED,
     PairedTests,
@@ -40,6 +43,7 @@ def compare(
     *,
     pair: str | None = None,
     source: Lines | None = None,
+    glossary: File | None = None,
     metrics: str | Sequence[str] = (),
     plugins: File | Sequence[File] = (),
     test: Test = "bootstrap",
@@ -99,8 +103,18 @@ def compare(
             notes.append(f"Lines put into normal form: {changes}. --raw scores them as they are.")
     if sources and not raw:
         sources = [normalise(line, Pair.parse(pair).source if pair else "und") for line in sources]
+    terms = []
+    if glossary is not None:
+        languages, findings = Pair.parse(pair) if pair else None, Findings()
+        declared = None if encoding == "utf-8" else encoding  # XML states its own.
+        terms = read_glossary(Path(glossary), languages, declared, findings)
+        left_out = [f"left out: {count:,} {reason}" for reason, count in findings.skipped.items()]
+        notes.append(
+            f"Glossary: {'; '.join([f'{len(terms):,} entries', *findings.notes, *left_out])}."
+        )
+        asked = [metric_named("terms"), *asked]
     judged = EvaluationSet(
-        without_blanks(lines[: len(given)]), sources, language, writing, tokenize
+        without_blanks(lines[: len(given)]), sources, language, writing, tokenize, terms
     )
     outputs, chosen = lines[len(given) :], metrics_for(judged, asked, "these files")
 

@@ -17,6 +17,9 @@ _ROWS_OF_A_SMALL_INPUT = 100
 
 def screened(inputs: Sequence[Input], pair: Pair, go_on: bool) -> Iterator[Row]:
     """The rows of one target's inputs. Doubts join the findings, and a clear one stops it."""
+    if inputs[0].split == "glossary":  # Single terms show neither their language nor a shift.
+        yield from chain.from_iterable(each.rows() for each in inputs)
+        return
     languages = [inputs[0].language] if inputs[0].language else list(pair.languages)
     small: list[Input] = []
     together = Sample(languages)

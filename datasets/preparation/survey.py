@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 
@@ -27,6 +27,11 @@ class Survey:
     as_in_domain: set[Resource]
     """What it offers to methods when it is the in domain."""
 
+    def with_glossary(self, entries: int) -> "Survey":
+        offered = self.as_in_domain | {Resource.GLOSSARY}
+        sizes = self.sizes | {"glossary": entries}
+        return replace(self, sizes=sizes, as_in_domain=offered) if entries else self
+
 
 def domain_of(inputs: Sequence[Input], pair: Pair, store: PreparedStore) -> Domain:
     """Prepare loose files. The store must be a new one, since nothing identifies their content."""
@@ -45,7 +50,7 @@ def domain_of(inputs: Sequence[Input], pair: Pair, store: PreparedStore) -> Doma
     groups = by_target(inputs).values()
     raw = RawDomain(
         None,
-        {g[0].split: partial(rows, g) for g in groups if not g[0].language},
+        {g[0].split: partial(rows, g) for g in groups if g[0].target in ("train", *HELD_OUT)},
         {(g[0].split, g[0].language): partial(lines, g) for g in groups if g[0].language},
         dropped=skipped,
     )

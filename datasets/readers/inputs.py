@@ -53,7 +53,7 @@ class Input:
 
     @property
     def target(self) -> str:
-        """`train`, `dev`, `test`, `mono.LANGUAGE` or `extra.LANGUAGE`."""
+        """`train`, `dev`, `test`, `glossary`, `mono.LANGUAGE` or `extra.LANGUAGE`."""
         return f"{self.split}.{self.language}" if self.language else self.split
 
     def rows(self) -> Iterator[Row]:
@@ -75,7 +75,7 @@ def find_inputs(
     """The inputs among files and folders, and the files in those folders that are passed over."""
     if choices.language not in (None, *options.pair.languages):
         raise InputError(f"--language must be {' or '.join(options.pair.languages)}.")
-    if choices.language and choices.split in _PARALLEL_SPLITS:
+    if choices.language and choices.split in (*_PARALLEL_SPLITS, "glossary"):
         raise InputError(f"--language marks monolingual text, which cannot be {choices.split}.")
     files = user_files(paths, options.pair, choices)
     inputs = [
@@ -133,6 +133,8 @@ def _two_sided(file: UserFile, options: ReadingOptions, choices: Choices) -> lis
             return []
         raise
     named = file.split(choices)
+    if named == "glossary":
+        return [Input([file.path], file.format, named, None, read)]
     default = named or "train"
     splits = [split for split in _PARALLEL_SPLITS if split in {m or default for m in marks}]
     if choices.split:
@@ -238,7 +240,7 @@ def _monolingual(file: UserFile, options: ReadingOptions, choices: Choices) -> I
         split = file.split(choices)
         is_extra = split == "extra"
         is_side = file.name.role is not None or file.format == "sgm"
-        if split in _PARALLEL_SPLITS or (is_side and not split):
+        if split in (*_PARALLEL_SPLITS, "glossary") or (is_side and not split):
             raise InputError(
                 f"{file.path} has no other side. Give that file too, or add --language {language} "
                 "to take this one as monolingual text. A further reference is named like its "

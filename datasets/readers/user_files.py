@@ -70,7 +70,10 @@ class UserFile:
                 f"{self.path}: its name and folder say both {' and '.join(sorted(splits))}. "
                 "Import it on its own, and say which it is with --split."
             )
-        return next(iter(splits), None)
+        is_glossary = self.format == "tbx" or "glossary" in re.split(
+            "[._ -]", self.path.name.lower()
+        )
+        return next(iter(splits), "glossary" if is_glossary else None)
 
 
 def user_files(paths: Sequence[Path], pair: Pair, choices: Choices) -> list[UserFile]:

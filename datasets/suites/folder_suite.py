@@ -11,11 +11,12 @@ from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.preparation.domain import MONOLINGUAL, Domain, RawDomain
 from damt_bench.datasets.preparation.plausibility import Sample
+from damt_bench.datasets.readers.glossaries import usable_entries
 from damt_bench.datasets.readers.lines import EncodingError, read_lines
 from damt_bench.datasets.readers.rows import Doubt, Row
 from damt_bench.datasets.suites import layout
 from damt_bench.datasets.suites.changes import finish_change
-from damt_bench.datasets.suites.layout import SPLITS, DomainFolder
+from damt_bench.datasets.suites.layout import GLOSSARY, SPLITS, DomainFolder
 from damt_bench.datasets.suites.suite import NO_DOMAIN, Suite
 
 
@@ -75,6 +76,14 @@ class FolderSuite(Suite):
         except EncodingError as error:
             raise InputError(f"{error} That is an option of `damt-bench data import`.") from None
 
+    def glossary(self, pair: Pair, name: str) -> list[Row]:
+        path = self.folders[self._listed(pair)].get(name)
+        rows, dropped = DomainFolder(path, pair).rows(GLOSSARY) if path else (), Counter[str]()
+        entries = list(usable_entries(rows, pair, dropped))
+        for reason, count in dropped.items():
+            print(f"Left out of {path}: {count:,} {reason}.", file=sys.stderr)
+        return entries
+
     def doubts(self, pair: Pair, name: str) -> Iterator[tuple[Path, Doubt]]:
         """What `data import` would say of each of a domain's files."""
         folder = DomainFolder(self.folders[self._listed(pair)][name], pair)
@@ -99,11 +108,14 @@ class FolderSuite(Suite):
         used = [path for files in aligned.values() for path in files if path]
         used += monolingual.values()
         used += [path for split in aligned for side in folder.further(split) for path in side]
-        expected = f"train, all, dev, test, mono or extra, then .{pair.source} or .{pair.target}"
-        if not used:
+        expected = (
+            f"train, all, dev, test, glossary, mono or extra, then .{' or .'.join(pair.languages)}"
+        )
+        terms = folder.aligned(GLOSSARY) or ()
+        if not (used or terms):
             raise InputError(f"{folder.path} has no file named {expected}.")
         example = layout.reference_name("test", 2, pair.target)
-        for path in sorted(set(folder.path.glob("[!.]*")) - set(used)):
+        for path in sorted(set(folder.path.glob("[!.]*")) - {*used, *terms}):
             if set(path.name.lower().split(".")) & {code.lower() for code in pair.languages}:
                 names = f"{expected}, and for further references the likes of {example}"
                 print(f"Not read: {path}. The names read are {names}.", file=sys.stderr)

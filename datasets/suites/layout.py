@@ -18,6 +18,8 @@ FORMAT_VERSION = 1
 VERSION_FILE = "suite.toml"
 DROPPED_FILE = "dropped.json"
 SPLITS = ("train", "dev", "test")
+GLOSSARY = "glossary"
+IN_PAIRS = (*SPLITS, GLOSSARY)
 
 
 def check_version(folder: Path) -> None:

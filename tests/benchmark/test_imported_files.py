@@ -73,8 +73,8 @@ def test_names_and_folders_give_the_sides_and_the_split(add, english, german, sp
     [
         ({"a.xlf": XLIFF}, "train"),
         ({"a.docx.sdlxliff": XLIFF}, "train"),
-        ({"a.tbx": TBX}, "train"),
-        ({"a.xml": TBX}, "train"),
+        ({"a.tbx": TBX}, "glossary"),
+        ({"a.xml": TBX}, "glossary"),
         ({"a.xml": tmx([unit("Tür", "door")]).encode("utf-8-sig")}, "train"),
         ({"wmttest2022.xml": WMT}, "test"),
         ({"test-ref.en.sgm": REF, "test-src.de.sgm": SRC}, "test"),

@@ -1,0 +1,59 @@
+"""A glossary's entries, from any format of pairs."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.languages import Pair
+from damt_bench.datasets.normalisation import normalise
+from damt_bench.datasets.readers.formats import READERS, format_of
+from damt_bench.datasets.readers.headings import heading
+from damt_bench.datasets.readers.language_names import is_language, named
+from damt_bench.datasets.readers.lines import read_lines
+from damt_bench.datasets.readers.rows import Findings, ReadingOptions, Row
+
+MOST_TERM_CHARACTERS = 200
+
+
+def usable_entries(rows: Iterable[Row], pair: Pair, dropped: Counter[str]) -> Iterator[Row]:
+    """In normal form. The others are counted in `dropped`, by reason."""
+    seen = set()
+    for row in rows:
+        entry = normalise(row.source, pair.source), normalise(row.target, pair.target)
+        if not all(entry):
+            dropped["glossary entry with an empty side"] += 1
+        elif max(map(len, entry)) > MOST_TERM_CHARACTERS:
+            dropped[f"glossary entry of over {MOST_TERM_CHARACTERS} characters"] += 1
+        elif entry in seen:
+            dropped["duplicate glossary entry"] += 1
+        else:
+            seen.add(entry)
+            yield Row(*entry)
+
+
+def read_glossary(
+    path: Path, pair: Pair | None, encoding: str | None, findings: Findings
+) -> list[tuple[str, str]]:
+    """Without a pair, a table's first column holds the terms, and its second their translations."""
+    if not path.is_file():
+        raise InputError(f"The glossary {path} is not there, or is no file.")
+    form = format_of(path)
+    form = "tsv" if form in (None, "text") else form
+    if form not in READERS:
+        raise InputError(f"{path} is no glossary that can be read. Give CSV, TSV, xlsx or TBX.")
+    if pair is None and form not in ("csv", "tsv"):
+        raise InputError(f"Say which languages of {path} are meant, with --pair.")
+    pair = pair or _pair_in_header(path, encoding)
+    rows = READERS[form](path, ReadingOptions(pair, encoding), findings)
+    return [(row.source, row.target) for row in usable_entries(rows, pair, findings.skipped)]
+
+
+def _pair_in_header(path: Path, encoding: str | None) -> Pair:
+    cells = re.split("[\t,;]", next(iter(read_lines(path, encoding or "utf-8")), ""))
+    spelled = (heading(cell.strip('" ')).language for cell in cells)
+    codes = [name.language for it in spelled if it and is_language(it) and (name := named(it))]
+    if len(codes) > 2:
+        raise InputError(f"Say which languages of {path} are meant, with --pair.")
+    return Pair(*codes) if len(codes) == 2 else Pair("und", "mul")
