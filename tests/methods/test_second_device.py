@@ -1,15 +1,18 @@
 """The code that only a GPU reaches, on a strict stand-in for one."""
 
-import importlib.util
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
 from brief_systems import brief_workspace, value_of
-from extras import MODULE_OF_METHOD
+from extras import skip_without_extra_for
 from random_backbones import ROUTE, fixture_batch, random_backbone
 from stand_in_device import DEVICE, stand_in_device
 
+from damt_bench.datasets.corpus import Parallel
+from damt_bench.datasets.task_data import HeldOut
+from damt_bench.methods.core.held_out_text import hold_out
 from damt_bench.methods.core.registry import all_methods
 from damt_bench.methods.engines.neural.decoding.fusion import NgramScorer, subword_model
 from damt_bench.methods.engines.neural.decoding.mixed_scorer import MixedScorer
@@ -35,12 +38,6 @@ def own_cache(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def short_task():
-    from dataclasses import replace
-
-    from damt_bench.datasets.corpus import Parallel
-    from damt_bench.datasets.task_data import HeldOut
-    from damt_bench.methods.core.held_out_text import hold_out
-
     def few(pairs, count):
         return Parallel(hold_out(pairs.source, count)[1], hold_out(pairs.target, count)[1])
 
@@ -61,8 +58,7 @@ def test_it_refuses_what_cuda_refuses():
 
 @pytest.mark.parametrize("name", NEURAL)
 def test_every_neural_method_runs(name, short_task, own_cache, monkeypatch):
-    if name in MODULE_OF_METHOD and not importlib.util.find_spec(MODULE_OF_METHOD[name]):
-        pytest.skip(f"{name} needs {MODULE_OF_METHOD[name]}")
+    skip_without_extra_for(name)
     monkeypatch.setenv("DAMT_BENCH_CACHE", str(own_cache))
     small = {"batch_tokens": 64, "micro_batch_tokens": 64, "clip_norm": 1}
     workspace = brief_workspace(
