@@ -1,12 +1,16 @@
 """Running a study from Python, and the part of that which the command line shares."""
 
+import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.locations import cache_folder
+from damt_bench.datasets.suites.in_memory import Domains, write_suite
 from damt_bench.execution.claims import claiming
 from damt_bench.execution.executors.placement import Placement
 from damt_bench.execution.step_store import StepStore
@@ -33,6 +37,8 @@ def plan_study(
     values = (read_study(study) if study else Study()).model_dump()
     values["plugins"] += [plugins] if isinstance(plugins, str | Path) else plugins
     overrides = {key: value for key, value in given.items() if value is not None}
+    if assignments or overrides.keys() - {"methods", "metrics"}:
+        values["name"] = ""
     if "backbone" in overrides:
         assignments = {"backbone": overrides.pop("backbone"), **assignments}
     if "methods" in overrides:
@@ -54,6 +60,7 @@ def run(
     methods: str | Sequence[str] | None = None,
     pairs: str | Sequence[str] | None = None,
     suite: str | Path | None = None,
+    data: Domains | None = None,
     domains: str | Sequence[str] | None = None,
     preset: str | None = None,
     seeds: int | str | Sequence[int] | None = None,
@@ -61,7 +68,7 @@ def run(
     metrics: str | Sequence[str] | None = None,
     settings: Mapping[str, Any] | None = None,
     plugins: Sequence[str | Path] | str | Path = (),
-    vary: str | None = None,
+    vary: str | Sequence[str] | None = None,
     sizes: str | Sequence[str | int] | None = None,
     executor: str = "local",
     executor_options: Mapping[str, Any] | None = None,
@@ -73,10 +80,11 @@ def run(
 ) -> pd.DataFrame:
     """Do what `damt-bench run` does or, with `vary` and `sizes`, what `damt-bench curve` does.
 
-    `settings` holds the keys of `--set`. Returns the run folder's results, in which a system
-    that failed has the status `failed`; or, for a dry run, the steps.
+    `settings` holds the keys of `--set`. `data` takes the place of a suite: it maps each domain
+    to its splits, as lists, frames or data sets. Returns the run folder's results, in which a
+    system that failed has the status `failed`; or, for a dry run, the steps.
     """
-    given = {
+    given: dict[str, Any] = {
         "methods": methods,
         "pairs": pairs,
         "suite": suite,
@@ -88,11 +96,15 @@ def run(
         "vary": vary,
         "sizes": sizes,
     }
-    placement, store = (
-        Placement(executor, jobs, executor_options, device),
-        StepStore(cache_folder()),
-    )
-    plan = plan_study(study, given, flattened(settings or {}), plugins, placement)
+    placement = Placement(executor, jobs, executor_options, device)
+    store = StepStore(cache_folder())
+    with tempfile.TemporaryDirectory(prefix=".given-", dir=cache_folder()) as scratch:
+        if data is not None:
+            named = [pairs] if isinstance(pairs, str) else list(pairs or ())
+            if suite or not named:
+                raise InputError('data needs its languages, as in pairs="de-en", and no suite.')
+            given["suite"] = write_suite(data, Pair.parse(named[0].split(",")[0]), Path(scratch))
+        plan = plan_study(study, given, flattened(settings or {}), plugins, placement)
     if dry_run:
         return forecast(plan, store, placement).steps
     folder, _ = carry_out(plan, store, Path(out or default_folder(plan)), placement, overwrite)

@@ -4,10 +4,12 @@ import importlib
 import io
 import os
 import sys
-from typing import Any
+from importlib import metadata
+from typing import Annotated, Any
 
 import typer
 
+from damt_bench.commands.examples import add_examples
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.platforms import refuse_windows
 
@@ -16,6 +18,7 @@ COMMANDS = (
     "run",
     "compare",
     "report",
+    "rank",
     "check",
     "data",
     "methods",
@@ -28,23 +31,40 @@ COMMANDS = (
 )
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"damt-bench {metadata.version('damt-bench')}")
+        raise typer.Exit
+
+
 def application() -> typer.Typer:
     app = typer.Typer(
         help="Compare domain adaptation methods for machine translation.",
         no_args_is_help=True,
-        add_completion=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    app.callback()(lambda: None)
+
+    @app.callback()
+    def options(
+        version: Annotated[
+            bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show it.")
+        ] = False,
+    ) -> None: ...
+
     for name in COMMANDS:
         command = importlib.import_module(f"damt_bench.commands.{name}").command
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:
-            app.command(name)(command)
+            app.command(name, context_settings={"allow_extra_args": name == "run"})(command)
         if name == "run":
-            app.command("curve", help="Run at several sizes of one resource, and plot.")(command)
+            app.command(
+                "curve",
+                help="Run at several sizes of one resource, and plot.",
+                context_settings={"allow_extra_args": True},
+            )(command)
     return app
 
 
@@ -69,6 +89,7 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         refuse_windows()
         command = typer.main.get_command(application())
+        add_examples(command)
         _name_repeated_flags(command, sys.argv[1:] if arguments is None else arguments)
         command(arguments, prog_name="damt-bench")
     except InputError as error:

@@ -38,9 +38,9 @@ from damt_bench.scoring.statistics_store import Statistics
 def default_folder(plan: Plan) -> Path:
     """Runs on the same terms gather in one folder, and others get their own."""
     study = plan.study
-    parts = [Path(plan.suite).name, study.preset, *([study.vary] if study.vary else [])]
-    changes = [study.options, study.grid, study.extra_mono, study.selection_pool]
-    changes += [study.in_pairs] if study.in_pairs else []
+    parts = [Path(plan.suite).name, study.preset, *study.vary]
+    changes: list[object] = [study.options, study.grid, study.extra_mono, study.selection_pool]
+    changes += [it for it in (study.in_pairs, study.search) if it]
     if any(changes) or plan.settings != resolve_settings(study.preset):
         described = json.dumps([plan.settings.model_dump(), changes], sort_keys=True, default=str)
         parts.append(hashlib.sha256(described.encode()).hexdigest()[:6])
@@ -130,7 +130,8 @@ def _start_folder(plan: Plan, out: Path, overwrite: bool) -> RunFolder:
         "pretraining": plan.settings.pretraining.objective
         + (", with in-domain text" if plan.settings.pretraining.in_domain else ""),
         "settings": resolved,
-        **({"vary": study.vary} if study.vary else {}),
+        **({"vary": ",".join(study.vary)} if study.vary else {}),
+        **({"search": study.search.model_dump(exclude={"methods"})} if study.search else {}),
     }
     options = {
         row.label: [
@@ -170,6 +171,8 @@ def _finished_record(
     test, collapse = planned.data.in_test.pairs, None
     if planned.record.method != FLOOR:
         collapse = collapse_reason(list(test.source), outputs["test"], list(test.target))
+    trials = planned.row.candidates
+    winner = trials.get(tested.notes.get("chosen trial", "")) if len(trials) > 1 else None
     caveat = {"caveat": in_message(" ".join(tested.warnings))} if tested.warnings else {}
     return replace(
         planned.record,
@@ -179,6 +182,7 @@ def _finished_record(
         translating=tested.costs[planned.outputs["test"].key],
         stored_bytes=built.size,
         notes=tested.notes | caveat,
+        chosen=winner.point if winner else {},
         environments=tested.environments,
         outputs=outputs,
         statistics=statistics,

@@ -40,13 +40,14 @@ class Plot(Figure):
     """A figure that a notebook shows without pyplot."""
 
     def _repr_png_(self) -> bytes:
-        return self.rendered("png")
+        return rendered(self, "png")
 
-    def rendered(self, form: str) -> bytes:
-        content = io.BytesIO()
-        with styled():
-            self.savefig(content, format=form, dpi=120)
-        return content.getvalue()
+
+def rendered(figure: Figure, form: str) -> bytes:
+    content = io.BytesIO()
+    with styled():
+        figure.savefig(content, format=form, dpi=120)
+    return content.getvalue()
 
 
 @contextmanager
@@ -58,9 +59,8 @@ def styled(names: Iterable[str] = ()) -> Iterator[None]:
         yield
 
 
-def new_plot(height: float = 3.8, width: float = WIDTH) -> tuple[Plot, Axes]:
-    figure = Plot(figsize=(width, height), layout="constrained")
-    return figure, figure.add_subplot()
+def new_plot(given: Axes | None, height: float = 3.8, width: float = WIDTH) -> Axes:
+    return given or Plot(figsize=(width, height), layout="constrained").add_subplot()
 
 
 def label(name: str, width: int = 24) -> str:
@@ -68,28 +68,35 @@ def label(name: str, width: int = 24) -> str:
 
 
 def looks(names: Iterable[str]) -> dict[str, dict[str, Any]]:
-    """A colour and a marker for each system, the same in every plot."""
+    """A colour and a marker for each label, the same in every plot."""
     return {
         name: {"color": _COLOURS[place % len(_COLOURS)], "marker": _MARKERS[place % len(_MARKERS)]}
         for place, name in enumerate(dict.fromkeys(names))
     }
 
 
-def add_legend(figure: Figure, names: Sequence[str], look: dict[str, dict[str, Any]]) -> None:
+def add_legend(axes: Axes, names: Sequence[str], look: dict[str, dict[str, Any]]) -> None:
     """Beside the plot, which widens to make room for many systems."""
     columns = math.ceil(len(names) / 16)
-    figure.set_figwidth(figure.get_figwidth() + 1.6 * (columns - 1))
     handles = [Line2D([], [], linestyle="", **look[name]) for name in names]
     # Matplotlib hides a label that starts with an underscore.
     texts = [f" {label(name)}" for name in names]
+    if not isinstance(figure := axes.figure, Plot):  # The user's own, whose layout is theirs.
+        axes.legend(handles, texts, ncols=columns, handletextpad=0)
+        return
+    figure.set_figwidth(figure.get_figwidth() + 1.6 * (columns - 1))
     figure.legend(handles, texts, loc="outside right upper", ncols=columns, handletextpad=0)
 
 
 def logarithmic(axes: Axes, ticks: Sequence[float] | None = None, form: str = ",.10g") -> None:
     """The horizontal axis, with plain numbers on it."""
-    axes.set_xscale("log")
+    if ticks and not ticks[0]:
+        axes.set_xscale("symlog", linthresh=[*ticks, 1][1], linscale=0.4)
+        axes.set_xlim(-0.15 * [*ticks, 1][1], 1.2 * max(ticks[-1], 1))
+    else:
+        axes.set_xscale("log")
     low, high = axes.get_xlim()
-    if ticks is not None and len(ticks) <= 7:
+    if ticks is not None and (len(ticks) <= 7 or not ticks[0]):
         axes.set_xticks(ticks)
         axes.minorticks_off()
     else:

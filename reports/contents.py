@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
+
 from damt_bench.reports import details, footnotes, scores
 from damt_bench.reports.document import (
     Block,
@@ -16,24 +18,45 @@ from damt_bench.reports.document import (
     of_task,
     records,
 )
+from damt_bench.reports.rank_table import rank_table
 
 TITLE = "Domain adaptation results"
+_BANDS = {
+    "lengths": ("length", "the number of words in the source"),
+    "bands": (
+        "fuzzy match",
+        "how closely a test source matches its nearest in-domain training source, by edit "
+        "distance over words",
+    ),
+}
 
 
-def brief_report(frames: Frames, costs: bool) -> list[Block]:
-    """The tables and verdicts alone, for a terminal or a paper."""
+def terminal_report(frames: Frames, costs: bool) -> list[Block]:
+    """The tables and verdicts, with only those notes that must not be missed."""
     blocks: list[Block] = []
     for task in records(frames["tasks"]):
-        blocks += [_title(task), *_scores(frames, task, costs)]
+        blocks += [_title(task), *_scores(frames, task, costs, notes=False)]
+    if len(frames["tasks"]) > 1:
+        blocks += [Heading(2, "All tasks"), *(replace(it, notes=[]) for it in _over_tasks(frames))]
+    return blocks
+
+
+def paper_report(frames: Frames) -> list[Block]:
+    blocks = overview(frames)
+    for task in records(frames["tasks"]):
+        blocks += [_title(task), *_scores(frames, task, costs=True, notes=True)]
     return blocks
 
 
 def overview(frames: Frames) -> list[Block]:
+    return [Heading(2, "All tasks"), *_over_tasks(frames)]
+
+
+def _over_tasks(frames: Frames) -> Iterator[Table]:
     notes = footnotes.overview_notes(frames["summary"], frames["tasks"], _terms(frames))
-    return [
-        Heading(2, "All tasks"),
-        scores.overview_table(frames["summary"], records(frames["metrics"])[0], notes),
-    ]
+    yield scores.overview_table(frames["summary"], records(frames["metrics"])[0], notes)
+    if len(frames["tasks"]) > 1:
+        yield rank_table(frames["ranking"])
 
 
 def full_report(
@@ -46,15 +69,15 @@ def full_report(
     if curve:
         blocks += [Heading(2, "Size curve"), explained(curve, frames)]
     for task in records(frames["tasks"]):
-        blocks += [_title(task), *_scores(frames, task, costs=True)]
-        if drawn := pictures[task.task]:
+        blocks += [_title(task), *_scores(frames, task, costs=True, notes=True)]
+        if drawn := pictures.get(task.task):
             blocks += [Heading(3, "Plots"), *(explained(it, frames, task.task) for it in drawn)]
-        blocks += _behind_the_scores(frames, task.task)
+        blocks += (_of(task, block) for block in _behind_the_scores(frames, task.task))
     terms = [cells(*term) for term in _terms(frames).items()]
     return [
         *blocks,
         Heading(2, "Settings"),
-        Table(["shared by all systems", "value"], terms, text_columns=2),
+        Table(["shared by all systems", "value"], terms, 2, name="settings", caption="Settings"),
         details.options_table(frames["summary"]),
     ]
 
@@ -84,34 +107,60 @@ def _title(task: Any) -> Heading:
     return Heading(2, f"{task.pair}, from {task.out_domain} to {task.in_domain}")
 
 
-def _scores(frames: Frames, task: Any, costs: bool) -> Iterator[Block]:
-    summary = of_task(frames["summary"], task.task)
-    metrics = records(of_task(frames["metrics"], task.task))
-    caveats = details.caveats(of_task(frames["notes"], task.task))
-    notes = footnotes.score_notes(summary, task, metrics, _terms(frames), caveats)
-    audit = details.audit_note(
-        of_task(frames["audit"], task.task), footnotes.pretrained_note(summary)
+def _of(task: Any, block: Block) -> Block:
+    if not isinstance(block, Table):
+        return block
+    caption = f"{block.caption}: {_title(task).text}"
+    return replace(block, name=f"{task.task} {block.name}", caption=caption)
+
+
+def _scores(frames: Frames, task: Any, costs: bool, notes: bool) -> Iterator[Block]:
+    def frame(name: str) -> pd.DataFrame:
+        return of_task(frames[name], task.task)
+
+    summary, metrics, published = (
+        frame("summary"),
+        records(frame("metrics")),
+        frame("published_here"),
     )
+    under = [footnotes.key_note(summary, task), *published["source"].unique()]
+    under += footnotes.warning_notes(summary, task, details.caveats(frame("notes")))
+    pretrained = footnotes.pretrained_note(summary)
+    if notes:
+        under += footnotes.method_notes(summary, task, metrics, _terms(frames))
+        under.append(details.audit_note(frame("audit"), pretrained))
+    else:
+        under += [*details.removed_leaks(frame("audit")), pretrained]
     verdicts = [
-        f"Verdict {scores.TIERS[row.tier].lower()}: {row.text}"
-        for row in records(of_task(frames["verdicts"], task.task))
+        f"Verdict {scores.TIERS.get(row.tier, row.tier).lower()}: {row.text}"
+        for row in records(frame("verdicts"))
     ]
-    yield scores.score_table(summary, metrics, verdicts, [*notes, audit])
+    table = scores.score_table(summary, metrics, published)
+    tables = [replace(table, verdicts=verdicts, notes=list(filter(None, under)))]
+    if summary["size"].notna().any():
+        tables.append(details.curve_table(frame("curve"), frame("curve_answers")))
     if costs and summary["bleu"].notna().any():
-        yield scores.cost_table(summary)
-    if summary["sd_bleu"].notna().any():
-        yield scores.seed_table(summary, metrics)
+        tables += [scores.interval_table(summary), scores.cost_table(summary)]
+    if costs and summary["sd_bleu"].notna().any():
+        tables.append(scores.seed_table(summary, metrics))
+    yield from (_of(task, table) for table in tables)
 
 
 def _behind_the_scores(frames: Frames, task: str) -> Iterator[Block]:
     order = list(scores.ranked(of_task(frames["summary"], task))["system"])
     yield Heading(3, "Diagnostics")
     yield details.diagnostics_table(of_task(frames["diagnostics"], task), order)
-    if len(bands := of_task(frames["bands"], task)):
-        yield Heading(3, "Scores by fuzzy match")
-        yield details.bands_table(bands, order)
+    for name, (by, how) in _BANDS.items():
+        if len(bands := of_task(frames[name], task)):
+            yield Heading(3, f"Scores by {by}")
+            yield details.bands_table(bands, order, by, how)
+    if len(words := of_task(frames["words"], task)):
+        yield Heading(3, "Words gained and lost")
+        yield details.words_table(words, order)
     if (fitted := details.fitted_table(of_task(frames["notes"], task))).rows:
         yield Heading(3, "Fitted and measured values")
         yield fitted
     examples = of_task(frames["examples"], task)
     yield from details.example_tables(examples[examples["system"] == featured_system(frames, task)])
+    if len(sentences := of_task(frames["sentences"], task)):
+        yield details.sentence_list(sentences, order)

@@ -6,9 +6,20 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from damt_bench.reports.document import Block, Cell, Heading, Paragraph, Table, cells, records
-from damt_bench.reports.numbers import number
+from damt_bench.reports.document import (
+    Block,
+    Cell,
+    Heading,
+    Paragraph,
+    SentenceList,
+    Table,
+    cells,
+    records,
+)
+from damt_bench.reports.numbers import interval, number, probability, signed
 
+MOST_LISTED_SENTENCES = 5000
+_WORDS = 8
 _DIAGNOSTICS = {
     "in_domain_recall": ("in-domain words", "{:.1f}%"),
     "length_ratio": ("length ratio", "{:.2f}"),
@@ -30,21 +41,77 @@ def diagnostics_table(diagnostics: pd.DataFrame, order: Sequence[str]) -> Table:
     ]
     if absent := [title for name, (title, _) in _DIAGNOSTICS.items() if name not in shown]:
         notes.append(f"This test set has nothing to count for: {', '.join(absent)}.")
-    return Table(["system", *(_DIAGNOSTICS[name][0] for name in shown)], rows, notes=notes)
+    return Table(
+        ["system", *(_DIAGNOSTICS[name][0] for name in shown)],
+        rows,
+        notes=notes,
+        name="diagnostics",
+        caption="Diagnostics",
+    )
 
 
-def bands_table(bands: pd.DataFrame, order: Sequence[str]) -> Table:
+def bands_table(bands: pd.DataFrame, order: Sequence[str], by: str, how: str) -> Table:
     sizes = dict(zip(bands["band"], bands["sentences"], strict=True))
     rows = [
         cells(str(system), *map(number, scores["bleu"]))
         for system, scores in _ordered(bands, order).groupby("system", sort=False)
     ]
-    note = (
-        "BLEU by how closely a test source matches its nearest in-domain training source, by edit "
-        "distance over words. Brackets give the number of sentences."
-    )
+    notes = [f"BLEU by {how}. Brackets give the number of sentences."]
     header = ["system", *(f"{band} ({size:,})" for band, size in sizes.items())]
-    return Table(header, rows, notes=[note])
+    return Table(header, rows, notes=notes, name=by.replace(" ", "-"), caption=f"BLEU by {by}")
+
+
+def words_table(words: pd.DataFrame, order: Sequence[str]) -> Table:
+    def listed(found: pd.DataFrame, change: str) -> str:
+        most = records(found[found["change"] == change])[:_WORDS]
+        return ", ".join(f"{row.word} ({row.after - row.before:+})" for row in most)
+
+    rows = [
+        cells(
+            str(system), found["baseline"].iloc[0], listed(found, "gained"), listed(found, "lost")
+        )
+        for system, found in _ordered(words, order).groupby("system", sort=False)
+    ]
+    note = "How much more often the first seed gets a reference word right than its baseline."
+    header = ["system", "baseline", "gained", "lost"]
+    return Table(header, rows, 4, [note], name="words", caption="Words gained and lost")
+
+
+def curve_table(curve: pd.DataFrame, answers: pd.DataFrame) -> Table:
+    points = curve.dropna(subset="size").sort_values(["label", "size"])
+    rows = [
+        cells(
+            row.label,
+            f"{row.size:,}",
+            number(row.words, ",.0f"),
+            number(row.bleu),
+            signed(row.step_gain),
+            interval(row.step_low, row.step_high),
+            probability(row.step_p, False),
+        )
+        for row in records(points)
+    ]
+    header = ["system", "lines", "words", "BLEU", "over the size before", "95% interval", "p"]
+    texts = list(answers["text"])
+    return Table(header, rows, verdicts=texts, name="curve", caption="The gain from each size")
+
+
+def sentence_list(sentences: pd.DataFrame, order: Sequence[str]) -> SentenceList:
+    """Each system's first seed."""
+    first = _ordered(sentences.drop_duplicates(["system", "line"]), order)
+    lines = first[first["line"] <= MOST_LISTED_SENTENCES].groupby("line")
+    return SentenceList(
+        list(first["system"].unique()),
+        [
+            (
+                it["source"].iloc[0],
+                it["reference"].iloc[0],
+                [*it["output"]],
+                [*it["chrf2"].round(1)],
+            )
+            for _, it in lines
+        ],
+    )
 
 
 def example_tables(examples: pd.DataFrame) -> list[Block]:
@@ -60,8 +127,15 @@ def example_tables(examples: pd.DataFrame) -> list[Block]:
             for it in rows
         ]
         title = f"Sentences most {change} by {rows[0].system}"
-        blocks += [Heading(3, title), Table(header, lines, text_columns=4)]
+        blocks += [Heading(3, title), Table(header, lines, 4, name=f"most-{change}", caption=title)]
     return blocks
+
+
+def removed_leaks(audit: pd.DataFrame) -> list[str]:
+    found = audit[(audit["check"] == "leaks") & (audit["count"] > 0)]
+    counts = found.groupby("data", sort=False)["count"].sum()
+    listed = ", ".join(f"{count:,} from {data}" for data, count in counts.items())
+    return [f"Lines removed as leaks of dev or test: {listed}."] if listed else []
 
 
 def audit_note(audit: pd.DataFrame, pretrained: str = "") -> str:
@@ -110,7 +184,9 @@ def fitted_table(notes: pd.DataFrame) -> Table:
             rows += [
                 cells(it.system, f"{title}, seed {it.seed}", it.value) for it in records(found)
             ]
-    return Table(["system", "what", "value"], rows, text_columns=3)
+    return Table(
+        ["system", "what", "value"], rows, 3, name="fitted", caption="Fitted and measured values"
+    )
 
 
 def options_table(summary: pd.DataFrame) -> Table:
@@ -127,12 +203,18 @@ def options_table(summary: pd.DataFrame) -> Table:
         )
         for row in records(summary.drop_duplicates(["label", "options"]))
     ]
-    return Table(["system", "method", "backbone", "start", "options"], rows, text_columns=5)
+    return Table(
+        ["system", "method", "backbone", "start", "options"],
+        rows,
+        5,
+        name="options",
+        caption="Options of each system",
+    )
 
 
 def published_tables(published: pd.DataFrame) -> list[Block]:
     blocks: list[Block] = [Heading(2, "Published scores: context, not results of this run")]
-    for source, found in published.groupby("source", sort=False):
+    for place, (source, found) in enumerate(published.groupby("source", sort=False), 1):
         rows = [
             [Cell(str(system)), *cells(*map(number, scores["score"]))]
             for system, scores in found.groupby("system", sort=False)
@@ -142,7 +224,7 @@ def published_tables(published: pd.DataFrame) -> list[Block]:
         blocks += [
             Heading(3, str(source)),
             Paragraph(found["caveat"].iloc[0]),
-            Table(header, rows, above=above),
+            Table(header, rows, above=above, name=f"published-{place}", caption=str(source)),
         ]
     return blocks
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 Frames = Mapping[str, pd.DataFrame]
 
-_INVISIBLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_INVISIBLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,9 @@ class Table:
     """Shown between the table and its notes."""
     above: Sequence[Sequence[str]] = field(default_factory=list)
     """Rows of the header above its last, with a title for each column."""
+    name: str = ""
+    """For its file and its label, as a LaTeX fragment."""
+    caption: str = ""
 
     def spans(self) -> list[list[tuple[str, int]]]:
         """The rows of `above`, with neighbours joined where they and all over them agree."""
@@ -65,7 +68,16 @@ class Picture:
     """Where the file lies, from the report's own folder."""
 
 
-Block = Heading | Paragraph | Table | Picture
+@dataclass(frozen=True)
+class SentenceList:
+    """Every output of a task, for a page that can search them. Other formats leave it out."""
+
+    systems: Sequence[str]
+    sentences: Sequence[tuple[str, str, Sequence[str], Sequence[float]]]
+    """The source, the reference, and each system's output and chrF2."""
+
+
+Block = Heading | Paragraph | Table | Picture | SentenceList
 
 
 def cells(*texts: str) -> list[Cell]:

@@ -7,19 +7,12 @@ from typing import Any
 import pandas as pd
 
 from damt_bench.reports.document import records
-from damt_bench.reports.scores import DATA, MARKS
+from damt_bench.reports.scores import MARKS
 
 
-def score_notes(
-    summary: pd.DataFrame,
-    task: Any,
-    metrics: Sequence[Any],
-    terms: Mapping[str, str],
-    caveats: Sequence[str],
-) -> list[str]:
-    """What a reader must know to trust one task's table."""
-    rows = records(summary)
-    notes = [f"{row.system}: {row.problem}." for row in rows if row.status != "ok"]
+def warning_notes(summary: pd.DataFrame, task: Any, caveats: Sequence[str]) -> list[str]:
+    """What must not be missed, even in a terminal."""
+    notes = [f"{row.system}: {row.problem}." for row in records(summary) if row.status != "ok"]
     notes += caveats
     if task.changed_outputs:
         notes.append(
@@ -28,25 +21,24 @@ def score_notes(
         )
     if task.rescored_ter:
         notes.append("TER has Asian support here, but may lack it in this folder's results.csv.")
-    if tested := [row for row in rows if row.baseline]:
-        labels = dict(zip(summary["system"], summary["label"], strict=True))
-        against: dict[str, dict[str, None]] = {}
-        for row in tested:
-            against.setdefault(labels[row.baseline], {})[row.label] = None
-        usual, *rare = sorted(against, key=lambda label: -len(against[label]))
-        exceptions = "".join(f"; {label} for {', '.join(against[label])}" for label in rare)
-        notes.append(f"Baseline: {usual}{exceptions}. gain and p (corrected) are for BLEU.")
-        notes.append(f"{MARKS}: {task.test}.")
-    notes.append(_seeds_note(summary))
-    read = {name for row in rows for name in row.reads.split()}
-    if legend := [
-        f"{short} = {meaning}" for name, (short, meaning) in DATA.items() if name in read
-    ]:
-        notes.append(f"data: {'; '.join(legend)}.")
-    if (summary["in_pairs"] > 0).any():
-        notes.append("pairs: how many in-domain training pairs the system had.")
-    notes.append(terms_note(terms))
-    notes += _variants(rows, terms)
+    return notes
+
+
+def key_note(summary: pd.DataFrame, task: Any) -> str:
+    """One line on the marks, and on how models were chosen."""
+    chooses = summary["reads"].str.contains("in-dev").any() or (summary["updates"] > 0).any()
+    marks = "* better, † worse than the baseline (p < 0.05)." * bool(summary["baseline"].any())
+    return f"{marks}{f' Models were chosen by {task.criterion}.' * bool(chooses)}".strip()
+
+
+def method_notes(
+    summary: pd.DataFrame, task: Any, metrics: Sequence[Any], terms: Mapping[str, str]
+) -> list[str]:
+    """What a reader must know to repeat one task's table."""
+    notes = []
+    if summary["baseline"].any():
+        notes.append(f"gain and p are for BLEU. All p have Holm's correction, after a {task.test}.")
+    notes += [_seeds_note(summary), terms_note(terms), *_variants(records(summary), terms)]
     notes.append(f"Split: {task.split}")
     return notes + [f"{metric.title}: {metric.signature}" for metric in metrics]
 

@@ -1,7 +1,9 @@
 """A report's tables as a LaTeX document, with booktabs."""
 
+import itertools
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from damt_bench.reports.document import Block, Cell, Heading, Paragraph, Table, visible
 
@@ -16,7 +18,7 @@ _ESCAPES = str.maketrans(
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
-        '"': r"\textquotedbl{}",
+        '"': r"\texttt{\char34}",
         "'": r"\textquotesingle{}",
         "`": r"\textasciigrave{}",
         "±": r"$\pm$",
@@ -38,15 +40,44 @@ _PREAMBLE = r"""\documentclass{article}
 
 def to_latex(blocks: Iterable[Block]) -> str:
     body = "\n\n".join(filter(None, map(_block, blocks)))
-    # pdfLaTeX stops at a character that it does not know, so show its code point instead.
-    unknown = "".join(
+    return f"{_PREAMBLE % _unknown_characters(body)}\n\n{body}\n\n\\end{{document}}\n"
+
+
+def to_fragments(blocks: Iterable[Block]) -> dict[str, str]:
+    """Each table for `\\input`, by a name that suits a file and a label."""
+    fragments: dict[str, str] = {}
+    for table in (block for block in blocks if isinstance(block, Table)):
+        stem = "-".join(re.findall("[a-z0-9]+", table.name.lower()))[-100:]
+        names = (stem if count == 1 else f"{stem}-{count}" for count in itertools.count(1))
+        name = next(name for name in names if name not in fragments)
+        fragments[name] = to_fragment(table, name)
+    return fragments
+
+
+def to_fragment(table: Table, name: str) -> str:
+    body = "\n".join(
+        [
+            rf"\caption{{{escape(table.caption)}.}}",
+            rf"\label{{tab:{name}}}",
+            rf"\centering {_table(replace(table, verdicts=[]))}",
+        ]
+    )
+    unknown = _unknown_characters(body)
+    guard = f"\\ifdefined\\DeclareUnicodeCharacter\n{unknown}\\fi\n" * bool(unknown)
+    needs = "% Needs the packages booktabs and graphicx."
+    return f"{needs}\n\\begin{{table*}}\n{guard}{body}\n\\end{{table*}}\n"
+
+
+def _unknown_characters(text: str) -> str:
+    """pdfLaTeX stops at a character that it does not know, so show its code point instead."""
+    return "".join(
         rf"\ifcsname u8:\detokenize{{{character}}}\endcsname\else"
-        rf"\DeclareUnicodeCharacter{{{ord(character):04X}}}{{{{[U+{ord(character):04X}]}}}}\fi"
+        rf"\expandafter\def\csname u8:\detokenize{{{character}}}\endcsname"
+        rf"{{{{[U+{ord(character):04X}]}}}}\fi"
         "\n"
-        for character in sorted(set(body))
+        for character in sorted(set(text))
         if not character.isascii()
     )
-    return f"{_PREAMBLE % unknown}\n\n{body}\n\n\\end{{document}}\n"
 
 
 def escape(text: str) -> str:
@@ -65,7 +96,7 @@ def _table(table: Table) -> str:
     count = len(table.header)
     lines = [
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-        rf"\begin{{tabular}}{{{'l' * table.text_columns}{'r' * (count - table.text_columns)}}}",
+        rf"\begin{{tabular}}{{{''.join(_column(table, place) for place in range(count))}}}",
         r"\toprule",
         *map(_spanning, table.spans()),
         " & ".join(_cell(Cell(title)) for title in table.header) + r" \\",
@@ -80,8 +111,20 @@ def _table(table: Table) -> str:
     lines += [r"\bottomrule", r"\end{tabular}}"]
     lines += [f"\n{escape(verdict)}" for verdict in table.verdicts]
     if table.notes:
-        lines += ["", r"{\footnotesize", " \\\\\n".join(map(escape, table.notes)), r"\par}"]
+        lines += [
+            "",
+            r"{\footnotesize\raggedright",
+            " \\\\\n".join(map(escape, table.notes)),
+            r"\par}",
+        ]
     return "\n".join(lines)
+
+
+def _column(table: Table, place: int) -> str:
+    if place >= table.text_columns:
+        return "r"
+    lengths = (len(row[place].text) for row in table.rows if not isinstance(row, str))
+    return "p{6cm}" if max(lengths, default=0) > 50 else "l"
 
 
 def _spanning(spans: Sequence[tuple[str, int]]) -> str:

@@ -5,7 +5,15 @@ import re
 from collections.abc import Iterable
 from urllib.parse import quote
 
-from damt_bench.reports.document import Block, Cell, Heading, Paragraph, Table, visible
+from damt_bench.reports.document import (
+    Block,
+    Cell,
+    Heading,
+    Paragraph,
+    SentenceList,
+    Table,
+    visible,
+)
 
 # Markup anywhere in a line, and what would start a list, a rule or a link.
 _MARKUP = re.compile(r"[\\`*_\[\]~$#]|^[-+=]|:(?=//)|(?<=www)\.")
@@ -13,7 +21,7 @@ _NUMBERED = re.compile(r"^(\d+)([.)])(?= |$)")
 
 
 def to_markdown(blocks: Iterable[Block]) -> str:
-    return "\n\n".join(map(_block, blocks)) + "\n"
+    return "\n\n".join(filter(None, map(_block, blocks))) + "\n"
 
 
 def escape(text: str) -> str:
@@ -30,6 +38,8 @@ def _block(block: Block) -> str:
         notes = "\n".join(f"- {escape(note)}" for note in block.notes)
         verdicts = [f"> {escape(verdict)}" for verdict in block.verdicts]
         return "\n\n".join([_table(block), *verdicts, notes]).rstrip()
+    if isinstance(block, SentenceList):
+        return ""
     return f"![{block.name}]({quote(block.link)})\n\n{escape(block.caption)}"
 
 

@@ -1,13 +1,14 @@
 """The plots. Each gives None when the run has nothing to show in it."""
 
 import math
-from collections.abc import Callable
-from statistics import mode
-from typing import NamedTuple
+from collections.abc import Callable, Collection
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
 
 from damt_bench.reports.canvas import (
     BETTER,
@@ -26,87 +27,147 @@ from damt_bench.reports.document import Frames, of_task, records
 from damt_bench.reports.scores import ALPHA, ranked
 
 CURVE_CAPTION = (
-    "BLEU against the amount of data. Bands are 95% intervals over the test set and, where "
-    "there are several, the seeds. A dashed line is a system that does not read the varied data."
+    "BLEU against the amount of data. Bands are 95% intervals without the noise that all systems "
+    "share, over the test set and any seeds. A dashed line does not read the varied data."
 )
+_AMOUNTS = {
+    "in-parallel": "in-domain sentence pairs",
+    "in-mono": "sentences of in-domain text",
+    "out-parallel": "out-of-domain sentence pairs",
+}
+
+
+class Choice(NamedTuple):
+    """What a caller may ask of any plot."""
+
+    metric: str = "bleu"
+    labels: Collection[str] | None = None
+    axes: Axes | None = None
+
+
+class _Drawing(NamedTuple):
+    systems: pd.DataFrame
+    data: pd.DataFrame
+    """The rows of the plot's own frame."""
+    unadapted: Any
+    metric: Any
+    look: dict[str, dict[str, Any]]
+    axes: Axes | None
+
+    def column(self, kind: str) -> "pd.Series[float]":
+        return self.systems[f"{kind}_{self.metric.name}"]
 
 
 class PlotKind(NamedTuple):
-    make: Callable[[pd.DataFrame, pd.DataFrame], Plot | None]
-    """From a task's systems and its rows of `frame`."""
+    make: Callable[[_Drawing], Axes | None]
     frame: str
     caption: str
 
 
-def draw(name: str, frames: Frames, task: str) -> Plot | None:
-    kind, summary = PLOTS[name], of_task(frames["summary"], task)
-    with styled(summary["system"]):
-        return kind.make(ranked(summary[summary["full_size"]]), of_task(frames[kind.frame], task))
-
-
-def size_curve(curve: pd.DataFrame) -> Plot | None:
-    """A panel for each task."""
-    if curve["size"].isna().all():
+def draw(name: str, frames: Frames, task: str, choice: Choice | None = None) -> Figure | None:
+    kind, summary, choice = PLOTS[name], of_task(frames["summary"], task), choice or Choice()
+    unadapted = next(iter(records(summary[summary["is_unadapted"]])), None)
+    systems = ranked(_chosen(summary[summary["full_size"]], choice))
+    data = of_task(frames[kind.frame], task)
+    for column in {"system", "other"} & set(data.columns):
+        data = data[data[column].isin(systems["system"])]
+    if (metric := _metric(of_task(frames["metrics"], task), choice)) is None:
         return None
-    tasks, look = curve.groupby("task", sort=False), looks(curve["label"])
+    look = looks(frames["results"]["label"])
+    look = {row.system: look[row.label] for row in records(systems)}
+    with styled(summary["system"]):
+        return _figure(kind.make(_Drawing(systems, data, unadapted, metric, look, choice.axes)))
+
+
+def size_curve(frames: Frames, choice: Choice | None = None) -> Figure | None:
+    """A panel for each task."""
+    choice = choice or Choice()
+    curve, metric = _chosen(frames["curve"], choice), _metric(frames["metrics"], choice)
+    if curve["size"].isna().all() or metric is None:
+        return None
+    tasks, look = curve.groupby("task", sort=False), looks(frames["results"]["label"])
     columns = min(3, len(tasks))
     rows = math.ceil(len(tasks) / columns)
     with styled([*curve["label"], *curve["task"]]):
         figure = Plot(figsize=(2 + 4.6 * columns, 3.9 * rows), layout="constrained")
         for place, (task, points) in enumerate(tasks, 1):
-            axes = figure.add_subplot(rows, columns, place)
-            for name, line in points.sort_values("size").groupby("label", sort=False):
-                style, first = look[str(name)], records(line)[0]
-                band = {"color": style["color"], "alpha": 0.15, "linewidth": 0}
-                if line["size"].notna().all():
-                    sizes = line["size"].to_numpy(float)
-                    axes.plot(sizes, line["bleu"], **style)
-                    axes.fill_between(sizes, line["bleu_low"], line["bleu_high"], **band)
-                elif first.status != "failed":
-                    axes.axhline(first.bleu, color=style["color"], linestyle="--")
-                    axes.axhspan(first.bleu_low, first.bleu_high, **band)
-            if ticks := sorted(map(float, points["size"].dropna().unique())):
-                axes.set_xlim(max(ticks[0], 1) / 1.2, max(ticks[-1], 1) * 1.2)
-                logarithmic(axes, ticks)
-            axes.set(xlabel=f"lines of {points['vary'].iloc[0]}", ylabel="BLEU")
+            axes = choice.axes or figure.add_subplot(rows, columns, place)
+            _curve_panel(axes, points, metric.name, look)
+            varied = points.dropna(subset="size")["vary"].unique()
+            axes.set(
+                xlabel=", or ".join(_AMOUNTS.get(it, it) for it in varied), ylabel=metric.title
+            )
             axes.set_title(label(str(task), 50))
-        add_legend(figure, list(look), look)
-    return figure
+        add_legend(axes, list(curve["label"].unique()), look)
+    return _figure(axes)
 
 
-def _gains(systems: pd.DataFrame, _: pd.DataFrame) -> Plot | None:
-    rows = records(systems[systems["baseline"] != ""])
-    if not rows:
+def _curve_panel(axes: Axes, points: pd.DataFrame, metric: str, look: dict[str, Any]) -> None:
+    for name, line in points.sort_values("size").groupby("label", sort=False):
+        style, scores = look[str(name)], line[metric].to_numpy()
+        low, high = (line[f"{metric}_paired_{end}"].to_numpy() for end in ("low", "high"))
+        band = {"color": style["color"], "alpha": 0.15, "linewidth": 0}
+        if line["size"].notna().all():
+            sizes = line["size"].to_numpy(float)
+            axes.plot(sizes, scores, **style)
+            axes.fill_between(sizes, low, high, **band)
+        elif not math.isnan(scores[0]):
+            axes.axhline(scores[0], color=style["color"], linestyle="--")
+            axes.axhspan(low[0], high[0], **band)
+    if ticks := sorted(map(float, points["size"].dropna().unique())):
+        axes.set_xlim(max(ticks[0], 1) / 1.2, max(ticks[-1], 1) * 1.2)
+        logarithmic(axes, ticks)
+
+
+def _chosen(frame: pd.DataFrame, choice: Choice) -> pd.DataFrame:
+    return frame if choice.labels is None else frame[frame["label"].isin(choice.labels)]
+
+
+def _metric(metrics: pd.DataFrame, choice: Choice) -> Any:
+    return next(iter(records(metrics[metrics["name"] == choice.metric])), None)
+
+
+def _figure(axes: Axes | None) -> Figure | None:
+    return None if axes is None else axes.figure.figure
+
+
+def _gains(drawing: _Drawing) -> Axes | None:
+    tested = drawing._replace(systems=drawing.systems[drawing.column("gain").notna()])
+    if not (rows := records(tested.systems)):
         return None
-    usual = mode(row.baseline for row in rows)
-    figure, axes = new_plot(max(3.8, 1 + 0.28 * len(rows)))
-    for place, row in enumerate(rows):
-        colour = _colour(row.gain_bleu, row.p_holm_bleu)
-        axes.plot([row.low_bleu, row.high_bleu], [place, place], color=colour, linewidth=2.5)
-        axes.plot(row.gain_bleu, place, "o", color=colour)
-    names = [it.system + (f" vs {it.baseline}" if it.baseline != usual else "") for it in rows]
+    axes = new_plot(drawing.axes, max(3.8, 1 + 0.28 * len(rows)))
+    values = zip(*map(tested.column, ("gain", "low", "high", "p_holm")), strict=True)
+    for place, (gain, low, high, p_holm) in enumerate(values):
+        colour = _colour(gain if drawing.metric.higher_is_better else -gain, p_holm)
+        axes.plot([low, high], [place, place], color=colour, linewidth=2.5)
+        axes.plot(gain, place, "o", color=colour)
+    shared = len({row.baseline for row in rows}) == 1
+    names = [row.system if shared else f"{row.system} vs {row.baseline}" for row in rows]
     axes.set_yticks(range(len(rows)), [label(name, 34) for name in names])
     axes.set_ylim(len(rows) - 0.5, -0.5)
     axes.axvline(0, color="black", linewidth=0.8)
-    axes.set(title="Gains", xlabel=f"BLEU above {label(usual, 40)}")
-    return figure
+    baseline = label(rows[0].baseline, 40) if shared else "its own baseline"
+    axes.set(title="Gains", xlabel=f"{drawing.metric.title} above {baseline}")
+    return axes
 
 
-def _pairwise(systems: pd.DataFrame, pairs: pd.DataFrame) -> Plot | None:
-    if pairs.empty:
+def _pairwise(drawing: _Drawing) -> Axes | None:
+    if drawing.data.empty:
         return None
-    names = list(systems.dropna(subset="bleu").sort_values("bleu", ascending=False)["system"])
+    metric, sign = drawing.metric, 1 if drawing.metric.higher_is_better else -1
+    scored = drawing.systems.dropna(subset=metric.name)
+    names = list(scored.sort_values(metric.name, ascending=sign < 0)["system"])
     count = len(names)
-    figure, axes = new_plot(max(3.8, 1.5 + 0.3 * count), max(WIDTH, 2 + 0.42 * count))
+    axes = new_plot(drawing.axes, max(3.8, 1.5 + 0.3 * count), max(WIDTH, 2 + 0.42 * count))
     outcomes = np.full((count, count), np.nan)
-    for pair in records(pairs):
+    for pair in records(drawing.data):
         first, second = names.index(pair.system), names.index(pair.other)
         for row, column, gain in ((first, second, pair.gain), (second, first, -pair.gain)):
-            outcomes[row, column] = np.sign(gain) if pair.p_holm < ALPHA else 0
+            outcomes[row, column] = sign * np.sign(gain) if pair.p_holm < ALPHA else 0
             # Beyond this many, the numbers are too small to read and slow to draw.
             if count <= 16:
-                text = axes.text(column, row, f"{gain:+z.1f}", ha="center", va="center", size=8)
-                text.set_in_layout(False)
+                shown = f"{gain:+z.{max(0, metric.decimals - 1)}f}"
+                axes.text(column, row, shown, ha="center", va="center", size=8).set_in_layout(False)
     edges = np.arange(count + 1) - 0.5
     shades = ListedColormap(["#f5c9ae", "#eceef0", "#b3d1ee"])
     axes.grid(False)
@@ -117,77 +178,76 @@ def _pairwise(systems: pd.DataFrame, pairs: pd.DataFrame) -> Plot | None:
     axes.invert_yaxis()
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
-    axes.set_title("BLEU of the row minus the column")
-    return figure
+    axes.set_title(f"{metric.title} of the row minus the column")
+    return axes
 
 
-def _lines(systems: pd.DataFrame, points: pd.DataFrame, x: str, y: str) -> Plot:
-    figure, axes = new_plot()
-    look = looks(systems["system"])
-    for (name, _), line in points.sort_values(x).groupby(["system", "seed"], sort=False):
+def _lines(drawing: _Drawing, x: str, y: str) -> Axes:
+    axes, look = new_plot(drawing.axes), drawing.look
+    for (name, _), line in drawing.data.sort_values(x).groupby(["system", "seed"], sort=False):
         axes.plot(line[x], line[y], linewidth=1.2, markersize=3.5, **look[str(name)])
-    add_legend(figure, [name for name in look if name in set(points["system"])], look)
-    return figure
+    add_legend(axes, [name for name in look if name in set(drawing.data["system"])], look)
+    return axes
 
 
-def _learning(systems: pd.DataFrame, points: pd.DataFrame) -> Plot | None:
-    if points.empty:
+def _learning(drawing: _Drawing) -> Axes | None:
+    if drawing.data.empty:
         return None
-    figure = _lines(systems, points, "update", "dev_bleu")
-    figure.axes[0].set(title="Learning curves", xlabel="updates", ylabel="dev BLEU")
-    return figure
+    axes = _lines(drawing, "update", "dev_bleu")
+    axes.set(title="Learning curves", xlabel="updates", ylabel="score on dev")
+    return axes
 
 
-def _cut(systems: pd.DataFrame, points: pd.DataFrame) -> Plot | None:
-    if points.empty:
+def _cut(drawing: _Drawing) -> Axes | None:
+    if (points := drawing.data).empty:
         return None
-    figure = _lines(systems, points, "fraction", "perplexity")
-    axes = figure.axes[0]
+    axes = _lines(drawing, "fraction", "perplexity")
     lowest = points.sort_values("perplexity").drop_duplicates(["system", "seed"])
     axes.scatter(lowest["fraction"], lowest["perplexity"], 130, "none", edgecolors="black")
     logarithmic(axes, sorted(points["fraction"].unique()), ".1%")
     axes.set(title="Choice of the cut", xlabel="share of the pool kept", ylabel="dev perplexity")
-    return figure
+    return axes
 
 
-def _points(systems: pd.DataFrame, shown: pd.DataFrame, x: str, y: str) -> Plot:
-    figure, axes = new_plot()
-    look = looks(systems["system"])
+def _points(drawing: _Drawing, shown: pd.DataFrame, x: str, y: str) -> Axes:
+    axes = new_plot(drawing.axes)
     for name, across, up in zip(shown["system"], shown[x], shown[y], strict=True):
-        axes.plot(across, up, linestyle="", markersize=8, **look[name])
-    add_legend(figure, list(shown["system"]), look)
+        axes.plot(across, up, linestyle="", markersize=8, **drawing.look[name])
+    add_legend(axes, list(shown["system"]), drawing.look)
     axes.margins(0.08)
-    return figure
+    return axes
 
 
-def _cost(systems: pd.DataFrame, _: pd.DataFrame) -> Plot | None:
-    shown = systems[(systems["seconds"] > 0) & (systems["method"] != "source")].dropna(
-        subset="bleu"
-    )
+def _cost(drawing: _Drawing) -> Axes | None:
+    systems, metric = drawing.systems.dropna(subset=drawing.metric.name), drawing.metric
+    shown = systems[(systems["seconds"] > 0) & (systems["method"] != "source")]
     if len(shown) < 2:
         return None
-    figure = _points(systems, shown, "seconds", "bleu")
-    axes = figure.axes[0]
+    axes = _points(drawing, shown, "seconds", metric.name)
     if shown["seconds"].max() > 20 * shown["seconds"].min():
         logarithmic(axes)
-    axes.set(title="Quality against compute", xlabel="seconds of training", ylabel="BLEU")
-    return figure
+    axes.set(title="Quality against cost", xlabel="seconds of training", ylabel=metric.title)
+    return axes
 
 
-def _forgetting(systems: pd.DataFrame, _: pd.DataFrame) -> Plot | None:
-    shown = systems[systems["method"] != "source"].dropna(subset="out_gain")
-    if shown.empty:
+def _forgetting(drawing: _Drawing) -> Axes | None:
+    if (start := drawing.unadapted) is None:
         return None
-    figure = _points(systems, shown.assign(loss=-shown["out_gain"]), "loss", "gain_bleu")
-    axes = figure.axes[0]
+    systems, metric = drawing.systems, drawing.metric
+    shown = systems[(systems["method"] != "source") & ~systems["is_unadapted"]]
+    gain = shown[metric.name] - getattr(start, metric.name)
+    shown = shown.assign(loss=start.out_bleu - shown["out_bleu"], gained=gain)
+    if (shown := shown.dropna(subset=["loss", "gained"])).empty:
+        return None
+    axes = _points(drawing, shown, "loss", "gained")
     axes.axhline(0, color="black", linewidth=0.8)
     axes.axvline(0, color="black", linewidth=0.8)
     axes.set(
-        title="Gain against forgetting",
+        title=f"Gain against forgetting, from {label(start.label)}",
         xlabel="BLEU lost on the out domain",
-        ylabel="BLEU gained on the in domain",
+        ylabel=f"change of {metric.title} on the in domain",
     )
-    return figure
+    return axes
 
 
 def _colour(gain: float, p_holm: float) -> str:
@@ -208,11 +268,11 @@ PLOTS = {
         "correction over all pairs.",
     ),
     "learning": PlotKind(
-        _learning, "learning_curves", "Dev BLEU in training, a line for each seed."
+        _learning, "learning_curves", "The criterion's score in training, a line for each seed."
     ),
     "cost": PlotKind(_cost, "summary", "Test BLEU against training time, shared parents included."),
     "forgetting": PlotKind(
-        _forgetting, "summary", "Both changes are from the baseline. The upper left is best."
+        _forgetting, "summary", "All changes are from one system. The upper left is best."
     ),
     "cut": PlotKind(_cut, "cut_curves", "Dev perplexity of each selection. The lowest is ringed."),
 }

@@ -1,6 +1,7 @@
 """The tables of scores."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -16,27 +17,23 @@ TIERS = {
     "ceiling": "Ceiling: all in-domain pairs",
     "external": "External: training data unknown",
 }
-# A short name for each resource, and what it means.
-DATA = {
-    "out-parallel": ("out", "out-of-domain pairs"),
-    "out-mono": ("out-mono", "out-of-domain text"),
-    "in-mono-source": ("in-src", "in-domain source text"),
-    "in-mono-target": ("in-tgt", "in-domain target text"),
-    "in-parallel": ("in-pairs", "in-domain pairs"),
-    "in-parallel-all": ("in-all", "all in-domain pairs"),
-    "extra-mono": ("extra", "extra monolingual text"),
-    "selection-pool": ("pool", "the selection pool"),
-    "in-dev": ("dev", "in-domain dev pairs"),
-}
+_INSIDE = (
+    "in-mono-source",
+    "in-mono-target",
+    "in-parallel",
+    "in-parallel-all",
+    "extra-mono",
+    "in-dev",
+)
+_LONGEST_DOMAIN = 16
 MARKS = "* better, † worse than the baseline at p < 0.05 after Holm's correction"
 
 
-def score_table(
-    summary: pd.DataFrame, metrics: Sequence[Any], verdicts: Sequence[str], notes: Sequence[str]
-) -> Table:
+def score_table(summary: pd.DataFrame, metrics: Sequence[Any], published: pd.DataFrame) -> Table:
     """One task's systems, ranked within their tiers."""
-    tuned = bool(summary["trials"].max() > 1)
-    with_pairs = bool((summary["in_pairs"] > 0).any())
+    first, tuned = records(summary)[0], bool(summary["trials"].max() > 1)
+    labels = dict(zip(summary["system"], summary["label"], strict=True))
+    against = {labels[name] for name in summary["baseline"] if name}
 
     def describe(row: Any, tier: pd.DataFrame) -> list[Cell]:
         bleu, *others = (_score(row, metric, tier) for metric in metrics)
@@ -45,41 +42,70 @@ def score_table(
         gain = "baseline" if row.system in set(summary["baseline"]) and not row.baseline else ""
         at_limit = row.p_bleu * row.resamples < 1
         return [
-            *cells(_name(row), _data(row)),
-            *cells("" if pd.isna(row.in_pairs) else f"{row.in_pairs:,}") * with_pairs,
+            *cells(_name(row), *_data(row)),
             bleu,
-            *cells(signed(row.gain_bleu) or gain, probability(row.p_holm_bleu, at_limit)),
+            Cell(signed(row.gain_bleu) or gain),
+            *cells(labels.get(row.baseline, "")) * (len(against) > 1),
+            Cell(probability(row.p_holm_bleu, at_limit)),
             *others,
             *cells(str(row.trials)) * tuned,
         ]
 
-    header = ["system", "data", *["pairs"] * with_pairs, "BLEU", "gain", "p"]
+    domains = {"out-domain": first.out_domain, "in-domain": first.in_domain}
+    header = ["system"]
+    for side, name in domains.items():
+        header.append(f"{name if len(name) <= _LONGEST_DOMAIN and name != 'none' else side} data")
+    header += ["BLEU", "gain", *["over"] * (len(against) > 1), "p"]
     header += [*(metric.title for metric in metrics[1:]), *["trials"] * tuned]
-    return Table(
-        header, _by_tier(summary, describe), text_columns=2, notes=notes, verdicts=verdicts
-    )
+    rows = _by_tier(summary, describe)
+    if len(published):
+        rows.append("Published, and not run here")
+        blanks = [""] * (len(header) - 4)
+        rows += [cells(it.system, "", "", f"{it.bleu:.1f}", *blanks) for it in records(published)]
+    return Table(header, rows, text_columns=3, name="scores", caption="Scores on the test set")
 
 
-def cost_table(summary: pd.DataFrame) -> Table:
-    def describe(row: Any) -> list[Cell]:
-        cost = (f"{row.updates:,.0f}", duration(row.seconds), str(row.trials))
-        return cells(
+def interval_table(summary: pd.DataFrame) -> Table:
+    rows = [
+        cells(
             row.system,
+            row.baseline,
             interval(row.low_bleu, row.high_bleu),
             number(row.wins_bleu, ".1%"),
             number(row.dev_bleu),
             number(row.out_bleu),
-            *(("", "", "") if row.tier == "external" else cost),
         )
-
-    header = ["system", "95% interval of gain", "wins", "dev BLEU", "out BLEU"]
+        for row in records(ranked(summary))
+        if row.status != "failed"
+    ]
+    header = ["system", "baseline", "95% interval of gain", "wins", "dev BLEU", "out BLEU"]
     wins = "the confidence that" if summary["seeds"].max() > 1 else "resamples in which"
-    note = (
-        f"wins: {wins} BLEU beats the baseline's. out BLEU: on the out domain's test "
-        "set. updates, time: training, shared parents included. trials: settings tried on dev."
-    )
-    rows = [describe(row) for row in records(ranked(summary)) if row.status != "failed"]
-    return Table([*header, "updates", "time", "trials"], rows, notes=[note])
+    note = f"wins: {wins} BLEU beats the baseline's. out BLEU: on the out domain's test set."
+    return Table(header, rows, 2, [note], name="intervals", caption="Gains, and the other sets")
+
+
+def cost_table(summary: pd.DataFrame) -> Table:
+    shown = ranked(summary[(summary["status"] != "failed") & (summary["tier"] != "external")])
+    columns = {
+        "updates": [number(it, ",.0f") for it in shown["updates"]],
+        "scored way": [number(it, ",.0f") for it in shown["scored_updates"]],
+        "trials": list(map(str, shown["trials"])),
+        "training": list(map(duration, shown["seconds"])),
+        "on": list(shown["device"]),
+        "sentences/s": [
+            number(it, ",.1f" if it < 100 else ",.0f") for it in shown["sentences_per_second"]
+        ],
+        "translating on": list(shown["translating_device"]),
+        "MB": [number(it, ",.1f") for it in shown["megabytes"]],
+    }
+    if columns["translating on"] == columns["on"]:
+        del columns["translating on"]
+    columns = {title: column for title, column in columns.items() if any(column)}
+    note = "training: by the wall clock, shared parents included. trials: settings tried on dev."
+    if "scored way" in columns:
+        note += " scored way: the updates that trained the direction which is scored."
+    rows = [cells(*row) for row in zip(shown["system"], *columns.values(), strict=True)]
+    return Table(["system", *columns], rows, notes=[note], name="cost", caption="Cost")
 
 
 def seed_table(summary: pd.DataFrame, metrics: Sequence[Any]) -> Table:
@@ -89,7 +115,10 @@ def seed_table(summary: pd.DataFrame, metrics: Sequence[Any]) -> Table:
             str(row.seeds),
             interval(row.seeds_low, row.seeds_high, "z.2f"),
             interval(row.seeds_gain_low, row.seeds_gain_high),
-            *(number(getattr(row, f"sd_{metric.name}")) for metric in metrics),
+            *(
+                number(getattr(row, f"sd_{metric.name}"), f".{metric.decimals}f")
+                for metric in metrics
+            ),
         )
         for row in records(ranked(summary))
         if row.status != "failed"
@@ -99,7 +128,13 @@ def seed_table(summary: pd.DataFrame, metrics: Sequence[Any]) -> Table:
         "marks, p-values and all other intervals cover the test set too."
     )
     header = ["system", "seeds", "BLEU over seeds", "gain over seeds"]
-    return Table([*header, *(f"sd {metric.title}" for metric in metrics)], rows, notes=[note])
+    return Table(
+        [*header, *(f"sd {metric.title}" for metric in metrics)],
+        rows,
+        notes=[note],
+        name="seeds",
+        caption="Variation over seeds",
+    )
 
 
 def overview_table(summary: pd.DataFrame, metric: Any, notes: Sequence[str]) -> Table:
@@ -117,10 +152,12 @@ def overview_table(summary: pd.DataFrame, metric: Any, notes: Sequence[str]) -> 
                 _score(found[task], metric, peers[task], flag=True) if task in found else Cell("")
                 for task in tasks
             ]
-            rows.append([Cell(str(label)), *scores])
+            against = ", ".join(dict.fromkeys(it.partition(" @ ")[0] for it in systems["baseline"]))
+            rows.append([Cell(str(label)), *scores, Cell(against)])
     named = summary.drop_duplicates("task")
-    above = [["", *named["pair"]], ["from", *named["out_domain"]]]
-    return Table(["to", *named["in_domain"]], rows, notes=notes, above=above)
+    above = [["", *named["pair"], ""], ["from", *named["out_domain"], ""]]
+    header, caption = ["to", *named["in_domain"], "marks against"], f"{metric.title} on each task"
+    return Table(header, rows, notes=notes, above=above, name="overview", caption=caption)
 
 
 def overview_frame(summary: pd.DataFrame) -> pd.DataFrame:
@@ -157,13 +194,29 @@ def _name(row: Any) -> str:
     return f"{row.system} (collapsed)" if row.status == "collapsed" else str(row.system)
 
 
-def _data(row: Any) -> str:
+def _data(row: Any) -> tuple[str, str]:
+    """What it read of the out domain, and of the in domain."""
     if row.tier == "external":
-        return "external"
-    read = row.reads.split()
-    known = [short for name, (short, _) in DATA.items() if name in read]
-    listed = " ".join(known + [name for name in read if name not in DATA])
-    return " + ".join(filter(None, (row.pretraining_data, listed))) or "none"
+        return "unknown", "unknown"
+    read = set(row.reads.split())
+    outside = {"out-parallel": "pairs", "out-mono": "text", "selection-pool": "pool"}
+    general = [what for name, what in outside.items() if name in read]
+    pair = re.split("[:]" if ":" in row.pair else "-", row.pair)
+    sides = [
+        it
+        for it, side in zip(pair, ("source", "target"), strict=False)
+        if f"in-mono-{side}" in read
+    ]
+    inside = [
+        *[f"{row.in_pairs:,} pairs"] * bool(read & {"in-parallel", "in-parallel-all"}),
+        *[f"{'+'.join(sides)} text"] * bool(sides),
+        *["extra text"] * ("extra-mono" in read),
+        *sorted(read - {*outside, *_INSIDE}),
+        *["dev pairs"] * ("in-dev" in read),
+    ]
+    if row.pretraining_data:
+        general.insert(0, row.pretraining_data)
+    return ", ".join(general) or "none", ", ".join(inside) or "none"
 
 
 def _score(row: Any, metric: Any, peers: pd.DataFrame, flag: bool = False) -> Cell:
@@ -172,7 +225,7 @@ def _score(row: Any, metric: Any, peers: pd.DataFrame, flag: bool = False) -> Ce
         return Cell("failed")
     name, better = metric.name, metric.higher_is_better
     value, sound = getattr(row, name), peers.loc[peers["status"] == "ok", name]
-    text = number(value)
+    text = number(value, f".{metric.decimals}f")
     if name == "bleu" and not math.isnan(row.sd_bleu):
         text += f" ± {row.sd_bleu:.2f}"
     if flag and row.status == "collapsed":

@@ -33,7 +33,7 @@ def to_text(blocks: Iterable[Block], width: int = WIDTH) -> str:
             parts.append("\n".join(_wrap(block.text, width)))
         elif isinstance(block, Table):
             parts += ["\n".join(lines) for lines in _tables(block, width)]
-            parts += ["\n".join(_wrap(verdict, width)) for verdict in block.verdicts]
+            parts += ["\n".join(_with_command(verdict, width)) for verdict in block.verdicts]
             if block.notes:
                 lines = [line for note in block.notes for line in _wrap(note, width, GAP)]
                 parts.append("\n".join(lines))
@@ -48,6 +48,14 @@ def _wrap(text: str, width: int, indent: str = "") -> list[str]:
         break_long_words=False,
         break_on_hyphens=False,
     )
+
+
+def _with_command(text: str, width: int) -> list[str]:
+    """A command at the end gets a line of its own, unbroken, so that it can be copied."""
+    before, found, command = text.partition(" `damt-bench ")
+    if not (found and command.endswith("`")):
+        return _wrap(text, width)
+    return [*_wrap(before, width), f"{GAP}damt-bench {visible(command[:-1])}"]
 
 
 def _tables(table: Table, width: int) -> Iterator[list[str]]:

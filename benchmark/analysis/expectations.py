@@ -3,24 +3,25 @@
 import json
 import math
 import sys
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, NonNegativeFloat, ValidationError
+from pydantic import BaseModel, ConfigDict, NonNegativeFloat, ValidationError, model_validator
 
+from damt_bench.analysis.loading import Frames
 from damt_bench.analysis.task_results import baseline_of, gather
-from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.errors import InputError, unknown_name
 from damt_bench.datasets.files import write_file
 from damt_bench.datasets.readers.lines import read_lines
 from damt_bench.results.run_files import json_text
 from damt_bench.results.run_folder import RunFolder
+from damt_bench.scoring.diagnostics import DIAGNOSTICS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 TOLERANCE = 1.0
 _ROUNDING = 1e-9
-
-Column = Literal["bleu", "chrf2", "chrf1", "ter", "dev_bleu", "out_bleu"]
 
 
 class CheckResult(NamedTuple):
@@ -31,23 +32,39 @@ class CheckResult(NamedTuple):
     moved: float
     holds: bool
     remark: str = ""
+    sentences: Sequence[Mapping[str, Any]] = ()
+    """Those that suffered most."""
 
 
 class RunScores:
-    """Each system's mean over its seeds in `results.csv`."""
+    """Each system's mean over its seeds: of a column of `results.csv`, or of a diagnostic."""
 
     def __init__(self, folder: RunFolder) -> None:
         self.systems = {(str(it.first.task), it.name): it for it in gather(folder.rows())}
         if not self.systems:
             raise InputError(f"{folder.path} holds no results yet, so there is nothing to check.")
+        self._frames = Frames(folder)
         self.failed = [name for (_, name), it in self.systems.items() if it.status == "failed"]
 
     def status(self, task: str, system: str) -> str:
         return self.systems[task, system].status if (task, system) in self.systems else "missing"
 
-    def score(self, task: str, system: str, metric: Column) -> float:
-        found = self.systems.get((task, system))
-        return found.mean(metric) if found else math.nan
+    def score(self, task: str, system: str, metric: str) -> float:
+        if (found := self.systems.get((task, system))) is None or found.status == "failed":
+            return math.nan
+        if metric in DIAGNOSTICS:
+            by_system = self._frames["diagnostics"].set_index(["task", "system"])
+            return float(by_system[metric][task, system])
+        return found.mean(metric)
+
+    def direction(self, metric: str) -> int:
+        known = {name: it for task in self._frames.tasks for name, it in task.metrics.items()}
+        return known[metric].direction if metric in known else 1
+
+    def require(self, metric: str, path: Path) -> None:
+        columns = self._frames["results"].select_dtypes("number").columns
+        if metric not in (valid := {*columns, *DIAGNOSTICS} - {"seed", "size"}):
+            raise unknown_name(f"metric in {path}, or one that this run lacks:", metric, valid)
 
 
 class _Strict(BaseModel):
@@ -57,21 +74,40 @@ class _Strict(BaseModel):
 class Score(_Strict):
     task: str
     system: str
-    metric: Column = "bleu"
-    expected: float
-    tolerance: NonNegativeFloat
+    metric: str = "bleu"
+    expected: float | None = None
+    tolerance: NonNegativeFloat | None = None
+    floor: float | None = None
+    ceiling: float | None = None
     status: Literal["ok", "collapsed"] = "ok"
 
+    @model_validator(mode="after")
+    def _can_fail(self) -> Self:
+        given = [value is not None for value in (self.expected, self.tolerance)]
+        if any(given) != all(given) or (self.expected, self.floor, self.ceiling) == (None,) * 3:
+            raise ValueError("give `expected` with `tolerance`, or a `floor` or a `ceiling`")
+        return self
+
     def check(self, run: RunScores) -> CheckResult:
-        found = run.score(self.task, self.system, self.metric)
-        status, moved = run.status(self.task, self.system), found - self.expected
+        found, status = (
+            run.score(self.task, self.system, self.metric),
+            run.status(self.task, self.system),
+        )
+        moved, limits = math.nan, {}
+        if self.expected is not None and self.tolerance is not None:
+            moved = found - self.expected
+            limits[f"{self.expected:g} ± {self.tolerance:g}"] = self.tolerance - abs(moved)
+        if self.floor is not None:
+            limits[f"at least {self.floor:g}"] = found - self.floor
+        if self.ceiling is not None:
+            limits[f"at most {self.ceiling:g}"] = self.ceiling - found
         return CheckResult(
             self.task,
             f"{self.system} {self.metric}",
-            f"{self.expected:.2f} ± {self.tolerance:.2f}",
+            ", ".join(limits),
             found,
             moved,
-            status == self.status and abs(moved) <= self.tolerance + _ROUNDING,
+            status == self.status and all(room >= -_ROUNDING for room in limits.values()),
             "" if status == self.status else status.replace("ok", "not collapsed"),
         )
 
@@ -80,13 +116,13 @@ class Ordering(_Strict):
     task: str
     better: str
     worse: str
-    metric: Column = "bleu"
+    metric: str = "bleu"
     margin: float = 0.0
 
     def check(self, run: RunScores) -> CheckResult:
         names = (self.better, self.worse)
         better, worse = (run.score(self.task, name, self.metric) for name in names)
-        lead = (-1 if self.metric == "ter" else 1) * (better - worse)
+        lead = run.direction(self.metric) * (better - worse)
         statuses = {run.status(self.task, name) for name in names}
         return CheckResult(
             self.task,
@@ -127,7 +163,7 @@ class Expectations(_Strict):
         return read
 
     def write(self, path: Path) -> None:
-        write_file(path, json_text(self.model_dump(), indent=2))
+        write_file(path, json_text(self.model_dump(exclude_none=True), indent=2))
         print(f"Wrote {path}", file=sys.stderr)
 
     def check(self, run: RunScores) -> pd.DataFrame:
@@ -145,8 +181,9 @@ class Expectations(_Strict):
                 )
         return pd.DataFrame(outcomes)
 
-    def updated(self, run: RunScores, tolerance: float) -> "Expectations":
-        """With the run's scores. Tolerances, orderings and entries for other systems are kept."""
+    def updated(self, run: RunScores, asked: float | None) -> "Expectations":
+        """With the run's scores. Floors, orderings and entries for other systems are kept."""
+        tolerance = TOLERANCE if asked is None else asked
         known = {(it.task, it.system) for it in self.scores}
         new = [(task, name) for task, name in run.systems if (task, name) not in known]
         blank = [
@@ -155,9 +192,11 @@ class Expectations(_Strict):
         scores = []
         for entry in (*self.scores, *blank):
             found = run.score(entry.task, entry.system, entry.metric)
-            # Rounding alone must not break a tolerance of nothing.
-            expected = round(found, 2) if entry.tolerance >= 0.01 else found
-            changes = {"expected": expected, "status": run.status(entry.task, entry.system)}
+            changes: dict[str, Any] = {"status": run.status(entry.task, entry.system)}
+            if entry.tolerance is not None:
+                changes["tolerance"] = within = entry.tolerance if asked is None else asked
+                # Rounding alone must not break a tolerance of nothing.
+                changes["expected"] = round(found, 2) if within >= 0.1 else found
             scores.append(entry if math.isnan(found) else entry.model_copy(update=changes))
 
         orderings, covered = list(self.orderings), self._covered()

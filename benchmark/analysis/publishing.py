@@ -11,12 +11,12 @@ from damt_bench.datasets.files import write_file
 from damt_bench.reports import contents
 from damt_bench.reports.details import published_tables
 from damt_bench.reports.document import Block, Picture
-from damt_bench.reports.latex import to_latex
+from damt_bench.reports.latex import to_fragments, to_latex
 from damt_bench.reports.markdown import to_markdown
 from damt_bench.reports.scores import overview_frame
 from damt_bench.reports.spreadsheet import to_csv
 from damt_bench.reports.terminal import print_blocks
-from damt_bench.results.run_files import CURVE_FILES, OVERVIEW_FILE, REPORT_FILES, holds
+from damt_bench.results.run_files import CURVE_FILES, FRAGMENTS, OVERVIEW_FILE, REPORT_FILES, holds
 from damt_bench.results.run_folder import RunFolder
 
 USUAL_FORMATS = ("md", "html", "ipynb")
@@ -45,8 +45,7 @@ def print_tables(folder: RunFolder) -> None:
 
 
 def show(frames: Frames, costs: bool, published: bool = False) -> None:
-    overview = contents.overview(frames) if len(frames.tasks) > 1 else []
-    print_blocks([*contents.brief_report(frames, costs), *overview, *_appendix(frames, published)])
+    print_blocks([*contents.terminal_report(frames, costs), *_appendix(frames, published)])
 
 
 def publish(
@@ -55,10 +54,12 @@ def publish(
     """Write the formats, and return the files' paths. Nothing is written until all are made."""
     root, appendix = frames.folder.path, _appendix(frames, published)
     files: dict[str, str | bytes] = {}
+    fragments: dict[str, str] = {}
     curve = _curve(frames, files)
     illustrated = any(form in USUAL_FORMATS for form in formats)
     pictures = _pictures(frames) if illustrated else {}
-    blocks = [*contents.full_report(frames, pictures, curve), *appendix] if illustrated else []
+    wanted = illustrated or "latex" in formats
+    blocks = [*contents.full_report(frames, pictures, curve), *appendix] if wanted else []
     if "md" in formats:
         files[REPORT_FILES["md"]] = to_markdown(blocks)
     if "html" in formats:
@@ -70,17 +71,20 @@ def publish(
 
         files[REPORT_FILES["ipynb"]] = to_notebook(frames, pictures, curve, baseline, published)
     if "latex" in formats:
-        tables = [*contents.overview(frames), *contents.brief_report(frames, costs=True), *appendix]
-        files[REPORT_FILES["latex"]] = to_latex(tables)
+        files[REPORT_FILES["latex"]] = to_latex([*contents.paper_report(frames), *appendix])
+        fragments = to_fragments([*(contents.overview(frames) * (len(frames.tasks) == 1)), *blocks])
     if "csv" in formats:
         files[REPORT_FILES["csv"]] = to_csv(frames["summary"])
         files[OVERVIEW_FILE] = to_csv(overview_frame(frames["summary"]))
 
     _stamp_path(frames.folder).unlink(missing_ok=True)
+    for name, fragment in fragments.items():
+        _write(frames.folder, f"{FRAGMENTS}/{name}.tex", fragment)
     if "md" in formats:
         for picture in (picture for drawn in pictures.values() for picture in drawn):
             frames.folder.ledger.write(root / picture.link, picture.png)
-    return [_write(frames.folder, name, content) for name, content in files.items()]
+    written = [_write(frames.folder, name, content) for name, content in files.items()]
+    return [*written, *[root / FRAGMENTS] * bool(fragments)]
 
 
 def _write(folder: RunFolder, name: str, content: str | bytes) -> Path:
@@ -101,13 +105,14 @@ def _appendix(frames: Frames, published: bool) -> list[Block]:
 
 
 def _pictures(frames: Frames) -> dict[str, list[Picture]]:
+    from damt_bench.reports.canvas import rendered
     from damt_bench.reports.plots import PLOTS, draw
 
     pictures: dict[str, list[Picture]] = {}
     for task in frames.tasks:
         folder = task.name.folder(Path("figures")).as_posix()
         pictures[str(task.name)] = [
-            Picture(name, kind.caption, figure.rendered("png"), f"{folder}/{name}.png")
+            Picture(name, kind.caption, rendered(figure, "png"), f"{folder}/{name}.png")
             for name, kind in PLOTS.items()
             if (figure := draw(name, frames, str(task.name)))
         ]
@@ -118,14 +123,15 @@ def _curve(frames: Frames, files: dict[str, str | bytes]) -> Picture | None:
     """On a curve run, add its files and return its picture."""
     if frames["summary"]["size"].isna().all() and not frames.folder.manifest.terms.get("vary"):
         return None
+    from damt_bench.reports.canvas import rendered
     from damt_bench.reports.plots import CURVE_CAPTION, size_curve
 
     table, png, pdf = CURVE_FILES
     files[table] = to_csv(frames["curve"])
-    if (figure := size_curve(frames["curve"])) is None:
+    if (figure := size_curve(frames)) is None:
         return None
-    picture = Picture("curve", CURVE_CAPTION, figure.rendered("png"), png)
-    files.update({png: picture.png, pdf: figure.rendered("pdf")})
+    picture = Picture("curve", CURVE_CAPTION, rendered(figure, "png"), png)
+    files.update({png: picture.png, pdf: rendered(figure, "pdf")})
     return picture
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from itertools import combinations
-from statistics import stdev
+from statistics import fmean, stdev
 from typing import Any
 
 import numpy as np
@@ -38,7 +38,22 @@ def describe_task(task: TaskResults) -> Records:
         **{f"signature_{metric}": text for metric, text in signatures.items()},
         "changed_outputs": ", ".join(changed),
         "rescored_ter": rescored,
+        "criterion": _criterion(task),
     }
+
+
+def _criterion(task: TaskResults) -> str:
+    """Folders of format 1 name none, as there was one only."""
+    settings = task.folder.manifest.terms.get("settings", {})
+    criterion = {"data": "in-dev", "metric": "bleu"} | settings.get("criterion", {})
+    if criterion["data"] == "last":
+        return "taking the last"
+    data = {
+        "in-dev": "in-domain dev pairs",
+        "out-dev": "out-of-domain dev pairs",
+        "round-trip": "a round trip of in-domain text",
+    }
+    return f"{task.metrics[criterion['metric']].title} on {data[criterion['data']]}"
 
 
 def describe_metrics(task: TaskResults) -> Records:
@@ -71,44 +86,29 @@ def summarise(task: TaskResults) -> Records:
             **{cost: system.mean(cost) for cost in _COSTS},
             **row.model_dump(include={"device", "translating_device"}),
             "trials": max(row.trials for row in system.rows),
+            "scored_updates": _scored_updates(task, system),
+            "is_unadapted": system is task.unadapted,
             "baseline": baseline.name if baseline else "",
             "resamples": resamples,
             **untested | task.differences.get(system.name, {}),
             "out_gain": out_bleu - task.score(baseline, "bleu", "out-test")
             if baseline
             else math.nan,
-            **_over_seeds(task, system, baseline),
+            **over_seeds(task, system, baseline),
         }
 
 
-def pairwise(task: TaskResults) -> Records:
-    """BLEU of every system against every other, corrected over all the pairs."""
-    names = [system.name for system in task.full_size if system.status != "failed"]
+def pairwise(task: TaskResults, metric: str = "bleu") -> Records:
+    """Every system against every other, corrected over all the pairs."""
+    names = [system.name for system in task.full_size if system.name in task.measured(metric)]
     pairs = list(combinations(names, 2))
-    tests = task.tests("bleu", comparisons=len(pairs))
+    tests = task.tests(metric, comparisons=len(pairs))
     found = [tests.difference(*pair) for pair in pairs]
     for (system, other), it, p_holm in zip(pairs, found, holm([it.p for it in found]), strict=True):
         yield {"system": system, "other": other, **it._asdict(), "p_holm": p_holm}
 
 
-def curve(task: TaskResults) -> Records:
-    tests = task.tests("bleu")
-    for system in task.systems:
-        low, high = tests.interval(system.name) if system in task.scored else (math.nan, math.nan)
-        yield {
-            **task.name._asdict(),
-            "vary": task.folder.manifest.terms.get("vary", ""),
-            **system.first.model_dump(include={"method", "label", "size"}),
-            "seeds": len(system.rows),
-            "status": system.status,
-            **{metric: task.score(system, metric) for metric in task.metrics},
-            "bleu_low": low,
-            "bleu_high": high,
-            **_over_seeds(task, system, task.baselines.get(system.name)),
-        }
-
-
-def _over_seeds(
+def over_seeds(
     task: TaskResults, system: ScoredSystem, baseline: ScoredSystem | None
 ) -> dict[str, float]:
     scores = {metric: task.scores(system, metric) for metric in task.metrics}
@@ -128,6 +128,11 @@ def _over_seeds(
         "seeds_gain_low": gain_low,
         "seeds_gain_high": gain_high,
     }
+
+
+def _scored_updates(task: TaskResults, system: ScoredSystem) -> float:
+    counts = [task.folder.notes(row).get("updates in the scored direction") for row in system.rows]
+    return fmean(count if isinstance(count, int) else math.nan for count in counts)
 
 
 def _problem(system: ScoredSystem) -> str:

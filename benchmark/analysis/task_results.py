@@ -8,7 +8,7 @@ from statistics import fmean
 
 from damt_bench.datasets.task_data import Resource
 from damt_bench.results.manifest import TaskDetails
-from damt_bench.results.record import DEFAULT_BASELINE, Split, Status, score_column
+from damt_bench.results.record import DEFAULT_BASELINE, UNADAPTED, Split, Status, score_column
 from damt_bench.results.result_rows import ResultRow
 from damt_bench.results.run_files import TaskName
 from damt_bench.results.run_folder import RunFolder
@@ -19,7 +19,7 @@ from damt_bench.scoring.statistics_store import Statistics
 PRETRAINED_BACKBONES = ("hf:", "xlm:")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ScoredSystem:
     """One label at one size, with a row for each seed."""
 
@@ -71,15 +71,16 @@ def gather(rows: Iterable[ResultRow]) -> list[ScoredSystem]:
 def baseline_of(
     system: ScoredSystem, among: Sequence[ScoredSystem], chosen: str | None = None
 ) -> ScoredSystem | None:
-    """What it is tested against: the chosen label, else its family's, else `unadapted`."""
+    """What it is tested against: the chosen label, else its family's, else the unadapted system."""
     row = system.first
-    for label in [chosen] if chosen else [row.baseline, DEFAULT_BASELINE]:
+    for label in [chosen] if chosen else [row.baseline, *UNADAPTED]:
         for other in among:
             if (
                 (other.first.task, other.first.label) == (row.task, label)
                 and other.first.size in (None, row.size)
                 and other.status != "failed"
                 and label != row.label
+                and (chosen or row.label != DEFAULT_BASELINE)
             ):
                 return other
     return None
@@ -101,13 +102,24 @@ class TaskResults:
             for system in self.scored
             if (other := baseline_of(system, self.systems, baseline))
         }
-        largest = max((row.size for row in rows if row.size is not None), default=None)
-        self.full_size = [it for it in self.systems if it.first.size in (None, largest)]
+        self.by_label: dict[str, list[ScoredSystem]] = {}
+        """Each label's systems, the smallest size first."""
+        for system in sorted(self.systems, key=lambda it: it.first.size or 0):
+            self.by_label.setdefault(system.first.label, []).append(system)
+        self.full_size = [it for it in self.systems if it is self.by_label[it.first.label][-1]]
+        unadapted = (self.by_label[label][-1] for label in UNADAPTED if label in self.by_label)
+        self.unadapted = next((it for it in unadapted if it.status != "failed"), None)
+        self._tests: dict[tuple[str, Split, int], PairedTests] = {}
         self._statistics: dict[Split, dict[str, list[Statistics]]] = {}
 
     @cached_property
     def details(self) -> TaskDetails:
         return self.folder.task_details(self.name)
+
+    def varied(self, system: ScoredSystem) -> str:
+        if system.first.size is None:
+            return ""
+        return system.first.varied or str(self.folder.manifest.terms.get("vary", ""))
 
     def in_pairs(self, system: ScoredSystem) -> int | None:
         """How many in-domain training pairs it had. None for an external system."""
@@ -117,7 +129,7 @@ class TaskResults:
             return self.entry.data[f"{Resource.IN_PARALLEL_ALL}-source"].lines
         if Resource.IN_PARALLEL not in system.reads:
             return 0
-        if system.first.size and self.folder.manifest.terms.get("vary") == Resource.IN_PARALLEL:
+        if system.first.size and self.varied(system) == Resource.IN_PARALLEL:
             return system.first.size
         return self.entry.data[f"{Resource.IN_PARALLEL}-source"].lines
 
@@ -160,13 +172,16 @@ class TaskResults:
     def tests(
         self, metric: str, split: Split = "test", comparisons: int | None = None
     ) -> PairedTests:
-        return PairedTests(
+        resampling = self.resampling(split, comparisons)
+        key = metric, split, resampling.resamples
+        self._tests[key] = self._tests.get(key) or PairedTests(
             self.metrics[metric],
             self.measured(metric, split),
-            self.resampling(split, comparisons),
+            resampling,
             seeds={it.name: [row.seed for row in it.rows] for it in self.scored},
             fixed={it.name for it in self.scored if not it.reads},
         )
+        return self._tests[key]
 
     @cached_property
     def differences(self) -> dict[str, dict[str, float]]:

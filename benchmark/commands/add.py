@@ -27,13 +27,11 @@ def command(
     ] = False,
 ) -> None:
     """Put an outside system's translations into a run's tables, marked as external."""
-    from damt_bench.analysis.publishing import print_tables, write_reports
+    from damt_bench.analysis.adding import add
+    from damt_bench.analysis.publishing import print_tables
     from damt_bench.methods.core.plugins import load_plugins
-    from damt_bench.results.external import add_external, find_task
     from damt_bench.results.run_folder import RunFolder
 
     load_plugins(plugin or [])
-    folder = RunFolder.open(run)
-    add_external(folder, find_task(folder, pair, domains), name, output, encoding, overwrite)
-    write_reports(folder)
-    print_tables(folder)
+    add(run, name, output, pair=pair, domains=domains, encoding=encoding, overwrite=overwrite)
+    print_tables(RunFolder.open(run))

@@ -1,47 +1,55 @@
 """`damt-bench check`."""
 
-import math
+import json
+import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.commands.flags import Plugins, Run
 
 
 def command(
-    run: Annotated[Path, typer.Argument(help="A run folder.")],
-    against: Annotated[Path, typer.Option(metavar="FILE", help="The expectations, as JSON.")],
+    run: Run,
+    against: Annotated[
+        Path, typer.Option(metavar="FILE|RUN", help="Expectations as JSON, or an earlier run.")
+    ],
     update: Annotated[
         bool, typer.Option("--update", help="Write this run's scores into the file.")
     ] = False,
     tolerance: Annotated[
         float | None,
-        typer.Option(help="With --update: the BLEU that a new entry may move. [default: 1]"),
+        typer.Option(help="With --update: how far each score may move. [default: as it was, or 1]"),
     ] = None,
+    form: Annotated[Literal["table", "json"], typer.Option("--format")] = "table",
+    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML too.")] = None,
+    plugin: Plugins = None,
 ) -> None:
-    """Compare a run with stored scores and orderings. Exits 1 if any is out."""
-    from damt_bench.analysis.expectations import TOLERANCE, Expectations, RunScores
-    from damt_bench.reports.command_tables import check_table
+    """Fail, with exit code 1, if a run is worse than an earlier one or than expected."""
+    from damt_bench.analysis.checking import FailedRunError, check
+    from damt_bench.datasets.files import write_file
+    from damt_bench.methods.core.plugins import load_plugins
+    from damt_bench.reports.check_report import check_blocks, to_junit
+    from damt_bench.reports.markdown import to_markdown
     from damt_bench.reports.terminal import print_blocks
-    from damt_bench.results.run_folder import RunFolder
 
-    if tolerance is not None and not update:
-        raise InputError(
-            f"--tolerance needs --update. A check takes its tolerances from {against}."
-        )
-    if tolerance is not None and not 0 <= tolerance < math.inf:
-        raise InputError("--tolerance must be a number of 0 or more.")
-    scores = RunScores(RunFolder.open(run))
-    if update and scores.failed:
-        print(f"Not updating {against}: {', '.join(scores.failed)} failed.", file=sys.stderr)
-        raise typer.Exit(1)
-    expected = Expectations() if update and not against.exists() else Expectations.read(against)
-    if update:
-        expected = expected.updated(scores, TOLERANCE if tolerance is None else tolerance)
-        expected.write(against)
-    outcomes = expected.check(scores)
-    print_blocks([check_table(outcomes)])
-    if not outcomes["holds"].all():
+    load_plugins(plugin or [])
+    try:
+        results = check(run, against, update=update, tolerance=tolerance)
+    except FailedRunError as error:
+        print(error, file=sys.stderr)
+        raise typer.Exit(1) from None
+    if form == "json":
+        rows = results.astype(object).where(results.notna(), None).to_dict("records")
+        print(json.dumps(rows, indent=2))
+    else:
+        print_blocks(check_blocks(results))
+    if junit:
+        write_file(junit, to_junit(results))
+    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+        with Path(summary).open("a", encoding="utf-8") as file:
+            file.write(f"\n## damt-bench check\n\n{to_markdown(check_blocks(results))}")
+    if not results["holds"].all():
         raise typer.Exit(1)

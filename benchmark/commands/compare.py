@@ -55,7 +55,7 @@ def command(
     encoding: Annotated[str, typer.Option(help="The encoding of all the files.")] = "utf-8",
 ) -> None:
     """Score any outputs, and test each against the first."""
-    from damt_bench.reports.command_tables import comparison_table
+    from damt_bench.reports.comparison_table import comparison_table
     from damt_bench.reports.terminal import print_blocks
     from damt_bench.scoring.comparison import compare
 

@@ -30,31 +30,24 @@ def command(
     ] = False,
 ) -> None:
     """Write a system to a folder that works without the run or the cache."""
-    from damt_bench.datasets.errors import InputError
-    from damt_bench.methods.core.plugins import load_plugins
-    from damt_bench.results.exports import write_export
-    from damt_bench.results.run_folder import RunFolder
-    from damt_bench.results.stored_systems import find_row, protects_tags, system_folder
+    from damt_bench.results import exports
 
-    load_plugins(plugin or [])
-    folder = RunFolder.open(run)
-    row = find_row(folder, label, pair, domains, seed, size)
-    if row.status == "collapsed" and not allow_collapsed:
-        raise InputError(
-            f"{label}, seed {row.seed}, collapsed: {row.problem}. Read "
-            f"{folder.text_path(row.task, 'test', row.name)}, and train it again with other "
-            "settings. If those translations are right, add --allow-collapsed."
-        )
-    export = write_export(
-        system_folder(folder, row),
-        row,
+    export = exports.export(
+        run,
+        label,
         to,
-        form,
-        protect_tags=protects_tags(folder, row),
+        format=form,
+        pair=pair,
+        domains=domains,
+        seed=seed,
+        size=size,
+        plugins=plugin or (),
+        allow_collapsed=allow_collapsed,
         with_memory=with_memory,
     )
     for held in export.training_text or ["Nothing."]:
         print(f"Of the training text it holds: {held}")
     use = ["damt-bench", "translate", str(to), *(f"--plugin={file}" for file in plugin or [])]
-    print(f"Wrote {label} ({row.pair}, seed {row.seed}) to {to}, as {export.format}. Use it with:")
+    print(f"Wrote {label} ({export.pair}, seed {export.seed}) to {to}, as {export.format}.")
+    print("Use it with:")
     print(f"  {shlex.join(use)} < INPUT > OUTPUT")

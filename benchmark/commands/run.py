@@ -42,7 +42,8 @@ def command(
     metrics: Metrics = None,
     plugin: Plugins = None,
     vary: Annotated[
-        str | None, typer.Option(help="For a curve: out-parallel, in-mono or in-parallel.")
+        list[str] | None,
+        typer.Option(help="For a curve: in-parallel, in-mono, both, or out-parallel."),
     ] = None,
     sizes: Annotated[
         list[str] | None, typer.Option(help="For a curve: as in 10%,50%,100% or 1000,10k.")
@@ -80,10 +81,24 @@ def command(
     from damt_bench.datasets.locations import cache_folder
     from damt_bench.execution.executors.placement import Placement
     from damt_bench.execution.step_store import StepStore
+    from damt_bench.methods.core.registry import all_methods
     from damt_bench.planning.forecast import forecast, print_forecast
-    from damt_bench.planning.study import parse_assignments
+    from damt_bench.planning.study import parse_assignments, shipped_studies
     from damt_bench.runner import carry_out, default_folder
 
+    # A word after a flag's value would be taken for a study.
+    is_stray = study and not (
+        Path(study).suffix or Path(study).exists() or study in shipped_studies()
+    )
+    if context.args or (is_stray and any((methods, pairs, seeds, sizes, domains, metrics))):
+        strays = [*[str(study)] * bool(is_stray), *context.args]
+        example = (
+            ",".join([*methods, *strays]) if methods and strays[0] in all_methods() else "ibt,back"
+        )
+        raise InputError(
+            f"{strays[0]!r} is no study, and belongs to no flag. Join the values of a list with "
+            f"commas, not spaces, as in --methods {example}."
+        )
     if context.info_name == "curve" and not (study or vary or sizes):
         raise InputError("A curve needs --vary and --sizes, as in --sizes 10%,50%,100%.")
     lists = {
@@ -93,9 +108,10 @@ def command(
         "seeds": seeds,
         "sizes": sizes,
         "metrics": metrics,
+        "vary": vary,
     }
     given = {name: ",".join(values) for name, values in lists.items() if values}
-    given |= {name: context.params[name] for name in ("suite", "preset", "backbone", "vary")}
+    given |= {name: context.params[name] for name in ("suite", "preset", "backbone")}
     options = {}
     for option in executor_option or []:
         key, equals, value = map(str.strip, option.partition("="))

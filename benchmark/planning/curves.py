@@ -1,8 +1,9 @@
 """Nested subsets of a task's data, for size curves."""
 
+import functools
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.preparation.prepared_store import PreparedStore, Record
 from damt_bench.datasets.task_data import TaskData
+from damt_bench.datasets.writing import words, writing_of
 from damt_bench.planning.study import Varied
 
 _SIZE = re.compile(r"(\d+(?:\.\d+)?)\s*(%|k|m|)", re.IGNORECASE)
@@ -24,47 +26,51 @@ def parse_size(spelled: str | int) -> tuple[float, bool]:
     found = _SIZE.fullmatch(str(spelled).strip())
     if found:
         amount = float(found[1]) * {"k": 1e3, "m": 1e6}.get(found[2].lower(), 1)
-        if amount > 0 and (found[2] == "%" or abs(amount - round(amount)) < 1e-6):
+        if found[2] == "%" or abs(amount - round(amount)) < 1e-6:
             return amount, found[2] == "%"
     raise InputError(f"{spelled!r} is no size. Give lines (5000, 5k, 1m) or a share (10%).")
 
 
 def subsets(
-    data: TaskData, vary: Varied, sizes: Sequence[str | int], folder: Path
+    data: TaskData, vary: Varied, sizes: Sequence[str | int], folder: Path, seed: int = 1
 ) -> dict[int, TaskData]:
-    """The task at each size. Each subset holds the smaller ones; all else stays as it is."""
+    """The task at each size. Each subset holds the smaller ones of its seed; all else stays."""
     whole = {
         "out-parallel": len(data.out_parallel),
         "in-mono": len(data.in_mono_target) or len(data.in_mono_source),
         "in-parallel": len(data.in_parallel),
     }[vary]
+    if not whole:
+        raise InputError(f"{data.pair} {data.out_domain}:{data.in_domain} has no {vary} to vary.")
     counts = set()
     for spelled in sizes:
         amount, is_share = parse_size(spelled)
-        count = max(1, round(amount * whole / 100 if is_share else amount))
+        count = max(amount > 0, round(amount * whole / 100 if is_share else amount))
         if count > whole or (is_share and amount > 100):
             raise InputError(
                 f"The size {spelled} is beyond the {whole} lines of {vary} in {data.pair} "
                 f"{data.out_domain}:{data.in_domain}. Give smaller sizes, or percentages."
             )
-        counts.add(count)
+        counts.add(int(count))
     store = PreparedStore(folder)
-    return {count: _subset(data, vary, count / whole, store) for count in sorted(counts)}
+    return {count: _subset(data, vary, count / whole, store, seed) for count in sorted(counts)}
 
 
-def _subset(data: TaskData, vary: Varied, share: float, store: PreparedStore) -> TaskData:
+def _subset(
+    data: TaskData, vary: Varied, share: float, store: PreparedStore, seed: int
+) -> TaskData:
     def text(whole: Text) -> Text:
         def write() -> Record:
-            lines = itertools.compress(whole, _kept(len(whole), share))
+            lines = itertools.compress(whole, _kept(len(whole), share, seed))
             return PreparedStore.entry(Text.write(lines, whole.language, store.folder))
 
-        key = [PreparedStore.entry(whole), share, _SUBSET_SEED]
+        key = [PreparedStore.entry(whole), share, _SUBSET_SEED, seed]
         return store.text(
             store.once("subset", key, write, lambda entry: [PreparedStore.file_name(entry)])
         )
 
     def pairs(whole: Parallel) -> Parallel:
-        runs = np.split(_kept(len(whole), share), np.cumsum([n for _, n in whole.parts]))
+        runs = np.split(_kept(len(whole), share, seed), np.cumsum([n for _, n in whole.parts]))
         counts = [(name, int(run.sum())) for (name, _), run in zip(whole.parts, runs, strict=False)]
         return Parallel(text(whole.source), text(whole.target), tuple(c for c in counts if c[1]))
 
@@ -78,5 +84,19 @@ def _subset(data: TaskData, vary: Varied, share: float, store: PreparedStore) ->
     return replace(data, in_mono_source=source, in_mono_target=target)
 
 
-def _kept(lines: int, share: float) -> NDArray[np.bool_]:
-    return np.random.default_rng(_SUBSET_SEED).permutation(lines) < max(1, round(share * lines))
+def _kept(lines: int, share: float, seed: int) -> NDArray[np.bool_]:
+    order = np.random.default_rng([_SUBSET_SEED, seed]).permutation(lines)
+    return order < max(share > 0, round(share * lines))
+
+
+@functools.cache
+def _words(text: Text) -> int:
+    split: Callable[[str], list[str]] = str.split if writing_of(text.language).spaced else words
+    return sum(len(split(line)) for line in text)
+
+
+def words_in(data: TaskData, vary: Varied) -> int:
+    """Of pairs, those of the source side, by which translation is paid."""
+    if vary == "in-mono":
+        return _words(data.in_mono_target if len(data.in_mono_target) else data.in_mono_source)
+    return _words((data.in_parallel if vary == "in-parallel" else data.out_parallel).source)

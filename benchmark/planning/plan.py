@@ -14,15 +14,16 @@ from damt_bench.datasets.suites.opening import open_suite
 from damt_bench.datasets.suites.suite import NoExtraTextError, Suite, parse_task
 from damt_bench.datasets.task_data import Resource, TaskData
 from damt_bench.methods.core.method import Method
+from damt_bench.methods.core.registry import method_named
 from damt_bench.methods.core.run_settings import Settings
 from damt_bench.methods.core.step import Given, Step, ancestry
 from damt_bench.methods.core.system import System
 from damt_bench.methods.core.workspace import Workspace
 from damt_bench.methods.engines.neural.neural_settings import Precision
-from damt_bench.planning.curves import parse_size, subsets
+from damt_bench.planning.curves import parse_size, subsets, words_in
 from damt_bench.planning.presets import resolve_settings, with_preset_options
-from damt_bench.planning.study import Study, Tree
-from damt_bench.planning.variants import PlannedRow, rows_of
+from damt_bench.planning.study import Study, Tree, Varied
+from damt_bench.planning.variants import PlannedRow, Trial, rows_of
 from damt_bench.results.manifest import held_out
 from damt_bench.results.record import Split, SystemRecord, on_split
 from damt_bench.scoring.metric import Metric
@@ -41,6 +42,7 @@ _VARIED = {
 class PlannedSystem:
     row: PlannedRow
     data: TaskData
+    """The whole task, also on a curve."""
     record: SystemRecord
     """All of its row that is known before it runs."""
     system: Step[System]
@@ -62,11 +64,13 @@ class Plan:
     metrics: list[list[Metric]]
     """For each task."""
     systems: list[PlannedSystem]
+    cache: Path
 
     def key_with_seed(self, planned: PlannedSystem, seed: int) -> str:
         """The key that a system's row would have, were this seed in the study."""
         study = with_preset_options(self.study)
-        return _plan_system(study, planned.row, planned.data, seed).record.key
+        points = _plan_row(study, planned.row, planned.data, seed, self.cache)
+        return next(it.record.key for it in points if it.record.size == planned.record.size)
 
     @property
     def targets(self) -> list[Step[Any]]:
@@ -107,14 +111,13 @@ def make_plan(asked: Study, cache: Path, precision: Precision) -> Plan:
         test = tasks[-1].in_test
         judged = evaluation_set(test.references, test.pairs.source, name[0].target)
         metrics.append(metrics_for(judged, wanted, f"{name[0]} {name[1]}:{name[2]}"))
-        sized = {x: _sized(task, study, cache) for x, task in data.items()}
         for seed in dict.fromkeys(study.seeds):
             for row in (row for row in rows if row.extra_mono in data):
-                built = _plan_row(study, row, data[row.extra_mono], sized[row.extra_mono], seed)
+                built = _plan_row(study, row, data[row.extra_mono], seed, cache)
                 systems += [_with_scores(planned, metrics[-1]) for planned in built]
     if study.vary and all(planned.record.size is None for planned in systems):
-        raise InputError(f"None of these methods reads {study.vary}, so there is no curve to draw.")
-    return Plan(asked, settings, rows, suite.name, tasks, metrics, systems)
+        raise InputError(f"None of these methods reads {study.vary[0]}, so there is no curve.")
+    return Plan(asked, settings, rows, suite.name, tasks, metrics, systems, cache)
 
 
 def _task_names(study: Study, suite: Suite) -> Iterator[tuple[Pair, str, str]]:
@@ -123,18 +126,39 @@ def _task_names(study: Study, suite: Suite) -> Iterator[tuple[Pair, str, str]]:
             yield pair, *domains
 
 
-def _sized(data: TaskData, study: Study, cache: Path) -> dict[int, TaskData]:
-    return subsets(data, study.vary, study.sizes, cache / "subsets") if study.vary else {}
-
-
 def _plan_row(
-    study: Study, row: PlannedRow, data: TaskData, sized: dict[int, TaskData], seed: int
+    study: Study, row: PlannedRow, data: TaskData, seed: int, cache: Path
 ) -> list[PlannedSystem]:
+    """On a curve, a system is varied in the first of the varied resources that it reads."""
     whole = _plan_system(study, row, data, seed)
-    if not study.vary or not whole.system.reads & _VARIED[study.vary]:
+    vary = next((it for it in study.vary if whole.system.reads & _VARIED[it]), None)
+    if vary is None:
         return [whole]
-    points = {size: _plan_system(study, row, subset, seed) for size, subset in sized.items()}
-    return [replace(p, record=replace(p.record, size=size)) for size, p in points.items()]
+    points = []
+    for size, subset in subsets(data, vary, study.sizes, cache / "subsets", seed).items():
+        point = _plan_system(study, row, subset, seed) if size else _at_size_0(study, whole, vary)
+        if point:
+            record = replace(
+                point.record, size=size, varied=vary, size_words=words_in(subset, vary)
+            )
+            points.append(replace(point, record=record, data=data))
+    return points
+
+
+def _at_size_0(study: Study, whole: PlannedSystem, vary: Varied) -> PlannedSystem | None:
+    """With none of its data, a system that builds on the unadapted one is that one."""
+    if vary == "out-parallel":
+        raise InputError("No system can be built from 0 out-of-domain pairs. Leave that size out.")
+    row, own = whole.row, whole.record
+    plain = {"": Trial({}, row.settings, {})}
+    bare = replace(row, method=method_named(row.method.unadapted), candidates=plain)
+    point = _plan_system(study, bare, whole.data, own.seed)
+    if not point.system.reads <= whole.system.reads:
+        print(
+            f"{row.label} has no size 0, as it would have nothing to learn from.", file=sys.stderr
+        )
+        return None
+    return replace(point, record=replace(point.record, method=own.method, baseline=own.baseline))
 
 
 def _with_scores(planned: PlannedSystem, metrics: list[Metric]) -> PlannedSystem:

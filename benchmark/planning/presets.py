@@ -71,7 +71,9 @@ def with_assignments(study: Study, assignments: Mapping[str, Any]) -> Study:
             values["settings"] = merged(values["settings"], _spread(nested(key, value)))
         elif section in methods and section != key:
             values["options"] = merged(values["options"], nested(key, value))
-            values["grid"].get(section, {}).pop(key.partition(".")[2], None)
+            searched = (values["search"] or {}).get("methods", {})
+            for spaces in (values["grid"], searched):
+                spaces.get(section, {}).pop(key.partition(".")[2], None)
         else:
             raise _unknown_key(key)
     return checked(Study, values)

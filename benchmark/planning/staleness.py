@@ -4,7 +4,7 @@ import functools
 
 from damt_bench.methods.core.keys.code_version import is_current
 from damt_bench.planning.plan import Plan
-from damt_bench.results.record import DEFAULT_BASELINE
+from damt_bench.results.record import UNADAPTED
 from damt_bench.results.result_rows import ResultRow
 from damt_bench.results.run_files import TaskName
 from damt_bench.results.run_folder import RunFolder
@@ -32,7 +32,7 @@ def stale_rows(folder: RunFolder, plan: Plan) -> tuple[list[ResultRow], set[str]
         if (row.task, row.label, row.size) in planned:
             return has_changed(row)
         # What changed its baseline, or the model that all start from, may have changed it too.
-        labels = (row.label, row.baseline, DEFAULT_BASELINE)
+        labels = (row.label, row.baseline, *UNADAPTED)
         return any((row.task, label) in changed for label in labels)
 
     stale = [row for row in rows if is_stale(row)]

@@ -12,6 +12,7 @@ from damt_bench.datasets.errors import InputError, unknown_name
 from damt_bench.datasets.readers.lines import read_lines
 from damt_bench.datasets.task_data import InPairs
 from damt_bench.methods.engines.options import Options, checked
+from damt_bench.planning.search_space import RandomSearch
 
 Tree = dict[str, Any]
 Grid = Annotated[
@@ -20,6 +21,10 @@ Grid = Annotated[
     BeforeValidator(lambda grid: flattened(grid) if isinstance(grid, Mapping) else grid),
 ]
 Varied = Literal["out-parallel", "in-mono", "in-parallel"]
+
+
+def _listed(names: Any) -> Any:
+    return [name.strip() for name in names.split(",")] if isinstance(names, str) else names
 
 
 class Variant(Options):
@@ -34,6 +39,8 @@ class Variant(Options):
 
 
 class Study(Options):
+    name: str = ""
+    """With a version. It stands in the signature of a run that keeps to the study's terms."""
     description: str = ""
     suite: str = "starter"
     pairs: list[str] = Field(default_factory=list)
@@ -46,10 +53,11 @@ class Study(Options):
     settings: Tree = Field(default_factory=dict)
     options: dict[str, Tree] = Field(default_factory=dict)
     grid: dict[str, Grid] = Field(default_factory=dict)
+    search: RandomSearch | None = None
     extra_mono: str | None = None
     selection_pool: str | None = None
     in_pairs: InPairs | None = None
-    vary: Varied | None = None
+    vary: Annotated[list[Varied], BeforeValidator(_listed)] = Field(default_factory=list)
     sizes: list[str | int] = Field(default_factory=list)
     plugins: list[Path] = Field(default_factory=list)
 

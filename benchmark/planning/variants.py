@@ -13,16 +13,22 @@ from damt_bench.methods.core.run_settings import Settings
 from damt_bench.methods.engines.neural.neural_settings import Precision
 from damt_bench.methods.engines.options import checked
 from damt_bench.planning.presets import resolve_settings, with_precision
+from damt_bench.planning.search_space import MOST_TRIALS, Range
 from damt_bench.planning.study import Grid, Study, Tree, Variant, flattened, nested
+from damt_bench.results.record import DEFAULT_BASELINE, FLOOR
 
-MOST_TRIALS = 1000
-# The settings that a grid may vary without giving its method more than equal terms.
-TUNABLE = ("adaptation.learning_rate", "adaptation.weight_decay", "adaptation.label_smoothing")
+_TUNABLE = [
+    f"{part}.{key}"
+    for part in ("adaptation", "decoding")
+    for key in type(getattr(Settings(), part)).model_fields
+]
 
 
 class Trial(NamedTuple):
     options: Tree
     settings: Settings
+    point: Tree
+    """The values that a grid or a search gave it."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +39,7 @@ class PlannedRow:
     method: type[Method]
     settings: Settings
     candidates: dict[str, Trial]
-    """Each trial, by a name for it. There is one unless the study has a grid."""
+    """Each trial, by a name for it. There is one unless the study has a grid or a search."""
     extra_mono: str | None
     shown: Tree
     """Whatever sets the row apart from the method as it comes, on the run's terms."""
@@ -49,9 +55,17 @@ def rows_of(study: Study, precision: Precision) -> list[PlannedRow]:
         options, grid = study.options.get(name, {}), study.grid.get(name, {})
         _refuse_both(name, options, grid)
         _trials(study, Variant(label=name, method=name), options, grid)
-    asked = [*study.methods, *(variant.method for variant in study.variants)]
-    baselines = [method_named(name).baseline for name in asked]
-    names = dict.fromkeys(["source", "unadapted", *baselines, *study.methods])
+    if study.search:
+        if study.grid or any(variant.grid for variant in study.variants):
+            raise InputError("A study has either grids or a search. Give the lists to the search.")
+        for name in study.search.methods:
+            _trials(study, Variant(label=name, method=name), {}, {})
+    asked = [*map(method_named, (*study.methods, *(it.method for it in study.variants)))]
+    # A run on one engine trains no model of another.
+    engines = {method.unadapted for method in asked if method.name != FLOOR}
+    unadapted = engines.pop() if len(engines) == 1 else DEFAULT_BASELINE
+    baselines = [unadapted if it.baseline == DEFAULT_BASELINE else it.baseline for it in asked]
+    names = dict.fromkeys([FLOOR, unadapted, *baselines, *study.methods])
     variants = [*(Variant(label=name, method=name) for name in names), *study.variants]
     labels = [variant.label.casefold() for variant in variants]
     for variant in study.variants:
@@ -76,7 +90,7 @@ def _row(study: Study, variant: Variant, precision: Precision) -> PlannedRow:
     inherited = {k: v for k, v in study.grid.get(method.name, {}).items() if k not in fixed}
     grid = {**inherited, **variant.grid}
     candidates = {
-        name: Trial(trial.options, with_precision(trial.settings, precision))
+        name: trial._replace(settings=with_precision(trial.settings, precision))
         for name, trial in _trials(study, variant, options, grid).items()
     }
 
@@ -86,6 +100,10 @@ def _row(study: Study, variant: Variant, precision: Precision) -> PlannedRow:
     shown = resolved.model_dump(mode="json", exclude_defaults=True)
     # A variant's return to a default sets it apart from a plain row that has another value.
     shown |= resolved.model_dump(mode="json", include=set(variant.options)) | grid
+    if study.search and (space := study.search.methods.get(method.name)):
+        shown |= {
+            key: it.model_dump() if isinstance(it, Range) else it for key, it in space.items()
+        }
     shown |= {key: value for key, value in own.items() if value != shared[key]}
     if variant.extra_mono:
         shown["extra_mono"] = variant.extra_mono
@@ -101,17 +119,23 @@ def _refuse_both(label: str, fixed: Iterable[str], grid: Grid) -> None:
 
 def _trials(study: Study, variant: Variant, options: Tree, grid: Grid) -> dict[str, Trial]:
     method, kind = variant.method, method_named(variant.method).Options
-    valid = [*kind.model_fields, *TUNABLE]
-    if unknown := [key for key in grid if key not in valid]:
-        raise unknown_name(f"key in the grid of {variant.label}:", unknown[0], valid)
-    if math.prod(map(len, grid.values())) > MOST_TRIALS:
+    if study.search:
+        points = study.search.points(method, {*variant.options, *flattened(variant.settings)})
+        keys, where = [*study.search.settings, *study.search.methods.get(method, {})], "search"
+    elif math.prod(map(len, grid.values())) > MOST_TRIALS:
         raise InputError(f"The grid of {variant.label} has over {MOST_TRIALS} points. Thin it.")
+    else:
+        points = [dict(zip(grid, it, strict=True)) for it in itertools.product(*grid.values())]
+        keys, where = list(grid), "grid"
+    valid = [*kind.model_fields, *_TUNABLE]
+    if unknown := [key for key in keys if key not in valid]:
+        raise unknown_name(f"key in the {where} of {variant.label}:", unknown[0], valid)
     trials = {}
-    for values in itertools.product(*grid.values()):
-        point = dict(zip(grid, values, strict=True))
-        name = ", ".join(f"{key}={value}" for key, value in point.items())
-        tuned = [nested(key, point.pop(key)) for key in TUNABLE if key in point]
-        checked(kind, options | point, f"{method}.")
+    for point in points:
+        name = ", ".join(f"{key}={value}" for key, value in point.items()) or "the defaults"
+        tuned = [nested(key, value) for key, value in point.items() if key in _TUNABLE]
+        own = options | {key: value for key, value in point.items() if key not in _TUNABLE}
+        checked(kind, own, f"{method}.")
         settings = resolve_settings(study.preset, study.settings, variant.settings, *tuned)
-        trials[name] = Trial(options | point, settings)
+        trials[name] = Trial(own, settings, point)
     return trials

@@ -1,6 +1,8 @@
 """A system in a folder of its own, which needs neither its run nor the cache."""
 
+import os
 import shutil
+from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
 from typing import Any, Literal
@@ -10,6 +12,7 @@ from pydantic import BaseModel, ValidationError, model_validator
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.files import replacing
 from damt_bench.methods.core.neural_system import NeuralSystem
+from damt_bench.methods.core.plugins import load_plugins
 from damt_bench.methods.core.system import EXPORTED, OWN_FORMAT, System
 from damt_bench.methods.engines.neural.batches import Route
 from damt_bench.methods.engines.neural.networks.causal.causal_backbone import (
@@ -20,7 +23,14 @@ from damt_bench.methods.engines.neural.networks.checkpoint import read_object
 from damt_bench.methods.engines.neural.networks.hugging_face.hf_backbone import HuggingFaceBackbone
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
 from damt_bench.results.result_rows import ResultRow
-from damt_bench.results.stored_systems import load_stored_system, refusing_damage
+from damt_bench.results.run_folder import RunFolder
+from damt_bench.results.stored_systems import (
+    find_row,
+    load_stored_system,
+    protects_tags,
+    refusing_damage,
+    system_folder,
+)
 
 FORMAT_VERSION = 2
 MANIFEST = "damt-bench.json"
@@ -69,6 +79,36 @@ class Export(BaseModel):
 
 def is_export(folder: Path) -> bool:
     return (folder / MANIFEST).is_file()
+
+
+def export(
+    run: str | os.PathLike[str],
+    method: str,
+    to: str | os.PathLike[str],
+    *,
+    format: str | None = None,
+    pair: str | None = None,
+    domains: str | None = None,
+    seed: int | None = None,
+    size: int | None = None,
+    plugins: str | Path | Sequence[str | Path] = (),
+    allow_collapsed: bool = False,
+    with_memory: bool = False,
+) -> Export:
+    """Do what `damt-bench export` does. Returns what the export says of itself."""
+    load_plugins(plugins)
+    folder = RunFolder.open(Path(run))
+    row = find_row(folder, method, pair, domains, seed, size)
+    if row.status == "collapsed" and not allow_collapsed:
+        raise InputError(
+            f"{method}, seed {row.seed}, collapsed: {row.problem}. Read "
+            f"{folder.text_path(row.task, 'test', row.name)}, and train it again with other "
+            "settings. If those translations are right, add --allow-collapsed."
+        )
+    stored, protected = system_folder(folder, row), protects_tags(folder, row)
+    return write_export(
+        stored, row, Path(to), format, protect_tags=protected, with_memory=with_memory
+    )
 
 
 def write_export(

@@ -1,16 +1,16 @@
 """Translations that were made elsewhere."""
 
 import hashlib
-from pathlib import Path
 
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.normalisation import normalise
-from damt_bench.datasets.readers.lines import read_lines, without_surplus_blanks
+from damt_bench.datasets.readers.lines import without_surplus_blanks
 from damt_bench.results.record import SystemRecord
 from damt_bench.results.run_files import TaskName, joined
 from damt_bench.results.run_folder import RunFolder
 from damt_bench.scoring.diagnostics import collapse_reason
+from damt_bench.scoring.texts import Lines, lines_of
 
 
 def find_task(folder: RunFolder, pair: str | None, domains: str | None) -> TaskName:
@@ -31,14 +31,15 @@ def find_task(folder: RunFolder, pair: str | None, domains: str | None) -> TaskN
 
 
 def add_external(
-    folder: RunFolder, task: TaskName, name: str, output: Path, encoding: str, overwrite: bool
+    folder: RunFolder, task: TaskName, name: str, output: Lines, encoding: str, overwrite: bool
 ) -> None:
     name = name.strip()
     if not name or not name.isprintable():
         raise InputError(f"{name!r} cannot name a system. Give --name some printable text.")
     # The references are in this normal form, so another form must not cost the system points.
     language = Pair.parse(task.pair).target
-    lines = [normalise(line, language) for line in read_lines(output, encoding)]
+    output, read = lines_of("the output", output, encoding)
+    lines = [normalise(line, language) for line in read]
     sources, references = (folder.lines(task, "test", side) for side in ("source", "reference"))
     lines = without_surplus_blanks(lines, len(sources))
     if len(lines) != len(sources):

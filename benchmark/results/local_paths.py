@@ -15,7 +15,7 @@ def file_name(path: str) -> str:
 
 def model_name(model: str) -> str:
     """`/models/mine` becomes `mine`. A model of the Hub keeps its owner."""
-    is_local = model.startswith(("/", "~", ".")) or (model and Path(model).exists())
+    is_local = model.startswith(("/", "~", ".")) or Path(model).exists()
     return file_name(model) if is_local else model
 
 

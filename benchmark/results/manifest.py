@@ -13,7 +13,7 @@ from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.task_data import HeldOut, TaskData
 from damt_bench.datasets.writing import writing_of
-from damt_bench.results.local_paths import in_settings, model_name
+from damt_bench.results.local_paths import backbone_name, in_settings
 from damt_bench.results.record import Split
 from damt_bench.results.run_files import TaskName, damaged, read_json
 from damt_bench.scoring.metric import Metric
@@ -34,9 +34,10 @@ class MetricEntry(BaseModel):
     """Enough to report a metric's stored statistics where its plugin or its model is not."""
 
     name: str
-    argument: Annotated[str, AfterValidator(model_name)] = ""
+    argument: Annotated[str, AfterValidator(lambda it: backbone_name(f":{it}")[1:])] = ""
     title: str = ""
     higher_is_better: bool = True
+    decimals: int = 2
     bounds: tuple[float | None, float | None] = (None, None)
     is_ratio: bool = False
 

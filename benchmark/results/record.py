@@ -14,6 +14,8 @@ Split = Literal["test", "dev", "out-test"]
 SPLITS: dict[Split, str] = {"test": "in-test", "dev": "in-dev", "out-test": "out-test"}
 """Each split's name among the manifest's data."""
 DEFAULT_BASELINE = "unadapted"
+UNADAPTED = (DEFAULT_BASELINE, "pb-out")
+"""Gains are from the first of these that a run has."""
 FLOOR = "source"
 
 
@@ -35,6 +37,8 @@ class SystemRecord:
     start: str = ""
     size: int | None = None
     """Lines of the varied resource, on a curve."""
+    varied: str = ""
+    size_words: int | None = None
     reads: Sequence[str] = ()
     """Resources read through all parent steps."""
     baseline: str = "unadapted"
@@ -46,6 +50,8 @@ class SystemRecord:
     stored_bytes: int = 0
     trials: int = 1
     """How many settings were tried on dev."""
+    chosen: Mapping[str, Any] = field(default_factory=dict)
+    """The values of the trial that won."""
     external: bool = False
     key: str = ""
     """Changes whenever the outputs could."""

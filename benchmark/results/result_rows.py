@@ -47,6 +47,8 @@ class ResultRow(BaseModel):
     backbone: Annotated[str, AfterValidator(backbone_name)]
     start: str
     size: Annotated[int | None, BeforeValidator(lambda cell: None if cell == "" else cell)]
+    varied: str = ""
+    size_words: Score = math.nan
     seed: int
     reads: str
     """Resources, separated by spaces."""
@@ -63,6 +65,8 @@ class ResultRow(BaseModel):
     translating_tokens: Score = math.nan
     megabytes: Score = math.nan
     trials: int
+    chosen: str = "{}"
+    """JSON."""
     baseline: str
     external: bool
     problem: Annotated[str, AfterValidator(in_message)]
@@ -72,6 +76,8 @@ class ResultRow(BaseModel):
     def unscored(cls, record: SystemRecord) -> "ResultRow":
         written: dict[str, Any] = {
             "options": json.dumps(as_json(record.options)),
+            "chosen": json.dumps(as_json(record.chosen)),
+            "size_words": "" if record.size_words is None else record.size_words,
             "reads": " ".join(record.reads),
             "problem": " ".join(record.problem.split())[:LONGEST_PROBLEM],
             **asdict(record.training),
@@ -85,7 +91,7 @@ class ResultRow(BaseModel):
             }
         return cls.model_validate({**vars(record), **written})
 
-    @field_validator("options")
+    @field_validator("options", "chosen")
     @classmethod
     def _is_json_object(cls, options: str) -> str:
         if not isinstance(read := json.loads(options), dict):

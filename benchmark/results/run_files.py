@@ -17,6 +17,7 @@ REPORT_FILES = {
     "csv": "report.csv",
     "ipynb": "report.ipynb",
 }
+FRAGMENTS = "tables"
 OVERVIEW_FILE = "overview.csv"
 CURVE_FILES = ("curve.csv", "curve.png", "curve.pdf")
 LONGEST_NAME = 100

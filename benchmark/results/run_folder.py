@@ -32,6 +32,7 @@ from damt_bench.results.record import SPLITS, Split, SystemRecord
 from damt_bench.results.result_rows import ResultRow, read_rows, to_frame, write_rows
 from damt_bench.results.run_files import (
     CURVE_FILES,
+    FRAGMENTS,
     OVERVIEW_FILE,
     REPORT_FILES,
     TaskName,
@@ -385,6 +386,7 @@ class RunFolder:
         """Without the notebook, which reads the folder afresh, and is there to be edited."""
         names = {*REPORT_FILES.values(), OVERVIEW_FILE, *CURVE_FILES} - {REPORT_FILES["ipynb"]}
         paths = [*(self.path / name for name in names), *self.path.glob("figures/*/*/*.png")]
+        paths += self.path.glob(f"{FRAGMENTS}/*.tex")
         return [path for path in paths if path.exists()]
 
     def _task_files(self, task: TaskName) -> list[Path]:

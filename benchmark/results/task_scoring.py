@@ -80,7 +80,7 @@ class TaskScoring:
             return None
         low, high = entry.bounds
         facts = {
-            **entry.model_dump(include={"name", "title", "higher_is_better"}),
+            **entry.model_dump(include={"name", "title", "higher_is_better", "decimals"}),
             "bounds": (-np.inf if low is None else low, np.inf if high is None else high),
             "light": False,
             "signature": lambda self, test: signature,

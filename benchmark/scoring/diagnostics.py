@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence, Set
 
 from damt_bench.datasets.writing import words, writing_in
 
+DIAGNOSTICS = ("in_domain_recall", "length_ratio", "copy_rate", "numbers_kept", "placeholders_kept")
 COPYING_MARGIN = 40
 # A stutter in part of a line is a fault of many weak systems. It is a collapse only in this share.
 STUTTERING_SHARE = 0.9

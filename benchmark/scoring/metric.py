@@ -3,12 +3,13 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from damt_bench.datasets.files import digest_of
+from damt_bench.datasets.files import digest_of, file_digest
 from damt_bench.datasets.writing import SPACED, Writing
 from damt_bench.methods.core.keys.code_version import code_of
 
@@ -57,6 +58,7 @@ class Metric:
     title: ClassVar[str] = ""
     higher_is_better: ClassVar[bool] = True
     bounds: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
+    decimals: ClassVar[int] = 2
     automatic: ClassVar[bool] = False
     """Whether every test set that does not `lack` anything for it gets it unasked."""
     light: ClassVar[bool] = False
@@ -97,6 +99,10 @@ class Metric:
         """For an array of sentences by statistics."""
         return float(self.of_totals(statistics.sum(axis=0)))
 
+    def of_sentences(self, statistics: Numbers) -> Numbers:
+        """Each sentence's own score."""
+        return self.of_totals(statistics)
+
     @property
     def direction(self) -> int:
         return 1 if self.higher_is_better else -1
@@ -113,3 +119,11 @@ def without_blanks(references: Sequence[Sequence[str]]) -> list[Sequence[str | N
         written = [line if line.strip() else None for line in choices]
         sentences.append(written if any(written) else ["", *written[1:]])
     return list(zip(*sentences, strict=True)) or [()]
+
+
+def model_signature(model: str) -> str:
+    """A model on the Hub by its name, and one on this machine by its content."""
+    if not (path := Path(model).expanduser()).exists():
+        return model
+    files = [path] if path.is_file() else sorted(path.glob("*.safetensors"))
+    return f"{path.name}-{digest_of(list(map(file_digest, files)))[:8]}"

@@ -19,7 +19,7 @@ _TAKEN = """
     pair out_domain in_domain method label options backbone start size seed reads status updates
     seconds cpu_seconds device tokens sentences_per_second translating_device translating_tokens
     megabytes trials chosen baseline external problem key task system tier seeds test resamples
-    signatures notes line source reference output length
+    varied size_words signatures notes line source reference output length
 """
 
 Registered = TypeVar("Registered", bound=type[Metric])
@@ -81,7 +81,12 @@ def metrics_for(test: EvaluationSet, asked: Iterable[Metric], where: str) -> lis
 def described(metric: Metric) -> dict[str, Any]:
     """All that a table needs to know of it."""
     title, better = metric.title or metric.name, metric.higher_is_better
-    return {"name": metric.name, "title": title, "higher_is_better": better}
+    return {
+        "name": metric.name,
+        "title": title,
+        "higher_is_better": better,
+        "decimals": metric.decimals,
+    }
 
 
 @functools.cache

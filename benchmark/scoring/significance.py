@@ -117,7 +117,18 @@ class PairedTests:
         low, high = _middle(resampled) if student is None else _widened(resampled, student)
         return max(low, self._metric.bounds[0]), min(high, self._metric.bounds[1])
 
-    def difference(self, system: str, baseline: str) -> Difference:
+    def paired_interval(self, system: str, among: Collection[str]) -> tuple[float, float]:
+        """Without the noise that it shares with these systems, which cancels between them."""
+        score = float(self._score(self._totals[system]))
+        shared = np.mean([self._resampled[other] for other in among], axis=0)
+        resampled = self._resampled[system] - shared + shared.mean()
+        student = self._with_seeds(score, resampled, system)
+        low, high = _middle(resampled) if student is None else _widened(resampled, student)
+        bounds = self._metric.bounds
+        return max(min(low, score), bounds[0]), min(max(high, score), bounds[1])
+
+    def on_test_set(self, system: str, baseline: str) -> Difference:
+        """Between these very outputs, whatever other seeds would give."""
         gain = float(self._score(self._totals[system]) - self._score(self._totals[baseline]))
         gains = self._resampled[system] - self._resampled[baseline]
         chance = self._swapped(system, baseline) if self._resampling.randomised else gains - gain
@@ -125,8 +136,13 @@ class PairedTests:
         extreme = int(np.sum(np.abs(chance) >= abs(gain) - _ROUNDING))
         wins = float(np.mean(self._metric.direction * gains > _ROUNDING))
         p = (1 + extreme) / (1 + len(chance))
+        return Difference(gain, *_middle(gains), p, wins)
+
+    def difference(self, system: str, baseline: str) -> Difference:
+        gain, _, _, p, wins = found = self.on_test_set(system, baseline)
+        gains = self._resampled[system] - self._resampled[baseline]
         if (student := self._with_seeds(gain, gains, system, baseline)) is None:
-            return Difference(gain, *_middle(gains), p, wins)
+            return found
         p = max(p, student.p())
         confidence = 1 - p / 2 if self._metric.direction * gain > 0 else p / 2
         wins = min(wins, confidence, key=lambda share: abs(share - 0.5))

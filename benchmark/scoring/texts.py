@@ -61,14 +61,15 @@ def named_groups(groups: File | Iterable[object]) -> tuple[str, Lines]:
     return "groups", [str(it) for it in _items("groups", groups)]
 
 
+def lines_of(name: str, given: Lines, encoding: str) -> NamedLines:
+    if isinstance(given, str | os.PathLike):
+        return NamedLines(str(given), list(read_lines(Path(given), encoding)))
+    return NamedLines(name, _sentences(name, given))
+
+
 def read_aligned(texts: Sequence[tuple[str, Lines]], encoding: str) -> list[NamedLines]:
     """Each text's lines. They must be equally many, but for blank ones at the end."""
-    read = [
-        (str(given), list(read_lines(Path(given), encoding)))
-        if isinstance(given, str | os.PathLike)
-        else (name, _sentences(name, given))
-        for name, given in texts
-    ]
+    read: list[tuple[str, list[str]]] = [lines_of(name, given, encoding) for name, given in texts]
     for name, lines in read:
         start = "\n".join(lines[:START_LINES])
         if markup_of(start) or _DOCUMENT_START.match(start):

@@ -26,6 +26,8 @@ class Method(ABC):
     """Where it differs from the cited paper."""
     baseline: ClassVar[str] = "unadapted"
     """The method that its significance is tested against."""
+    unadapted: ClassVar[str] = "unadapted"
+    """The system of its engine that has seen no in-domain training text."""
     backbone: ClassVar[str | None] = None
     """Set by a method that its backbone defines. It then takes the place of the run's."""
     start: ClassVar[Literal["base", "pretrained"] | None] = None

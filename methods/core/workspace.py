@@ -329,7 +329,7 @@ class Workspace:
         pairs = self._shared.out_parallel
         if not len(pairs.value):
             raise InputError(
-                f"Every table has `unadapted`, which needs out-of-domain pairs, and {self.pair} "
+                f"Gains are over `unadapted`, which needs out-of-domain pairs, and {self.pair} "
                 f"{self._data.out_domain}:{self._data.in_domain} has none. Import a second domain, "
                 "name a public one as in --domains opus:Europarl:DOMAIN, or start from a model "
                 "that translates, with --backbone hf:NAME."

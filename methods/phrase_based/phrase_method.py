@@ -9,10 +9,11 @@ from damt_bench.methods.core.step import Step
 from damt_bench.methods.core.system import System
 from damt_bench.methods.core.task import Task
 from damt_bench.methods.core.workspace import Workspace
+from damt_bench.methods.engines.neural.batches import Domain
 from damt_bench.methods.engines.options import Options
 from damt_bench.methods.engines.phrase.decoding.log_linear_model import LanguageModel
 from damt_bench.methods.engines.phrase.tables.combination import TranslationModel
-from damt_bench.methods.phrase_based.pipeline import Domain, Pipeline
+from damt_bench.methods.phrase_based.pipeline import Pipeline
 from damt_bench.methods.phrase_based.tuning_steps import tune_system
 
 LanguageModels = Mapping[str, Step[LanguageModel]] | Step[dict[str, LanguageModel]]
@@ -42,7 +43,11 @@ class PhraseMethod(Method):
     reads: ClassVar[Set[Resource]] = IN_DOMAIN | OUT_OF_DOMAIN
     optional: ClassVar[Set[Resource]] = {Resource.IN_MONO_TARGET, Resource.EXTRA_MONO}
     baseline = "pb-concat"
+    unadapted = "pb-out"
     domains: ClassVar[tuple[Domain, ...]] = ("in", "out")
+
+    def pipeline(self, task: Task, workspace: Workspace) -> Pipeline:
+        return Pipeline(task, workspace, self.domains)
 
     def translation_model(self, pipeline: Pipeline) -> Step[TranslationModel]:
         return pipeline.combine({"all": pipeline.table()}, pipeline.reordering(), "log-linear")
@@ -56,7 +61,7 @@ class PhraseMethod(Method):
         return None
 
     def build(self, task: Task, workspace: Workspace) -> Step[System]:
-        pipeline = Pipeline(task, workspace, self.domains)
+        pipeline = self.pipeline(task, workspace)
         tables, language = self.translation_model(pipeline), self.language_models(pipeline)
         return workspace.step(
             tune_system,

@@ -1,7 +1,7 @@
 """The wiring of the steps that the phrase-based methods share."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.datasets.errors import InputError
@@ -10,25 +10,37 @@ from damt_bench.datasets.writing import writing_of
 from damt_bench.methods.core.step import Given, Step
 from damt_bench.methods.core.task import Task
 from damt_bench.methods.core.workspace import Workspace
+from damt_bench.methods.engines.neural.batches import Domain
 from damt_bench.methods.engines.phrase.decoding.log_linear_model import LanguageModel
 from damt_bench.methods.engines.phrase.tables.combination import Mode, TranslationModel
 from damt_bench.methods.engines.phrase.tables.phrase_table import PhraseTable
 from damt_bench.methods.phrase_based import table_steps as steps
 
 Value = TypeVar("Value")
-Domain = Literal["in", "out"]
 
 
 class Pipeline:
     """The steps that train on these domains. They are truecased and aligned together."""
 
-    def __init__(self, task: Task, workspace: Workspace, domains: Sequence[Domain]) -> None:
+    def __init__(
+        self,
+        task: Task,
+        workspace: Workspace,
+        domains: Sequence[Domain],
+        back_translation: Step[Text] | None = None,
+    ) -> None:
+        """With a `back_translation` of the in-domain target text, those two are the in domain."""
         self.task, self.workspace, self.settings = task, workspace, workspace.settings.phrase
-        corpora = {
-            name: task.in_parallel if name == "in" else task.out_parallel for name in domains
-        }
-        texts = {name: self._target_texts(name) for name in domains}
-        sources = [self._tokenise_source(sides(each)[0]) for each in corpora.values()]
+        corpora: dict[Domain, tuple[Step[Text], Step[Text]]] = {}
+        texts: dict[Domain, list[Given[Text]]] = {}
+        for name in domains:
+            if name == "in" and back_translation:
+                corpora[name] = back_translation, task.in_mono_target
+                texts[name] = [task.in_mono_target]
+            else:
+                corpora[name] = sides(task.in_parallel if name == "in" else task.out_parallel)
+                texts[name] = self._target_texts(name)
+        sources = [self._tokenise_source(source) for source, _ in corpora.values()]
         targets = [text for each in texts.values() for text in each]
         # Only unspaced scripts have a habit to learn. Elsewhere all methods share their tokens.
         examples = [] if writing_of(task.pair.target).spaced else targets[:1]
@@ -36,7 +48,10 @@ class Pipeline:
         self.source_truecaser = self.step(steps.train_truecaser, sources)
         tokenised = list(map(self._tokenise_target, targets))
         self._target_truecaser = self.step(steps.train_truecaser, tokenised)
-        self.pairs = {name: self.prepare_pairs(each) for name, each in corpora.items()}
+        self.pairs = {
+            name: self._prepared(*each, task.out_parallel.value.parts if name == "out" else ())
+            for name, each in corpora.items()
+        }
         self.texts = {name: list(map(self.prepare_target, each)) for name, each in texts.items()}
         """Each domain's text in the target language."""
         self.references = self.prepare_target(workspace.sides(workspace.dev)[1])
@@ -51,9 +66,13 @@ class Pipeline:
 
     def prepare_pairs(self, pairs: Given[Parallel]) -> Step[Parallel]:
         """Only the out domain stays in parts. Any other corpus is one part."""
-        source, target = sides(pairs)
-        cased = self.step(steps.truecase_text, self._tokenise_source(source), self.source_truecaser)
         parts = pairs.value.parts if Resource.OUT_PARALLEL in pairs.reads else ()
+        return self._prepared(*sides(pairs), parts)
+
+    def _prepared(
+        self, source: Step[Text], target: Step[Text], parts: tuple[tuple[str, int], ...]
+    ) -> Step[Parallel]:
+        cased = self.step(steps.truecase_text, self._tokenise_source(source), self.source_truecaser)
         return self.step(steps.pair_up, cased, self.prepare_target(target), parts)
 
     def align(
@@ -107,7 +126,7 @@ class Pipeline:
             texts = [self.task.out_mono_target, self.task.extra_mono_target]
         return [text for text in texts if len(text.value)]
 
-    def _tokenise_source(self, text: Given[Text]) -> Step[Text]:
+    def _tokenise_source(self, text: Step[Text]) -> Step[Text]:
         return self.step(steps.tokenise_source, text)
 
     def _tokenise_target(self, text: Step[Text]) -> Step[Text]:

@@ -37,6 +37,7 @@ class RnnPbBack(Method):
         Resource.SELECTION_POOL,
     }
     baseline = "pb-in"
+    unadapted = "pb-out"
     backbone = "rnn"
     departures = (
         "Its size, vocabulary and optimiser are the preset's. It trains from nothing, for as many "

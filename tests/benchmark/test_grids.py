@@ -1,7 +1,8 @@
+import json
 from pathlib import Path
 
 import pytest
-from plugin_files import fresh_registry, guide_block
+from plugin_files import GUIDE, fresh_registry, guide_block
 
 import damt_bench
 from damt_bench import InputError
@@ -41,6 +42,7 @@ def test_the_best_point_on_dev_makes_the_row(monkeypatch):
     assert row.trials == len(scores) == 3
     assert notes["chosen trial"] == max(scores, key=scores.get) == "weight=0.1"
     assert notes["language model weight"] == 0.1
+    assert json.loads(row.chosen) == {"weight": 0.1}
     assert row.dev_bleu == pytest.approx(scores["weight=0.1"])
 
 
@@ -92,7 +94,10 @@ def test_a_variant_or_a_flag_takes_the_place_of_a_grid():
         ("grid.back.samplng = [1]", "grid of back: 'samplng'. Did you mean 'sampling'"),
         ("grid.lora.rnk = [1]", "Did you mean 'rank'"),
         ("grid.bakc.sampling = [1]", "Did you mean 'back'"),
-        ("grid.back.adaptation.updates = [1, 2]", "grid of back: 'adaptation.updates'"),
+        ("grid.back.model.width = [8, 16]", "grid of back: 'model.width'"),
+        ("search.trials = 2\nsearch.methods.back.samplng = [1]", "search of back: 'samplng'"),
+        ("search.trials = 2\nsearch.settings.decoding.beam = {low = 4, high = 2}", "below high"),
+        ("search.trials = 2\ngrid.back.sampling = [1]", "either grids or a search"),
         ("grid.back.adaptation.learning_rate = [-1]", "learning_rate cannot be -1"),
         ("grid.back.sampling = [0, -1]", "back.sampling cannot be -1"),
         ("grid.back.sampling = []", "at least 1 item"),
@@ -119,3 +124,19 @@ def test_a_point_that_diverges_is_a_lost_trial(cli):
 
     assert cli("run", study(grid % 1e31 + brief), "--jobs", 0, "--out", "all").code == 1
     assert "Every trial diverged" in RunFolder.open("all").rows()[-1].problem
+
+
+def test_a_search_gives_every_method_the_same_trials_and_draws():
+    text = (GUIDE.parent / "settings.md").read_text("utf-8").partition("[search]")[2]
+    text = 'methods = ["back", "lora"]\n[search]' + text.partition("```")[0]
+    systems, again = planned(text), planned(text)
+    back, lora = ([it.point for it in systems[n].row.candidates.values()] for n in ("back", "lora"))
+    assert (systems["back"].record.trials, systems["lora"].record.trials) == (8, 8)
+    assert systems["back"].record.key == again["back"].record.key
+    assert back[0] == {}
+    rates = [point["adaptation.learning_rate"] for point in back[1:]]
+    assert rates == [point["adaptation.learning_rate"] for point in lora[1:]]
+    assert all(1e-4 <= rate <= 1e-2 for rate in rates)
+    assert len(set(rates)) == 7
+    assert all(point["rank"] in range(2, 65) for point in lora[1:])
+    assert {step.inputs[2].learning_rate for step in trainings(systems["back"])} > set(rates)

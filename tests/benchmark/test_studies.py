@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 from extras import skip_without_extra_for
 
+import damt_bench
 from damt_bench.api import plan_study
 from damt_bench.datasets.errors import InputError
 from damt_bench.methods.core.step import ancestry
@@ -114,7 +115,7 @@ def test_subsets_are_nested_and_leave_the_rest_alone(tmp_path, vary, field):
     )
 
 
-@pytest.mark.parametrize("size", ["751", "101%", "1k", "0", "half", "2.5"])
+@pytest.mark.parametrize("size", ["751", "101%", "1k", "-1", "half", "2.5"])
 def test_a_size_beyond_the_corpus_or_no_size_is_refused(size):
     with pytest.raises(InputError, match="size"):
         plan(methods="back", vary="in-mono", sizes=size)
@@ -149,10 +150,39 @@ def test_masked_and_causal_pre_training_runs_under_the_papers_protocol(cli, tmp_
     flags = "--suite fixture --preset paper --jobs 0 --methods ibt+back"
     outcome = cli("run", *flags.split(), *arguments, "--out", tmp_path)
     assert outcome.code == 0
-    assert "Start: pretrained. Pre-training: masked-causal." in outcome.out
+    assert "Start: pretrained. Pre-training: masked-causal." in (tmp_path / "report.md").read_text()
     assert list(pd.read_csv(tmp_path / "results.csv")["updates"]) == [0, 10, 15]
 
 
 def test_a_task_without_an_out_domain_is_told_why_it_needs_one():
     with pytest.raises(InputError, match=r"`unadapted`.*none:clinic.*--backbone hf:"):
-        plan(methods="pb-in", domains="none:clinic")
+        plan(methods="finetune", domains="none:clinic")
+
+
+def test_each_seed_draws_its_own_subsets(tmp_path):
+    first, second = (subsets(fixture_task(), "in-parallel", [30], tmp_path, n)[30] for n in (1, 2))
+    assert set(first.in_parallel) != set(second.in_parallel)
+
+
+def test_pairs_and_text_share_a_curve_that_starts_at_the_unadapted_system():
+    made = plan(methods="finetune,back,in-only", vary="in-parallel,in-mono", sizes="0,10%")
+    records = {(it.record.label, it.record.size): it.record for it in made.systems}
+    assert records["finetune", 0].key == records["back", 0].key == records["unadapted", None].key
+    assert ("in-only", 0) not in records
+    assert (records["finetune", 75].varied, records["back", 75].varied) == (
+        "in-parallel",
+        "in-mono",
+    )
+    assert 4 * 75 <= records["finetune", 75].size_words <= 9 * 75
+
+
+def test_phrase_based_methods_alone_train_no_network_and_gain_over_pb_out(tmp_path):
+    terms = {"suite": "fixture", "preset": "smoke", "methods": "pb-concat,pb-back"}
+    assert not any(step.gpu for step in ancestry(plan(methods=terms["methods"]).targets))
+    damt_bench.run(**terms, jobs=0, out=tmp_path)
+    summary = damt_bench.load_results(tmp_path, "summary").set_index("label")
+    assert summary["baseline"].to_dict() == {"pb-out": ""} | dict.fromkeys(
+        ["source", "pb-concat", "pb-back"], "pb-out"
+    )
+    assert summary["tier"]["pb-back"] == "no in-domain pairs"
+    assert "settings.model" not in set(damt_bench.load_results(tmp_path, "terms")["name"])

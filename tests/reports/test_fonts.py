@@ -5,6 +5,7 @@ from made_up_runs import make_record, make_run, make_task
 
 from damt_bench.analysis.loading import plot
 from damt_bench.reports import fonts
+from damt_bench.reports.canvas import rendered
 
 NAMES = ["医疗模型", "การแพทย์", "चिकित्सा v2"]
 
@@ -21,7 +22,7 @@ def drawn_names(run):
     with warnings.catch_warnings():
         warnings.filterwarnings("error", "Glyph .* missing")
         figure = plot(run, "gains")
-        figure.rendered("png")
+        rendered(figure, "png")
     return [it.get_text() for it in figure.axes[0].get_yticklabels()]
 
 

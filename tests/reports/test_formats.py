@@ -26,7 +26,7 @@ def blocks_of(text):
 
 
 def assert_only_text(page, text):
-    leaves = lxml.html.fromstring(page).xpath("//h1|//p|//th|//td|//li")
+    leaves = lxml.html.fromstring(page).xpath("//h1|//p|//th[not(button)]|//th/button|//td|//li")
     assert [(leaf.text, len(leaf)) for leaf in leaves] == [(text, 0)] * 6
 
 
@@ -45,7 +45,7 @@ def test_text_stays_text_in_html():
 
 @given(TEXT)
 def test_latex_gets_no_special_character_unescaped(text):
-    bare = re.sub(r"\\text[a-z]+\{\}|\\[#$%&_{}]|\{[][*]?\}", "x", latex.escape(text))
+    bare = re.sub(r"\\text[a-z]+\{(\\char34)?\}|\\[#$%&_{}]|\{[][*]?\}", "x", latex.escape(text))
     assert not set(bare) & set('\\{}#$%&_~^<>|[]*"')
 
 

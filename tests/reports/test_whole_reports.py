@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -8,7 +9,9 @@ import lxml.html
 import nbformat
 import pandas as pd
 import pytest
+from extras import import_extra
 from made_up_runs import make_record, make_run, make_task, sentences
+from matplotlib.figure import Figure
 from nbclient import NotebookClient
 
 from damt_bench.analysis import publishing
@@ -49,33 +52,39 @@ def run(built):
     return built[0]
 
 
-def test_the_printed_table_tells_all_that_a_reader_needs(built):
+def test_the_terminal_has_the_table_and_what_must_not_be_missed(built):
     run, printed = built
     assert max(map(len, printed.splitlines())) <= 100
-    best = load_results(run, "summary").iloc[1]
+    best, printed = load_results(run, "summary").iloc[1], " ".join(printed.split())
     for wanted in [
-        f"{ODD} out in-tgt dev {best.bleu:.2f}* {best.gain_bleu:+.2f} <0.002",
-        f"{best.chrf2:.2f}* {best.chrf1:.2f}* {best.ter:.2f}* 7",
+        f"{best.bleu:.2f}* {best.gain_bleu:+.2f} <0.002",
+        "pairs en text, dev",
         "ibt (collapsed)",
         "dali: seed 1 failed (the loss is not finite)",
-        "100 10 s 7",
-        f"{ODD} is back with k = 4",
+        "100 7 10 s cpu",
         "Its pairs are synthetic.",
+        "chosen by BLEU on in-domain dev pairs",
+        "leaks of dev or test: 8 from in-mono-target",
+        f"Use {ODD}.",
+        "Not comparable with this run",
+        "ibt+back 40.40 35.41",
+    ]:
+        assert wanted in printed
+    page = lxml.html.parse(run / "report.html").getroot().text_content()
+    for detail in [
+        f"{ODD} is back with k = 4",
         "One seed",
         "Start: base. Pre-training: denoising.",
         "drawn at random",
         "tok:13a",
         "in-mono-target (3 exact, 5 folded)",
-        f"Use {ODD}.",
-        "Not comparable with this run",
-        "ibt+back 40.40 35.41",
     ]:
-        assert wanted in " ".join(printed.split())
+        assert (detail in page, detail in printed) == (True, False)
 
 
 def test_the_page_stands_alone_and_shows_odd_text_as_text(run):
     page = lxml.html.parse(run / "report.html")
-    assert not page.xpath("//script|//link")
+    assert [it.get("type") for it in page.xpath("//script|//link")] == ["application/json", None]
     assert [it[:22] for it in page.xpath("//@src")] == ["data:image/png;base64,"] * 6
     texts = [cell.text_content() for cell in page.xpath("//td")]
     assert {ODD, "0.0312"} <= set(texts)
@@ -97,9 +106,53 @@ def test_the_csv_files_hold_the_scores_and_no_formula(run):
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_the_latex_compiles(run, tmp_path):
-    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", run / "report.tex"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True)
-    assert done.returncode == 0, done.stdout[-2000:]
+    inputs = "".join(rf"\input{{{path}}}\clearpage" for path in (run / "tables").iterdir())
+    preamble = r"\documentclass[twocolumn]{article}\usepackage{booktabs,graphicx}"
+    (tmp_path / "paper.tex").write_text(rf"{preamble}\begin{{document}}{inputs}\end{{document}}")
+    for file in (run / "report.tex", "paper.tex"):
+        command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", file]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True)
+        assert done.returncode == 0, done.stdout[-2000:]
+
+
+def test_each_table_is_a_fragment_with_a_caption_and_its_own_label(run):
+    fragments = {path.stem: path.read_text("utf-8") for path in (run / "tables").iterdir()}
+    assert {"scores", "cost", "diagnostics", "overview"} <= {it.split("-")[-1] for it in fragments}
+    for name, text in fragments.items():
+        assert (rf"\label{{tab:{name}}}" in text, r"\caption{" in text) == (True, True)
+
+
+def test_a_browser_sorts_the_tables_and_searches_the_sentences(run):
+    if not (chromium := shutil.which("chromium")) and not os.environ.get("DAMT_BENCH_ALL_EXTRAS"):
+        pytest.skip("needs chromium")
+    sentences = load_results(run, "sentences").query("system == @ODD")
+    with import_extra("playwright.sync_api").sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        page.goto((run / "report.html").as_uri())
+        scores = page.locator("table").first
+        orders = []
+        for _ in range(2):
+            scores.get_by_role("button", name="TER").click()
+            orders.append(scores.locator("td:first-child").all_text_contents())
+        assert orders == [
+            ["ibt (collapsed)", "unadapted", ODD, "dali"],
+            [ODD, "unadapted", "ibt (collapsed)", "dali"],
+        ]
+        wanted = sentences.iloc[41]
+        page.get_by_label("Search").fill(wanted.reference.upper())
+        shown = page.locator(".sentences tbody td").all_text_contents()
+        assert shown[:4] == ["42", wanted.source, wanted.reference, wanted.output]
+        assert len(shown) == 6
+
+
+def test_a_plot_takes_systems_a_metric_and_axes_and_keeps_each_look(run):
+    figure = Figure()
+    left, right = figure.subplots(1, 2)
+    assert plot(run, "cost", systems=[ODD, "ibt"], metric="ter", ax=left) is figure
+    plot(run, "forgetting", ax=right)
+    assert (left.get_ylabel(), len(left.lines)) == ("TER", 2)
+    looks = [[(it.get_color(), it.get_marker()) for it in ax.lines[:2]] for ax in (left, right)]
+    assert looks[0] == looks[1]
 
 
 def test_the_moved_notebook_runs_and_gives_the_outputs_that_it_came_with(run):
@@ -110,7 +163,7 @@ def test_the_moved_notebook_runs_and_gives_the_outputs_that_it_came_with(run):
     notebook = nbformat.read(run / "report.ipynb", 4)
     nbformat.validate(notebook)
     stored = outputs(notebook)
-    assert len(stored) == 16
+    assert len(stored) == 21
     assert not any("<script>" in it for it in (*stored, *(cell.source for cell in notebook.cells)))
     NotebookClient(notebook, resources={"metadata": {"path": run}}).execute()
     assert outputs(notebook) == stored
@@ -129,7 +182,7 @@ def test_a_curve_run_gets_its_files_once(tmp_path, capsys, monkeypatch):
     (axes,) = plot(folder.path, "curve").axes
     assert (axes.get_xscale(), list(axes.lines[0].get_xdata())) == ("log", [10, 100])
     print_tables(folder)
-    assert "Use back @ 100" in capsys.readouterr().out
+    assert "back is best with 100 lines of text" in capsys.readouterr().out
 
     monkeypatch.setattr(publishing, "_pictures", lambda frames: defaultdict(list))
     folder.ledger.write(folder.path / "report.md", "untouched")
@@ -142,3 +195,16 @@ def test_a_curve_run_gets_its_files_once(tmp_path, capsys, monkeypatch):
 
 def test_an_unknown_format_is_refused(cli, run):
     assert "Did you mean 'latex'" in cli("report", run, "--format", "md,tex").err
+
+
+def test_rows_with_different_baselines_each_name_theirs(tmp_path, cli):
+    task = make_task(tmp_path / "text", "en-de", in_domain="emea")
+    records = [make_record(task, "unadapted", 0.5), make_record(task, "back", 0.2)]
+    records.append(make_record(task, "mine", 0.19, baseline="back"))
+    run = make_run(tmp_path / "run", [task], records, suite="opus-samples").path
+    lines = cli("report", run, "--format", "csv").out.splitlines()
+    mine, back = (next(it for it in lines if it.startswith(f"  {n} ")) for n in ("mine", "back"))
+    assert (" back " in mine, " unadapted " in back) == (True, True)
+    assert "Llama-2-13B, three examples 34.0" in " ".join(" ".join(lines).split())
+    ticks = [it.get_text() for it in plot(run, "gains").axes[0].get_yticklabels()]
+    assert sorted(ticks) == ["back vs unadapted", "mine vs back"]

@@ -106,3 +106,12 @@ def make_run(path, tasks, records=(), **terms):
     for record in records:
         folder.add_system(record)
     return folder
+
+
+def system(task, label, dev, test, seconds=1, **fields):
+    """With these shares of the references' words spoiled, or with the lines of `test`."""
+    outputs = {
+        "dev": spoiled(task.in_dev.pairs.target, dev),
+        "test": spoiled(task.in_test.pairs.target, test) if isinstance(test, float) else test,
+    }
+    return make_record(task, label, outputs=outputs, seconds=seconds, **fields)

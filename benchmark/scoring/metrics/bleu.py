@@ -26,6 +26,11 @@ class Bleu(SacreMetric):
         totals = statistics.sum(axis=0).tolist()
         return float(_scorer("13a")._compute_score_from_stats(totals).score)
 
+    def of_sentences(self, statistics: Numbers) -> Numbers:
+        """As `sentence_bleu`, by which a right sentence of three words scores 100, not 0."""
+        score = BLEU(effective_order=True)._compute_score_from_stats
+        return np.array([score(sentence).score for sentence in statistics.tolist()])
+
     def of_totals(self, totals: Numbers) -> Numbers:
         length, wanted_length, *counts = np.moveaxis(totals, -1, 0)
         precision, smoothing = np.ones_like(length), np.ones_like(length)

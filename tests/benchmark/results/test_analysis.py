@@ -1,7 +1,7 @@
 import math
 
 import pytest
-from made_up_runs import make_record, make_run, make_task, sentences, spoiled
+from made_up_runs import make_record, make_run, make_task, system
 
 from damt_bench.analysis.loading import TABLES, load_results, plot
 from damt_bench.datasets.errors import InputError
@@ -62,83 +62,6 @@ def test_a_changed_output_is_scored_as_it_is_and_flagged(load, task, tmp_path):
     (outputs / "back.1.txt").write_bytes((outputs / "reference.txt").read_bytes())
     assert load("tasks", [])["changed_outputs"][0] == "back.1.txt"
     assert load("summary", [])["bleu"][0] == pytest.approx(100)
-
-
-def system(task, label, dev, test, seconds, **fields):
-    outputs = {
-        "dev": spoiled(task.in_dev.pairs.target, dev),
-        "test": spoiled(task.in_test.pairs.target, test) if isinstance(test, float) else test,
-    }
-    return make_record(task, label, outputs=outputs, seconds=seconds, **fields)
-
-
-@pytest.mark.parametrize(
-    ("cheap", "dear", "answer", "choice"),
-    [
-        ((0.2, 0.2), (0.2, 0.2), "use", "cheap"),
-        ((0.4, 0.4), (0.1, 0.1), "use", "dear"),
-        ((0.2, 0.4), (0.2, 0.1), "not confirmed", "cheap"),
-        ((0.4, 0.1), (0.1, 0.4), "not confirmed", "dear"),
-        ((0.5, 0.5), (0.5, 0.5), "no clear gain", "unadapted"),
-        ((0.2, 0.5), (0.5, 0.5), "no clear gain", "cheap"),
-    ],
-)
-def test_the_verdict_is_chosen_on_dev_and_confirmed_on_test(
-    load, task, cheap, dear, answer, choice
-):
-    records = [
-        system(task, "unadapted", 0.5, 0.5, 1),
-        system(task, "dear", *dear, 99),
-        system(task, "cheap", *cheap, 9),
-        system(task, "ceiling", 0.0, 0.0, 0, reads=["in-parallel-all"]),
-        system(task, "broken", 0.0, 0.0, 0, status="collapsed"),
-    ]
-    (verdict,) = load("verdicts", records).itertuples()
-    assert (verdict.answer, verdict.system) == (answer, choice)
-
-
-@pytest.mark.parametrize(
-    ("spoilage", "answer", "words"),
-    [(0.3, "use", "above unadapted"), (0.7, "no clear gain", "the baseline itself")],
-)
-@pytest.mark.parametrize("chosen", [None, "pb-concat", "supervised"])
-def test_a_gain_is_not_measured_against_a_system_with_more_data(
-    load, task, chosen, spoilage, answer, words
-):
-    records = [
-        system(task, "unadapted", 0.5, 0.5, 1),
-        system(task, "pb-out", spoilage, spoilage, 2, baseline="pb-concat"),
-        system(task, "pb-concat", 0.1, 0.1, 3, reads=PAIRS),
-        system(task, "supervised", 0.0, 0.0, 4, reads=["in-parallel-all"]),
-    ]
-    without_pairs, with_pairs = load("verdicts", records, baseline=chosen).itertuples()
-    assert without_pairs.answer == answer
-    assert words in without_pairs.text
-    assert with_pairs.answer == ("no clear gain" if chosen == "pb-concat" else "use")
-
-
-def test_a_wide_interval_or_a_tiny_test_set_is_too_little_data(load, task, tmp_path_factory):
-    noisy = spoiled(task.in_test.pairs.target, 0.5, seed=5)
-    records = [system(task, "unadapted", 0.5, 0.5, 1), system(task, "back", 0.1, noisy, 2)]
-    assert load("verdicts", records)["text"][0].startswith("Too little data to tell. On dev, back")
-    tiny = make_task(tmp_path_factory.mktemp("tiny"), test=sentences(9, 1))
-    records = [make_record(tiny, "unadapted", 0.9), make_record(tiny, "back", 0)]
-    run = make_run(tmp_path_factory.mktemp("run"), [tiny], records).path
-    assert load_results(run, "verdicts")["answer"][0] == "too little data"
-
-
-def test_a_gain_that_seeds_do_not_repeat_is_not_clear(load, task):
-    records = [system(task, "unadapted", 0.5, 0.5, 1, seed=n) for n in (1, 2)]
-    records += [system(task, "ibt", it, it, 2, seed=n) for n, it in ((1, 0.5), (2, 0.1))]
-    (verdict,) = load("verdicts", records).itertuples()
-    assert verdict.answer == "no clear gain"
-    assert "another training may not repeat it" in verdict.text
-
-
-def test_a_falling_curve_does_not_call_its_last_point_the_best_of_all(load, task):
-    records = [system(task, "unadapted", 0.5, 0.5, 1)]
-    records += [system(task, "back", it, it, 2, size=n) for n, it in ((10, 0.1), (100, 0.3))]
-    assert "On dev, at the largest size, back @ 100 is" in load("verdicts", records)["text"][0]
 
 
 def test_examples_bands_and_notes(load, task):
@@ -202,7 +125,7 @@ def test_the_table_shows_each_systems_in_domain_pairs(cli, task, tmp_path, vary,
     run = make_run(tmp_path, [task], records, vary=vary).path
     assert list(load_results(run, "summary")["in_pairs"]) == [0, at_size, 60]
     printed = cli("report", run, "--format", "csv").out
-    assert f"finetune @ 7 out in-pairs {at_size} " in " ".join(printed.split())
+    assert f"finetune @ 7 pairs {at_size} pairs " in " ".join(printed.split())
     assert max(map(len, printed.splitlines())) <= 100
 
 
@@ -210,7 +133,7 @@ def test_a_pretrained_model_is_called_unaudited_in_every_format(cli, task, tmp_p
     records = [make_record(task, "unadapted", backbone="hf:some/model", reads=())]
     run = make_run(tmp_path, [task], records).path
     printed = " ".join(cli("report", run).out.split())
-    assert "unadapted unknown and unaudited " in printed
+    assert "unadapted unknown and " in printed
     assert "behind unadapted is unknown and unaudited" in printed
     for ending in ("md", "html", "tex", "csv", "ipynb"):
         text = (run / f"report.{ending}").read_text("utf-8")

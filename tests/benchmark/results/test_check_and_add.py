@@ -1,10 +1,14 @@
 import dataclasses
 import json
+import re
+import shutil
 import unicodedata
+from xml.etree import ElementTree
 
 import pytest
 from made_up_runs import make_record, make_run, make_task, sentences
 
+import damt_bench
 from damt_bench.analysis import publishing
 from damt_bench.analysis.loading import load_results
 
@@ -68,11 +72,64 @@ def test_updating_keeps_tolerances_and_orderings(check, folder, file):
     ordering = {"task": TASK, "better": "back", "worse": "unadapted", "metric": "ter", "margin": 5}
     file.write_text(json.dumps({"scores": [score], "orderings": [ordering]}), "utf-8-sig")
     assert check().code == 1
-    assert check("--update", "--tolerance", 3).code == 0
+    assert check("--update").code == 0
     written = json.loads(file.read_text())
     assert written["orderings"] == [ordering]
-    assert [it["tolerance"] for it in written["scores"]] == [0, 3]
+    assert [it["tolerance"] for it in written["scores"]] == [0, 1]
     assert written["scores"][0]["expected"] == folder.results()["ter"][1]
+    assert check("--update", "--tolerance", 3).code == 0
+    assert [it["tolerance"] for it in json.loads(file.read_text())["scores"]] == [3, 3]
+
+
+def test_a_diagnostic_can_have_a_floor_which_an_update_keeps(check, folder, file, task):
+    floor = {"task": TASK, "system": "back", "metric": "numbers_kept", "floor": 95}
+    file.write_text(json.dumps({"scores": [floor]}))
+    references = list(task.in_test.pairs.target)
+    folder.add_system(make_record(task, "back", outputs={"test": references}))
+    assert check("--update").code == 0
+    without = [re.sub(r"\d", "", line) for line in references]
+    folder.add_system(make_record(task, "back", key="new", outputs={"test": without}))
+    assert "back numbers_kept OUT at least 95 0.00" in " ".join(check().out.split())
+    file.write_text(json.dumps({"scores": [floor | {"metric": "numbers"}]}))
+    assert "Did you mean 'numbers_kept'" in check().err
+
+
+def test_a_few_harmed_sentences_fail_against_an_earlier_run(cli, tmp_path, monkeypatch):
+    task = make_task(tmp_path / "text", test=[f"{it} not <b>" for it in sentences(300, 1)])
+    good = list(task.in_test.pairs.target)
+    harmed = [line.replace(" not", "") if n % 40 == 0 else line for n, line in enumerate(good)]
+    old, new = (
+        make_run(tmp_path / name, [task], [make_record(task, "ours", outputs={"test": lines})]).path
+        for name, lines in {"old": good, "new": harmed}.items()
+    )
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(summary := tmp_path / "summary.md"))
+    summary.write_text("Earlier steps.")
+    outcome = cli("check", new, "--against", old, "--junit", tmp_path / "junit.xml")
+    assert outcome.code == 1
+    assert "8 of 300 sentences changed" in " ".join(outcome.out.split())
+    failure = ElementTree.parse(tmp_path / "junit.xml").find(
+        ".//testcase[@name='ours bleu']/failure"
+    )
+    line = int(re.match(r"line (\d+)", failure.text)[1])
+    assert f"after: {harmed[line - 1]}" in failure.text
+    assert harmed[line - 1] != good[line - 1]
+    assert summary.read_text().startswith("Earlier steps.\n## damt-bench check")
+    assert "not &lt;b&gt;" in summary.read_text()
+
+    gain = cli("check", old, "--against", new, "--format", "json")
+    assert (gain.code, json.loads(gain.out)[0]["moved"] > 0) == (0, True)
+    assert damt_bench.check(old, shutil.copytree(old, tmp_path / "same"))["holds"].all()
+
+
+def test_an_earlier_run_must_pair_up_and_lose_no_system(cli, folder, task, tmp_path):
+    fewer = make_run(tmp_path / "fewer", [task], [make_record(task, "unadapted", 0.6)]).path
+    assert "back OUT missing" in " ".join(cli("check", fewer, "--against", folder.path).out.split())
+    assert cli("check", folder.path, "--against", fewer).code == 0
+    other = make_task(tmp_path / "text", test=sentences(12, 2))
+    unpaired = make_run(tmp_path / "other", [other], [make_record(other, "back")]).path
+    for against, message in {unpaired: "other test sets", folder.path: "than itself"}.items():
+        outcome = cli("check", folder.path, "--against", against)
+        assert (outcome.code, message in outcome.err) == (2, True)
 
 
 @pytest.mark.parametrize(
