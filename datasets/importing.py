@@ -52,7 +52,7 @@ def import_domain(
     """
     targets = by_target(inputs)
     finish_change(suite)
-    _guarded_folder(inputs, pair, suite, domain, if_present)
+    guarded_folder(inputs, pair, suite, domain, if_present)
     nearest = next(path for path in (suite, *suite.absolute().parents) if path.exists())
     with ExitStack() as stack:
         # The inputs are read first, so that a bad one leaves nothing, and nobody waits for it.
@@ -69,7 +69,7 @@ def import_domain(
         suite.mkdir(parents=True, exist_ok=True)
         change = stack.enter_context(changing(suite))
         # Another import may have come in between.
-        folder = _guarded_folder(inputs, pair, suite, domain, if_present)
+        folder = guarded_folder(inputs, pair, suite, domain, if_present)
         dropped = folder.dropped()
         for each, spool in zip(written, spools, strict=True):
             appending = if_present == "append" and bool(_present(folder, each.target))
@@ -85,7 +85,7 @@ def import_domain(
     return folder.path, written
 
 
-def _domain_path(suite: Path, pair: Pair, domain: str) -> Path:
+def domain_path(suite: Path, pair: Pair, domain: str) -> Path:
     if not _DOMAIN_NAME.fullmatch(domain) or domain == "opus":
         raise InputError(
             f"{domain!r} cannot name a domain. Use letters and digits, joined by single dots, "
@@ -112,11 +112,11 @@ def _present(folder: DomainFolder, target: str) -> list[Path]:
     return [*filter(None, map(folder.file, _file_names(target, folder.pair))), *chain(*further)]
 
 
-def _guarded_folder(
+def guarded_folder(
     inputs: Sequence[Input], pair: Pair, suite: Path, domain: str, if_present: IfPresent
 ) -> DomainFolder:
     """The domain's folder, if the inputs may be written there."""
-    folder = DomainFolder(_domain_path(suite, pair, domain), pair)
+    folder = DomainFolder(domain_path(suite, pair, domain), pair)
     present = [path for target in by_target(inputs) for path in _present(folder, target)]
     for path in present:
         if any(path.samefile(read) for each in inputs for read in each.paths):

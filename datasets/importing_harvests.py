@@ -15,8 +15,8 @@ from damt_bench.datasets.harvesting.harvest import Harvest, total_dropped
 from damt_bench.datasets.importing import (
     IfPresent,
     Written,
-    _domain_path,
-    _guarded_folder,
+    domain_path,
+    guarded_folder,
     import_domain,
 )
 from damt_bench.datasets.languages import Pair
@@ -47,7 +47,7 @@ class DocumentImport:
         """Refuse now what would be refused after the alignment."""
         finish_change(self.suite)
         inputs = [self._input(it, []) for it in (None, *self._monolingual())]
-        _guarded_folder(inputs, self.pair, self.suite, self.domain, self.if_present)
+        guarded_folder(inputs, self.pair, self.suite, self.domain, self.if_present)
 
     def write(self, harvests: Sequence[Harvest], force: bool = False) -> tuple[Path, list[Written]]:
         couples = [harvest for harvest in harvests if harvest.pairs]
@@ -84,7 +84,7 @@ class CrawlImport:
     def __init__(self, pair: Pair, suite: Path, domain: str, replace: bool) -> None:
         finish_change(suite)
         self.suite, self.replace = suite, replace
-        self.folder = DomainFolder(_domain_path(suite, pair, domain), pair)
+        self.folder = DomainFolder(domain_path(suite, pair, domain), pair)
         self.archive_path = suite / _ARCHIVES / str(pair.alphabetical()) / f"{domain}.sqlite"
 
     def check(self, archive: PageArchive) -> None:

@@ -110,18 +110,18 @@ def _letter_bytes(line: str) -> int:
 
 def _ballot(line: str) -> Ballot:
     chances: Counter[str] = Counter()
-    for label, chance in _identifier().rank(line)[:8]:
+    for label, chance in identifier().rank(line)[:8]:
         chances[_GROUP.get(label, label)] += chance
     label, chance = chances.most_common(1)[0]
     return Ballot(label, chance >= _SURE, line)
 
 
 def _labels() -> list[str]:
-    return list(_identifier().nb_classes)
+    return list(identifier().nb_classes)
 
 
 @functools.cache
-def _identifier() -> Any:
+def identifier() -> Any:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier  # type: ignore[import-untyped]
 
     return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)

@@ -1,5 +1,6 @@
 """`damt-bench run`, and `damt-bench curve`, which is a run at several sizes."""
 
+import re
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -83,13 +84,12 @@ def command(
     from damt_bench.execution.step_store import StepStore
     from damt_bench.methods.core.registry import all_methods
     from damt_bench.planning.forecast import forecast, print_forecast
-    from damt_bench.planning.study import parse_assignments, shipped_studies
+    from damt_bench.planning.study import parse_assignments
     from damt_bench.runner import carry_out, default_folder
 
     # A word after a flag's value would be taken for a study.
-    is_stray = study and not (
-        Path(study).suffix or Path(study).exists() or study in shipped_studies()
-    )
+    is_value = study in all_methods() or re.fullmatch(r"\d.*|\w{2,3}-\w{2,3}|.+:.+", study or "")
+    is_stray = is_value and not Path(str(study)).is_file()
     if context.args or (is_stray and any((methods, pairs, seeds, sizes, domains, metrics))):
         strays = [*[str(study)] * bool(is_stray), *context.args]
         example = (

@@ -66,6 +66,9 @@ def rows_of(study: Study, precision: Precision) -> list[PlannedRow]:
     unadapted = engines.pop() if len(engines) == 1 else DEFAULT_BASELINE
     baselines = [unadapted if it.baseline == DEFAULT_BASELINE else it.baseline for it in asked]
     names = dict.fromkeys([FLOOR, unadapted, *baselines, *study.methods])
+    # Outside systems alone may have no training data to build it from.
+    if all(method.external for method in asked):
+        del names[unadapted]
     variants = [*(Variant(label=name, method=name) for name in names), *study.variants]
     labels = [variant.label.casefold() for variant in variants]
     for variant in study.variants:

@@ -12,7 +12,7 @@ from zlib import crc32
 import langcodes
 import sentencex
 
-from damt_bench.datasets.language_identification import _identifier, known_as
+from damt_bench.datasets.language_identification import identifier, known_as
 from damt_bench.datasets.languages import Pair, primary
 from damt_bench.datasets.writing import words
 
@@ -61,7 +61,7 @@ def side_of(text: str, pair: Pair) -> int | None:
     if source == target or not source or not target:
         return None
     chances: defaultdict[str | None, float] = defaultdict(float)
-    for language, chance in _identifier().rank(text[:_JUDGED_CHARACTERS]):
+    for language, chance in identifier().rank(text[:_JUDGED_CHARACTERS]):
         chances[_label(language)] += chance
     if max(chances.values()) > _ODDS_FOR_ANOTHER_LANGUAGE * max(chances[source], chances[target]):
         return FOREIGN

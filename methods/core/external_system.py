@@ -22,12 +22,12 @@ class ExternalSystem(System):
     identity: str
 
     @classmethod
-    def around(cls, stored: Stored[System]) -> Self:
-        """Systems that save the same files and have the same code share their translations."""
+    def around(cls, stored: Stored[System], given_files: list[str]) -> Self:
+        """Systems share their translations if they have the same code and files, given or saved."""
         system = stored.load()
         files = sorted(path for path in stored.folder.rglob("*") if path.is_file())
         code = {name: it for name, it in code_of(type(system)).items() if not is_ours(name)}
-        return cls(system, digest_of([list(map(file_digest, files)), code]))
+        return cls(system, digest_of([list(map(file_digest, files)), given_files, code]))
 
     def translate(self, sentences: Sequence[str]) -> list[str]:
         context = step_context()

@@ -41,6 +41,8 @@ class Step(Deferred[Value_co]):
     code: Mapping[str, str]
     """The version of each module and library that its key covers, its ancestors' apart."""
     reads: frozenset[Resource]
+    files: frozenset[str]
+    """The hashes of the files that it, or an ancestor, is given as a `Path`."""
     varies: bool
     """Whether it, or an ancestor, depends on the seed."""
     trials: int
@@ -70,6 +72,7 @@ class Step(Deferred[Value_co]):
             modules=frozenset(named.modules),
             code=named.code,
             reads=frozenset().union(*(parent.reads for parent in named.parents)),
+            files=frozenset(named.files).union(*(parent.files for parent in named.parents)),
             varies=seed is not None or any(parent.varies for parent in named.parents),
             trials=trials or max((parent.trials for parent in named.parents), default=1),
         )
@@ -119,6 +122,7 @@ class _Named:
     parents: list[Step[Any]] = dataclasses.field(default_factory=list)
     required: set[str] = dataclasses.field(default_factory=set)
     modules: set[str] = dataclasses.field(default_factory=set)
+    files: set[str] = dataclasses.field(default_factory=set)
     code: dict[str, str] = dataclasses.field(default_factory=dict)
 
 
@@ -192,7 +196,9 @@ def _describe(value: Any, owner: _Named) -> Any:
             return {"mapping": all_of(value.items())}
         case Path():
             files = sorted(path for path in (value, *value.rglob("*")) if path.is_file())
-            return {"files": [[str(path.relative_to(value)), file_digest(path)] for path in files]}
+            digests = {str(path.relative_to(value)): file_digest(path) for path in files}
+            owner.files.update(digests.values())
+            return {"files": list(digests.items())}
         case BaseModel():
             return {"options": [type(value).__qualname__, *all_of(value)]}
     if dataclasses.is_dataclass(value):

@@ -149,8 +149,9 @@ class Workspace:
             raise InputError(f"The `build` of {name} must return a step of the workspace.")
         if kind.external:
             label = f"{name}: store its answers"
+            inputs = (Lazy(built), sorted(built.files))
             return self.step(
-                ExternalSystem.around, Lazy(built), label=label, seeded=False, gpu=built.gpu
+                ExternalSystem.around, *inputs, label=label, seeded=False, gpu=built.gpu
             )
         return built
 
