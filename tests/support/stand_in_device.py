@@ -16,10 +16,11 @@ from torch.utils._pytree import tree_leaves, tree_map
 from damt_bench.methods.engines.neural import hardware
 
 DEVICE, HOST, aten = torch.device("meta"), torch.device("cpu"), torch.ops.aten
-# CUDA takes these operations' indices, or their source, from the host.
+# CUDA takes these operations' indices, source or batch sizes from the host.
 MAY_MIX = {aten.copy_, aten.index, aten.index_put, aten.index_put_, aten._index_put_impl_}
 MAY_MIX |= {aten._pack_padded_sequence, aten._pack_padded_sequence_backward}
-WAITING = {aten._local_scalar_dense, aten.nonzero, aten.equal}
+MAY_MIX |= {aten.gru, aten._pad_packed_sequence}
+WAITING = {aten._local_scalar_dense, aten.item, aten.is_nonzero, aten.nonzero, aten.equal}
 
 
 class OnDevice(torch.Tensor):

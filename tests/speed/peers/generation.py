@@ -2,8 +2,9 @@
 
 Usage: python tests/speed/peers/generation.py. It needs the package ctranslate2.
 
-Both models have the shape of `quick` and random weights. Each output is made exactly as long as
-the longest source of its batch, and both sides get the same batches.
+Both models have random weights and the shape of `quick`, with the encoder's feed-forward blocks
+that CTranslate2 cannot do without. Both sides get the same batches, and each output is made
+exactly as long as the longest source of its batch.
 """
 
 import json
@@ -27,7 +28,7 @@ from damt_bench.methods.engines.neural.subword_vocabulary import SubwordVocabula
 from damt_bench.planning.presets import resolve_settings
 
 QUICK, ROUTE = resolve_settings("quick"), Route("de", "en")
-BATCH_ROWS, ROUNDS, LONGEST = (32, 256), 3, 64
+BATCH_ROWS, ROUNDS, LONGEST = (32, 128, 512), 3, 64
 
 
 def peer_model(folder, pieces):
@@ -86,7 +87,8 @@ def compare(vocabulary, lines, folder):
     """Output tokens a CPU second, for each beam and number of rows. The best of three rounds."""
     sources = vocabulary.encode(lines).truncated(LONGEST)
     order = np.argsort(sources.lengths, kind="stable")
-    ours = TransformerBackbone(vocabulary, QUICK.model, ["de", "en"]).eval()
+    shape = QUICK.model.model_copy(update={"encoder_feed_forward": True})
+    ours = TransformerBackbone(vocabulary, shape, ["de", "en"]).eval()
     for matrix in ours.hidden_matrices():
         torch.nn.init.normal_(matrix, std=matrix.shape[1] ** -0.5)
     sides = {

@@ -135,9 +135,9 @@ def search_lines(
         return Sentences.of([row for half in np.array_split(rows, 2) for row in search(half)])
 
     def search_at_once(rows: Integers) -> Sentences:
-        scorer = make_scorer() if make_scorer else backbone.scorer(route)
         batch = sources.take(rows)
         with torch.inference_mode(), autocast(backbone.device, decoding.precision):
+            scorer = make_scorer() if make_scorer else backbone.scorer(route)
             if beam > 1:
                 penalty, stop = decoding.length_penalty, decoding.stop
                 return beam_search(scorer, batch, limits[rows], beam, penalty, least[rows], stop)

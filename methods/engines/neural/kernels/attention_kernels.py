@@ -119,19 +119,29 @@ def attend_listed(heads: Heads, slots: Indices, counts: Indices, unit: Unit) -> 
     queries, keys, values = heads
     scale = np.float32(len(unit) ** -0.5)
     output = np.zeros_like(queries)
-    weights = np.empty(slots.shape[1] * queries.shape[1], np.float32)
+    head_count = queries.shape[1]
+    weights, shares = (
+        np.empty(slots.shape[1] * head_count, np.float32),
+        np.empty(head_count, np.float32),
+    )
     for i in range(len(counts)):
         count = counts[i]
-        for head in range(queries.shape[1]):
+        # Tokens lie far apart, and a token's heads together. So each token is visited once.
+        for j in range(count):
+            for head in range(head_count):
+                weights[np.uint64(head * count + j)] = dot(
+                    queries, i, keys, slots[i, j], head, unit
+                )
+        for head in range(head_count):
             highest = _LOWEST
-            for j in range(count):
-                score = dot(queries, i, keys, slots[i, j], head, unit)
-                weights[np.uint64(head * count + j)], highest = score, max(highest, score)
+            for j in range(head * count, (head + 1) * count):
+                highest = max(highest, weights[np.uint64(j)])
             _lower(weights, head * count, count, highest)
-        _exponentiate(weights[: count * queries.shape[1]], scale)
-        for head in range(queries.shape[1]):
-            share = _share_of_one(weights, head * count, count)
-            for j in range(count):
-                weight = weights[np.uint64(head * count + j)] * share
+        _exponentiate(weights[: count * head_count], scale)
+        for head in range(head_count):
+            shares[head] = _share_of_one(weights, head * count, count)
+        for j in range(count):
+            for head in range(head_count):
+                weight = weights[np.uint64(head * count + j)] * shares[head]
                 add_scaled(output, i, values, slots[i, j], head, weight, unit)
     return output

@@ -1,17 +1,20 @@
 import numpy as np
 import pytest
 import torch
+from backbone_checks import check_scorer_agrees_with_predict
 from random_backbones import ROUTE, fixture_batch, random_backbone
 
 from damt_bench.methods.engines.neural import hardware
 from damt_bench.methods.engines.neural.batches import Batch, Route
 from damt_bench.methods.engines.neural.hardware import autocast
 from damt_bench.methods.engines.neural.networks.transformer import attention
+from damt_bench.methods.engines.neural.networks.transformer.compiled_scorer import CompiledScorer
 from damt_bench.methods.engines.neural.networks.transformer.transformer_backbone import (
     TransformerBackbone,
 )
 from damt_bench.methods.engines.neural.sentences import Sentences
 from damt_bench.methods.engines.neural.training.loss import cross_entropy
+from damt_bench.methods.engines.neural.training.low_rank import LowRank
 
 STYLES = pytest.mark.parametrize("style", ["pre-norm", "xlm"])
 
@@ -124,6 +127,16 @@ def test_cached_decoding_equals_uncached_through_reordering(style):
             whole = backbone.predict(Batch(ROUTE, sources.take(origins), Sentences.of(prefixes)))
             expected = whole.logits[length :: length + 1].log_softmax(1)
             torch.testing.assert_close(scores.log_probabilities, expected, atol=2e-4, rtol=0)
+
+
+def test_the_compiled_scorer_serves_only_layers_that_it_can_read():
+    backbone = random_backbone(encoder_feed_forward=False)
+    for weight in backbone.parameters():  # The norms' too.
+        torch.nn.init.normal_(weight, std=0.3)
+    assert isinstance(backbone.scorer(ROUTE), CompiledScorer)
+    check_scorer_agrees_with_predict(backbone)
+    LowRank(2, 4.0, False).before(backbone)
+    assert not isinstance(backbone.scorer(ROUTE), CompiledScorer)
 
 
 @pytest.mark.usefixtures("kernels")

@@ -14,6 +14,10 @@ from damt_bench.methods.engines.neural.backbone import Backbone, Prediction
 from damt_bench.methods.engines.neural.batches import Batch, Route
 from damt_bench.methods.engines.neural.hardware import to_device, zero_padded
 from damt_bench.methods.engines.neural.networks.transformer.attention import Layout, attend
+from damt_bench.methods.engines.neural.networks.transformer.compiled_scorer import (
+    CompiledScorer,
+    suits,
+)
 from damt_bench.methods.engines.neural.networks.transformer.layers import Memory
 from damt_bench.methods.engines.neural.networks.transformer.transformer_network import Transformer
 from damt_bench.methods.engines.neural.networks.transformer.transformer_scorer import (
@@ -77,7 +81,8 @@ class TransformerBackbone(Backbone):
         self.model.add_route_vectors()
 
     def scorer(self, route: Route) -> Scorer:
-        return TransformerScorer(self.model, route, self.vocabulary.end, self._lay_out_source)
+        kind = CompiledScorer if suits(self.model, self.device) else TransformerScorer
+        return kind(self.model, route, self.vocabulary.end, self._lay_out_source)
 
     def _lay_out_source(self, sentences: Sentences) -> Layout:
         end = [self.vocabulary.end]

@@ -1,0 +1,49 @@
+"""What lies between the matrix products of one decoding step, compiled for the CPU."""
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+_EPSILON = np.float32(1e-5)
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def layer_norm(states: Floats, gains: Floats, shifts: Floats) -> Floats:
+    output, share = np.empty_like(states), np.float32(1 / len(gains))
+    for number in range(len(states)):
+        row, normal = states[number], output[number]
+        mean = variance = np.float32(0)
+        for column in range(len(row)):
+            mean += row[column] * share
+        for column in range(len(row)):
+            variance += (row[column] - mean) * (row[column] - mean) * share
+        scale = np.float32(1) / np.sqrt(variance + _EPSILON)
+        for column in range(len(row)):
+            normal[column] = (row[column] - mean) * scale * gains[column] + shifts[column]
+    return output
+
+
+@njit(inline="always", fastmath=True)
+def _rotate(row: Floats, turns: Floats, into: Floats) -> None:
+    for pair in range(len(row) // 2):
+        even, odd = 2 * pair, 2 * pair + 1
+        into[even] = row[even] * turns[even] - row[odd] * turns[odd]
+        into[odd] = row[even] * turns[odd] + row[odd] * turns[even]
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def rotate_and_store(projected: Floats, turns: Floats, keys: Floats, values: Floats) -> Floats:
+    """Each row of `projected` is a query, a key and a value. Gives the queries, stores the rest.
+
+    `turns` is as wide as one of them: a cosine and a sine for each pair of columns.
+    """
+    width = len(turns)
+    queries = np.empty((len(projected), width), np.float32)
+    for number in range(len(projected)):
+        row, value = projected[number], values[number]
+        _rotate(row[:width], turns, queries[number])
+        _rotate(row[width : 2 * width], turns, keys[number])
+        for column in range(width):
+            value[column] = row[2 * width + column]
+    return queries
