@@ -20,13 +20,14 @@ if TYPE_CHECKING:
         search_with,
     )
     from damt_bench.methods.core.corpus_steps import concatenate
-    from damt_bench.methods.core.fitting import best_on_dev, fitting_step
+    from damt_bench.methods.core.fitting import FittingOptions, best_on_dev, fitting_step
     from damt_bench.methods.core.method import Method
     from damt_bench.methods.core.neural_system import NeuralSystem
     from damt_bench.methods.core.registry import register
     from damt_bench.methods.core.step import Lazy, Step, ancestry
     from damt_bench.methods.core.system import System
     from damt_bench.methods.core.task import Task
+    from damt_bench.methods.core.underlying_model import model_of
     from damt_bench.methods.core.workspace import Workspace
     from damt_bench.methods.engines.context import StepError, step_context
     from damt_bench.methods.engines.criterion import Judge
@@ -59,6 +60,7 @@ if TYPE_CHECKING:
         Objective,
         Translate,
     )
+    from damt_bench.methods.engines.neural.training.retention import Consolidate, Distil
     from damt_bench.methods.engines.ngram.mixture import likeliest_weights
     from damt_bench.methods.engines.ngram.ranking import RankingScores
     from damt_bench.methods.engines.ngram.selection import FRACTIONS, take
@@ -82,10 +84,13 @@ __all__ = [
     "Backbone",
     "Batch",
     "Combined",
+    "Consolidate",
     "Datastore",
     "Denoise",
+    "Distil",
     "Domain",
     "Feeding",
+    "FittingOptions",
     "Glossary",
     "Ibt",
     "InputError",
@@ -138,6 +143,7 @@ __all__ = [
     "likeliest_weights",
     "load_value",
     "mix_with_out_domain",
+    "model_of",
     "on_device",
     "own_scorer",
     "read_predictions",

@@ -15,7 +15,10 @@ def command(
     to: Annotated[Path, typer.Option(metavar="FOLDER", help="A new or empty folder.")],
     form: Annotated[
         str | None,
-        typer.Option("--format", help="transformers or damt-bench. Default: the first that fits."),
+        typer.Option(
+            "--format",
+            help="transformers, ctranslate2 or damt-bench. Default: the first that fits.",
+        ),
     ] = None,
     pair: OnePair = None,
     domains: OneTask = None,

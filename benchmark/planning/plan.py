@@ -18,6 +18,7 @@ from damt_bench.methods.core.registry import method_named
 from damt_bench.methods.core.run_settings import Settings
 from damt_bench.methods.core.step import Given, Step, ancestry
 from damt_bench.methods.core.system import System
+from damt_bench.methods.core.task import training_data
 from damt_bench.methods.core.workspace import Workspace
 from damt_bench.methods.engines.neural.neural_settings import Precision
 from damt_bench.planning.curves import parse_size, subsets, words_in
@@ -218,6 +219,10 @@ def _plan_system(study: Study, row: PlannedRow, data: TaskData, seed: int) -> Pl
         if len(source := part.pairs.source)
     }
     neural = any(step.gpu for step in ancestry([system]))
+    # A method may be handed a resource that has no lines.
+    present = {
+        it for given in training_data(data).values() if len(given.value) for it in given.reads
+    }
     record = SystemRecord(
         str(data.pair),
         data.out_domain,
@@ -230,7 +235,7 @@ def _plan_system(study: Study, row: PlannedRow, data: TaskData, seed: int) -> Pl
         start=(row.method.start or row.settings.start)
         if neural and not row.method.backbone
         else "",
-        reads=[resource.value for resource in Resource if resource in system.reads],
+        reads=[resource.value for resource in Resource if resource in system.reads & present],
         baseline=row.method.baseline,
         trials=system.trials,
         key=outputs["test"].key,

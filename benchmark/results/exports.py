@@ -14,13 +14,20 @@ from damt_bench.datasets.files import replacing
 from damt_bench.methods.core.neural_system import NeuralSystem
 from damt_bench.methods.core.plugins import load_plugins
 from damt_bench.methods.core.system import EXPORTED, OWN_FORMAT, System
+from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.batches import Route
 from damt_bench.methods.engines.neural.networks.causal.causal_backbone import (
     CausalBackbone,
     is_causal,
 )
 from damt_bench.methods.engines.neural.networks.checkpoint import read_object
-from damt_bench.methods.engines.neural.networks.hugging_face.hf_backbone import HuggingFaceBackbone
+from damt_bench.methods.engines.neural.networks.hugging_face.converted_backbone import (
+    ConvertedBackbone,
+)
+from damt_bench.methods.engines.neural.networks.hugging_face.hf_backbone import (
+    CTRANSLATE2,
+    HuggingFaceBackbone,
+)
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
 from damt_bench.results.result_rows import ResultRow
 from damt_bench.results.run_folder import RunFolder
@@ -181,6 +188,9 @@ def load_exported_system(folder: Path, export: Export) -> System:
     if (search := export.search) is None:
         return load_stored_system(folder / EXPORTED)
     with refusing_damage(folder):
-        causal = is_causal(read_object(folder / "config.json"))
-        backbone = (CausalBackbone if causal else HuggingFaceBackbone).load(folder)
+        kind: type[Backbone] = ConvertedBackbone
+        if export.format != CTRANSLATE2:
+            causal = is_causal(read_object(folder / "config.json"))
+            kind = CausalBackbone if causal else HuggingFaceBackbone
+        backbone = kind.load(folder)
     return NeuralSystem(backbone, search.route, search.decoding, search.seed)

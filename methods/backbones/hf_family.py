@@ -32,7 +32,17 @@ if TYPE_CHECKING:
     from damt_bench.methods.core.workspace import Workspace
 
 _SPELLING = re.compile(r"([A-Za-z]{2,3}(?:[-_]\w+)*)=([^/\\]+)")
-_SHORT_RUNS = {"smoke": 8, "quick": 200}  # Updates.
+_EPOCHS = 2
+_BUDGETS = {
+    "smoke": {"updates": 8, "evaluate_every": 4},
+    "quick": {
+        "updates": 2000,
+        "evaluate_every": 500,
+        "batch_tokens": 700,
+        "micro_batch_tokens": 700,
+    },
+    "base": {"updates": 20000, "batch_tokens": 2048, "micro_batch_tokens": 2048},
+}
 _ADD_REVERSE = "Name a model for the other direction too, as in hf:FORWARD,REVERSE."
 
 
@@ -41,7 +51,8 @@ class HuggingFaceFamily(Family):
 
     def __init__(self, argument: str) -> None:
         super().__init__(argument)
-        require_extra("transformers")
+        for module in ("transformers", "ctranslate2"):
+            require_extra(module)
         parts = [part.strip() for part in argument.split(",")]
         self._spellings = {found[1]: found[2] for p in parts if (found := _SPELLING.fullmatch(p))}
         self._names = [part for part in parts if not _SPELLING.fullmatch(part)]
@@ -71,8 +82,9 @@ class HuggingFaceFamily(Family):
         used = list(dict.fromkeys(way.model for way in directions))
         checkpoints = [self._checkpoints[number] for number in used]
         directions = [replace(way, model=used.index(way.model)) for way in directions]
+        inputs = (checkpoints, directions, workspace.settings.model.dropout)
         label = "open the pretrained model"
-        return workspace.step(open_checkpoints, checkpoints, directions, label=label, seeded=False)
+        return workspace.step(open_checkpoints, *inputs, label=label, seeded=False)
 
     def refusal(self, need: str, pair: Pair) -> str | None:
         try:
@@ -89,25 +101,28 @@ class HuggingFaceFamily(Family):
         return super().refusal(need, pair)
 
     def defaults(self, preset: str) -> dict[str, Any]:
-        # T5's weights are much larger than the others', so it takes larger steps.
-        rate = 5e-4 if self._configs[0]["model_type"] in ("t5", "mt5") else 5e-5
-        training = {"optimiser": "adamw", "learning_rate": rate, "weight_decay": 0.0}
-        if updates := _SHORT_RUNS.get(preset):
-            sizes = {"batch_tokens": 768, "micro_batch_tokens": 384} if preset == "quick" else {}
-            training |= {"updates": updates, "evaluate_every": updates // 2, **sizes}
-        elif preset == "base":
-            training |= {"updates": 2000, "evaluate_every": 200, "micro_batch_tokens": 2048}
-        return {
-            "pretraining": {"objective": "none"},
-            "adaptation": training,
-            "decoding": {"batch_tokens": 2048 if updates else 8192, "length_penalty": 1.0},
+        is_t5 = self._configs[0]["model_type"] in ("t5", "mt5")
+        training = {
+            "optimiser": "adamw",
+            # T5's weights are much larger than the others', and it learnt with no smoothing.
+            **({"learning_rate": 7e-4, "label_smoothing": 0} if is_t5 else {"learning_rate": 5e-5}),
+            "weight_decay": 0.0,
+            "clip_norm": 1.0,
         }
+        defaults: dict[str, Any] = {"pretraining": {"objective": "none"}, "adaptation": training}
+        defaults["decoding"] = {"stop": "count", "length_penalty": 1.0, "batch_tokens": 8192}
+        if preset in _BUDGETS:
+            training |= {"epochs": _EPOCHS, "freeze_embeddings": True, **_BUDGETS[preset]}
+            defaults["model"] = {"dropout": 0.0}
+        if preset in ("smoke", "quick"):
+            defaults["decoding"]["batch_tokens"] = 2048
+        return defaults
 
     def unused(self, given: Mapping[str, Any]) -> list[str]:
         return [
             key
             for key, value in given.items()
-            if key.partition(".")[0] in ("vocabulary", "model")
+            if (key.partition(".")[0] in ("vocabulary", "model") and key != "model.dropout")
             or (key, value) in (("pretraining.objective", "none"), ("pretraining.in_domain", True))
         ]
 

@@ -58,6 +58,6 @@ class XlmFamily(Family):
         }
 
     def unused(self, given: Mapping[str, Any]) -> list[str]:
-        shape = {f"model.{key}" for key in self._config.shape().model_dump()} - {"model.dropout"}
+        shape = {f"model.{it}" for it in self._config.shape().model_dump() if "dropout" not in it}
         fixed = {"vocabulary", "pretraining.in_domain", *shape}
         return [key for key, value in given.items() if key in fixed and value]

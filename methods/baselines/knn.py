@@ -13,13 +13,14 @@ from torch import Tensor
 from damt_bench.datasets.corpus import Parallel
 from damt_bench.datasets.task_data import Resource
 from damt_bench.methods.core.combined import Combined, on_device, own_scorer, search_with
-from damt_bench.methods.core.fitting import fitting_step
+from damt_bench.methods.core.fitting import FittingOptions, fitting_step
 from damt_bench.methods.core.method import Method
 from damt_bench.methods.core.neural_system import NeuralSystem
 from damt_bench.methods.core.registry import register
 from damt_bench.methods.core.step import Step
 from damt_bench.methods.core.system import System
 from damt_bench.methods.core.task import Task
+from damt_bench.methods.core.underlying_model import model_of
 from damt_bench.methods.core.workspace import Workspace
 from damt_bench.methods.engines.context import step_context
 from damt_bench.methods.engines.neural.backbone import Prediction
@@ -28,14 +29,15 @@ from damt_bench.methods.engines.neural.decoding.forcing import label_probabiliti
 from damt_bench.methods.engines.neural.neural_settings import Share
 from damt_bench.methods.engines.ngram.mixture import likeliest_weights
 from damt_bench.methods.engines.ngram.selection import take
-from damt_bench.methods.engines.options import Options
 
 COUNTS = (4, 8, 16, 32, 64)
 # Distances depend on the model, so temperatures are in units of the mean distance on dev.
 TEMPERATURES = (0.01, 0.03, 0.1, 0.3, 1.0)
 
 
-class KnnOptions(Options):
+class KnnOptions(FittingOptions):
+    over: str = "unadapted"
+    """The method whose model is searched."""
     k: Annotated[int, Field(ge=1, le=128)] | None = None
     """The number of neighbours. By default it is fitted on dev, as are the next two."""
     temperature: PositiveFloat | None = None
@@ -127,16 +129,18 @@ class Knn(Method):
         "k, temperature and weight give the lowest dev perplexity rather than the highest BLEU."
     )
     start = "base"
+    combines = True
     Options = KnnOptions
     options: KnnOptions
 
     def build(self, task: Task, workspace: Workspace) -> Step[System]:
-        model, options = workspace.system("unadapted"), self.options
+        options = self.options
+        model = model_of(workspace, options.over, task.in_parallel)
         datastore = workspace.step(
             remember, model, task.in_parallel, options.entries, label="knn: store states", gpu=True
         )
         trials = (1 if options.k else len(COUNTS)) * (
             1 if options.temperature else len(TEMPERATURES)
         )
-        inputs = (model, datastore, options, workspace.dev)
+        inputs = (model, datastore, options, options.judge(task, workspace).pairs)
         return fitting_step(workspace, self, trials, fit_neighbours, *inputs)

@@ -10,6 +10,7 @@ from damt_bench.methods.core.system import System
 from damt_bench.methods.engines.context import step_context
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.decoding.generation import search_lines
+from damt_bench.methods.engines.neural.decoding.lost_text import warn_of_lost_text
 from damt_bench.methods.engines.neural.decoding.mixed_scorer import MixedScorer, Mixing
 from damt_bench.methods.engines.neural.hardware import best_device
 from damt_bench.methods.engines.neural.scorer import Scorer
@@ -50,6 +51,7 @@ def search_with(
     system: NeuralSystem, make_scorer: Callable[[], Scorer], sentences: Sequence[str]
 ) -> list[str]:
     """Translate as the system does, but with other scores."""
+    warn_of_lost_text(system.backbone.tokenisers(system.route)[0], sentences, "read", "its input")
     return search_lines(
         on_device(system),
         system.route,

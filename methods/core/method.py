@@ -34,6 +34,8 @@ class Method(ABC):
     """Set by a method that its starting weights define. They take the place of the run's."""
     external: ClassVar[bool] = False
     """Whether it wraps an outside system, of unknown training data, whose output costs money."""
+    combines: ClassVar[bool] = False
+    """Set if its system is more than one neural model, so that nothing is searched over it."""
     Options: ClassVar[type[Options]] = Options
 
     def __init__(self, options: Any = None) -> None:

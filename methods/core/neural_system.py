@@ -10,6 +10,7 @@ from damt_bench.methods.core.system import OWN_FORMAT, System
 from damt_bench.methods.engines.context import step_context
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.batches import Route
+from damt_bench.methods.engines.neural.decoding.lost_text import warn_of_lost_text
 from damt_bench.methods.engines.neural.hardware import best_device
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
 from damt_bench.methods.engines.stored_values import Stored, load_value, save_value
@@ -25,6 +26,7 @@ class NeuralSystem(System):
 
     def translate(self, sentences: Sequence[str]) -> list[str]:
         backbone, progress = self.backbone.to(best_device()), step_context().progress
+        warn_of_lost_text(backbone.tokenisers(self.route)[0], sentences, "read", "its input")
         return backbone.generate(
             self.route, sentences, self.decoding, seed=self.seed, progress=progress
         ).counted()

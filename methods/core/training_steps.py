@@ -1,6 +1,6 @@
 """The functions behind the workspace's steps."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import torch
 
@@ -14,10 +14,13 @@ from damt_bench.methods.engines.criterion import Judge
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.batches import Route
 from damt_bench.methods.engines.neural.decoding.lengths import with_measured_ratio
+from damt_bench.methods.engines.neural.decoding.lost_text import warn_of_lost_text
 from damt_bench.methods.engines.neural.hardware import best_device
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings, TrainingSettings
+from damt_bench.methods.engines.neural.training.changed_matrices import merge
 from damt_bench.methods.engines.neural.training.low_rank import Adapter, LowRank
 from damt_bench.methods.engines.neural.training.modifier import Modifier
+from damt_bench.methods.engines.neural.training.new_rows import NewRows
 from damt_bench.methods.engines.neural.training.objectives import Objective
 from damt_bench.methods.engines.neural.training.trainer import Trainer
 from damt_bench.methods.engines.neural.training.validation import Validation
@@ -35,22 +38,42 @@ def train(
     scored: Pair | None = None,
 ) -> Backbone | Adapter:
     backbone = start.load()
+    if settings.add_characters:
+        add_characters(
+            backbone, (it for objective in objectives for it in vars(objective).values())
+        )
     torch.manual_seed(step_context().seed)
     modifier.before(backbone)
+    if settings.freeze_embeddings:
+        backbone.freeze_embeddings(settings.learning_rate)
     if validation and not len(validation.dev):
         validation = None
     backbone.to(best_device())
     Trainer(backbone, objectives, settings, validation, phase, real, scored).train()
     if isinstance(modifier, LowRank):
         return Adapter.of(start, modifier, backbone)
+    merge(backbone, NewRows)
     modifier.after(backbone)
     return backbone.cpu().requires_grad_()
+
+
+def add_characters(backbone: Backbone, values: Iterable[object]) -> bool:
+    """Those that it lacks, of the texts and pairs among these values. Whether there were any."""
+    sides = ((it.source, it.target) if isinstance(it, Parallel) else (it,) for it in values)
+    texts = {text for both in sides for text in both if isinstance(text, Text)}
+    missing = sorted({it for text in texts for it in backbone.missing_characters(text)})
+    if missing:
+        backbone.add_characters(missing)
+        step_context().notes["characters added to the vocabulary"] = " ".join(missing)
+    return bool(missing)
 
 
 def assemble(
     weights: Stored[Backbone], route: Route, decoding: DecodingSettings, dev: Parallel | None = None
 ) -> System:
     backbone = weights.load()
+    if dev:
+        warn_of_lost_text(backbone.tokenisers(route)[1], dev.target, "write", "the dev references")
     decoding = with_measured_ratio(decoding, backbone, route, dev)
     return NeuralSystem(backbone, route, decoding, step_context().seed).saved_as(weights)
 

@@ -46,6 +46,7 @@ from damt_bench.methods.engines.pair_filter import sound_pairs
 
 Value = TypeVar("Value")
 _ROUND_TRIP_LINES, _ROUND_TRIP_SHARE = 500, 0.1
+_DEEPEST = 10
 
 
 class Workspace:
@@ -122,6 +123,11 @@ class Workspace:
         return source, target
 
     @property
+    def arrives_translating(self) -> bool:
+        """Whether the base model is a checkpoint as it was published."""
+        return self._family.arrives == "translating"
+
+    @property
     def has_dev(self) -> bool:
         return not isinstance(dev := self.dev, Given) or len(dev.value) > 0
 
@@ -137,6 +143,8 @@ class Workspace:
     def system(self, name: str, **options: Any) -> Step[System]:
         """The system of a registered method, with the run's options for it and then these."""
         kind = method_named(name)
+        if self._building.count(name) > _DEEPEST:
+            raise InputError(f"{name} is built over itself. Name another method in its options.")
         given = checked(kind.Options, {**self._options.get(name, {}), **options}, f"{name}.")
         task = type(self._shared)(self._data, name, {*kind.reads, *kind.optional})
         task.require(set(kind.reads) - set(kind.optional))

@@ -79,13 +79,18 @@ class InterpFillup(Interpolation):
         "An analogue of fill-up, which chooses for each phrase pair. This chooses for each "
         "sentence, by the share of its word bigrams that the in-domain model's sources have."
     )
+    combines = True
     Options = FillupOptions
     options: FillupOptions
 
+    def part(self, workspace: Workspace, name: str) -> Step[System]:
+        """Any system will do, since each translates whole sentences."""
+        return workspace.system(name)
+
     def build(self, task: Task, workspace: Workspace) -> Step[System]:
         grid = GRID if self.options.threshold is None else (self.options.threshold,)
-        models = (workspace.system("unadapted"), self.inside(task, workspace))
+        models = (self.outside(workspace), self.inside(task, workspace))
         synthetic = self.in_model(task) == "back"
         pairs = workspace.back_translate(task.in_mono_target) if synthetic else task.in_parallel
-        inputs = (*models, pairs, grid, workspace.judge)
+        inputs = (*models, pairs, grid, self.options.judge(task, workspace))
         return fitting_step(workspace, self, len(grid), fill_up, *inputs)

@@ -1,20 +1,21 @@
 """What the interpolation methods share: an in-domain and an out-of-domain model."""
 
-from typing import Literal
-
 from damt_bench.datasets.task_data import Resource
+from damt_bench.methods.core.fitting import FittingOptions
 from damt_bench.methods.core.method import Method
 from damt_bench.methods.core.step import Step
 from damt_bench.methods.core.system import System
 from damt_bench.methods.core.task import Task
+from damt_bench.methods.core.underlying_model import model_of
 from damt_bench.methods.core.workspace import Workspace
 from damt_bench.methods.engines.context import step_context
 from damt_bench.methods.engines.neural.neural_settings import Share
-from damt_bench.methods.engines.options import Options
 
 
-class InterpolationOptions(Options):
-    in_model: Literal["finetune", "in-only", "back"] | None = None
+class InterpolationOptions(FittingOptions):
+    out_model: str = "unadapted"
+    """The method that gives the out-of-domain model."""
+    in_model: str | None = None
     """The method that gives the in-domain model: finetune or, without in-domain pairs, back."""
 
 
@@ -37,8 +38,14 @@ class Interpolation(Method):
     def in_model(self, task: Task) -> str:
         return self.options.in_model or ("finetune" if len(task.in_parallel.value) else "back")
 
+    def part(self, workspace: Workspace, name: str) -> Step[System]:
+        return model_of(workspace, name)
+
+    def outside(self, workspace: Workspace) -> Step[System]:
+        return self.part(workspace, self.options.out_model)
+
     def inside(self, task: Task, workspace: Workspace) -> Step[System]:
-        system = workspace.system(name := self.in_model(task))
+        system = self.part(workspace, name := self.in_model(task))
         if name != "back":
             return system
         return workspace.step(mark_synthetic, system, label="back: add a caveat", seeded=False)

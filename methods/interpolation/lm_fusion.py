@@ -13,25 +13,27 @@ from damt_bench.methods.core.combined import (
     own_scorer,
     search_with,
 )
-from damt_bench.methods.core.fitting import best_on_dev, fitting_step
+from damt_bench.methods.core.fitting import FittingOptions, best_on_dev, fitting_step
 from damt_bench.methods.core.method import Method
 from damt_bench.methods.core.neural_system import NeuralSystem
 from damt_bench.methods.core.registry import register
 from damt_bench.methods.core.step import Step
 from damt_bench.methods.core.system import System
 from damt_bench.methods.core.task import Task
+from damt_bench.methods.core.underlying_model import model_of
 from damt_bench.methods.core.workspace import Workspace
 from damt_bench.methods.engines.criterion import Judge
 from damt_bench.methods.engines.neural.decoding.fusion import NgramScorer, subword_model
 from damt_bench.methods.engines.neural.decoding.mixed_scorer import MixedScorer
 from damt_bench.methods.engines.neural.scorer import Scorer
 from damt_bench.methods.engines.ngram.subwords import SubwordModel
-from damt_bench.methods.engines.options import Options
 
 GRID = (0.0, 0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0)
 
 
-class FusionOptions(Options):
+class FusionOptions(FittingOptions):
+    over: str = "unadapted"
+    """The method whose model is searched."""
     order: Annotated[int, Field(ge=1, le=10)] = 5
     """The longest n-gram, in subwords."""
     weight: NonNegativeFloat | None = None
@@ -84,10 +86,17 @@ class LmFusion(Method):
         "subwords, not an RNN. It scores the whole vocabulary, and the sum is normalised."
     )
     start = "base"
+    combines = True
     Options = FusionOptions
     options: FusionOptions
 
     def build(self, task: Task, workspace: Workspace) -> Step[System]:
         grid = GRID if self.options.weight is None else (self.options.weight,)
-        inputs = (workspace.system("unadapted"), task.in_mono_target, self.options.order)
-        return fitting_step(workspace, self, len(grid), fuse, *inputs, grid, workspace.judge)
+        model = model_of(workspace, self.options.over, task.in_mono_target)
+        inputs = (
+            task.in_mono_target,
+            self.options.order,
+            grid,
+            self.options.judge(task, workspace),
+        )
+        return fitting_step(workspace, self, len(grid), fuse, model, *inputs)

@@ -43,6 +43,7 @@ def mix(
 ) -> MixedSystem:
     """`fitting` is the last model's share, or the dev set that all weights are fitted on."""
     models = list(named.values())
+    models[-1].backbone.share_vocabulary([model.backbone for model in models[:-1]])
     if isinstance(fitting, Parallel):
         backbones, first = [*map(on_device, models)], models[0]
         weights = fit_mixture(backbones, first.route, fitting, first.decoding.precision, mixing)
@@ -54,17 +55,19 @@ def mix(
 
 class MixtureMethod(Interpolation):
     mixing: ClassVar[Mixing]
+    combines = True
     Options = MixtureOptions
     options: MixtureOptions
 
     def build(self, task: Task, workspace: Workspace) -> Step[System]:
         # The in-domain model is last, so that the report shows its learning curve.
         models = {
-            "out": workspace.system("unadapted"),
+            "out": self.outside(workspace),
             **(self._parts(task, workspace) if self.options.parts else {}),
             "in": self.inside(task, workspace),
         }
-        fitting = workspace.dev if self.options.weight is None else self.options.weight
+        weight = self.options.weight
+        fitting = self.options.judge(task, workspace).pairs if weight is None else weight
         return fitting_step(workspace, self, 1, mix, models, self.mixing, fitting)
 
     def _parts(self, task: Task, workspace: Workspace) -> dict[str, Step[System]]:

@@ -20,6 +20,7 @@ GRID = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
 def average(
     outside: NeuralSystem, inside: NeuralSystem, grid: Sequence[float], judge: Judge
 ) -> NeuralSystem:
+    inside.backbone.share_vocabulary([outside.backbone])
     merged = replace(inside, backbone=copy.deepcopy(inside.backbone))
     first, last = outside.backbone.state_dict(), inside.backbone.state_dict()
 
@@ -51,5 +52,6 @@ class InterpWeights(Interpolation):
 
     def build(self, task: Task, workspace: Workspace) -> Step[System]:
         grid = GRID if self.options.weight is None else (self.options.weight,)
-        models = (workspace.system("unadapted"), self.inside(task, workspace))
-        return fitting_step(workspace, self, len(grid), average, *models, grid, workspace.judge)
+        models = (self.outside(workspace), self.inside(task, workspace))
+        judge = self.options.judge(task, workspace)
+        return fitting_step(workspace, self, len(grid), average, *models, grid, judge)

@@ -24,8 +24,9 @@ from damt_bench.methods.engines.options import Options
 
 
 class IbtOptions(Options):
-    denoise_source: bool = True
-    denoise_target: bool = True
+    denoise_source: bool | None = None
+    """By default it is on, unless the backbone arrives translating. So is the next."""
+    denoise_target: bool | None = None
     denoise_weight: NonNegativeFloat = 0.1
     """Where the weight of denoising ends. It falls from 1."""
     back_translate_turns: NonNegativeInt = 1
@@ -68,6 +69,10 @@ class Ibt(Method):
             source = workspace.step(upsample_and_join, source, task.extra_mono_source, seeded=False)
         if len(task.extra_mono_target.value):
             target = workspace.step(upsample_and_join, target, task.extra_mono_target, seeded=False)
+        source_turns, target_turns = (
+            int(not workspace.arrives_translating if asked is None else asked)
+            for asked in (options.denoise_source, options.denoise_target)
+        )
         weight = Anneal(1.0, options.denoise_weight)
         back_translate = partial(
             BackTranslate,
@@ -76,8 +81,8 @@ class Ibt(Method):
             noise=noise if options.noise else None,
         )
         return [
-            Denoise(source, noise=noise, weight=weight, turns=int(options.denoise_source)),
-            Denoise(target, noise=noise, weight=weight, turns=int(options.denoise_target)),
+            Denoise(source, noise=noise, weight=weight, turns=source_turns),
+            Denoise(target, noise=noise, weight=weight, turns=target_turns),
             back_translate(source, task.pair.target),
             back_translate(target, task.pair.source),
         ]

@@ -1,6 +1,7 @@
 import pandas as pd
 import pytest
 from extras import skip_without_extra_for
+from tiny_models import tiny
 
 import damt_bench
 from damt_bench.api import plan_study
@@ -20,11 +21,14 @@ def plan(study=None, assignments=None, **given):
 
 @pytest.mark.parametrize("preset", ["smoke", "quick", "base", "paper"])
 @pytest.mark.parametrize("name", shipped_studies())
-def test_every_row_of_a_shipped_study_is_a_different_system(name, preset):
+def test_every_row_of_a_shipped_study_is_a_different_system(name, preset, tmp_path_factory):
     for method in read_study(shipped_studies()[name]).methods:
         skip_without_extra_for(method)
-    task = {"pairs": "de-en", "domains": "market:clinic", "preset": preset}
-    systems = plan(name, {"selection_pool": "harbour"}, **task).systems
+    task = {"pairs": "de-en", "domains": "market:clinic", "preset": preset, "seeds": "1"}
+    changes = {"selection_pool": "harbour"}
+    if "t5" in name:
+        changes["backbone"] = f"hf:{tiny('m2m', tmp_path_factory)}"
+    systems = plan(name, changes, **task).systems
     # With one out-of-domain corpus, a table for each is one table.
     keys = [planned.system.key for planned in systems if planned.record.label != "pb-linear-n"]
     assert len(set(keys)) == len(keys) > 3

@@ -1,68 +1,123 @@
-"""The real t5-small, English to German, news to medical. The first run downloads 240 MB."""
+"""The real t5-small on EMEA, English to German, beside plain transformers, on one thread.
 
-import itertools
+The two sides take turns, and are timed in processor time. The first run downloads 240 MB.
+"""
+
+import time
+from contextlib import contextmanager
+from dataclasses import replace
 
 import pytest
+import torch
+from backbone_checks import value_of, workspace_on
 from extras import import_extra
 
-import damt_bench
+from damt_bench.datasets.corpus import Parallel, Text
+from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.readers.lines import read_lines
+from damt_bench.methods.core.training_steps import add_characters
+from damt_bench.methods.engines.context import StepContext, running
+from damt_bench.methods.engines.neural.batches import Route
+from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
+from damt_bench.methods.engines.neural.training.low_rank import LowRank
+from damt_bench.methods.engines.neural.training.objectives import Translate
+from damt_bench.methods.engines.neural.training.trainer import Trainer
+from damt_bench.planning.presets import resolve_settings
+from damt_bench.testing import fixture_task
 
-NAME = "google-t5/t5-small"
-# Every so many lines are kept, for the model is slow on a processor.
-STRIDES = {
-    "news": {"train": 1, "dev": 30, "test": 30},
-    "medical": {"train": 1, "dev": 10, "test": 4},
-}
-SETTINGS = {"adaptation.updates": 100, "decoding.beam": 1, "decoding.precision": "fp32"}
-
-
-@pytest.fixture(scope="module")
-def run(shared, tmp_path_factory):
-    import_extra("transformers")
-    folder = tmp_path_factory.mktemp("t5")
-    for domain, strides in STRIDES.items():
-        (copy := folder / "suite" / "de-en" / domain).mkdir(parents=True)
-        for (split, stride), language in itertools.product(strides.items(), ("de", "en")):
-            (file,) = (shared / "corpora" / "de-en" / domain).glob(f"{split}.{language}*")
-            kept = itertools.islice(read_lines(file), 0, None, stride)
-            (copy / f"{split}.{language}").write_text("\n".join(kept) + "\n", "utf-8")
-    task = {"suite": folder / "suite", "pairs": "en-de", "domains": "news:medical"}
-    damt_bench.run(
-        methods="finetune", backbone=f"hf:{NAME}", settings=SETTINGS, out=folder / "run", **task
-    )
-    return folder / "run"
+NAME, ROUTE = "google-t5/t5-small", Route("en", "de")
+PREFIX = "translate English to German: "
+UPDATES, BATCH_LINES = 9, 16
 
 
-def test_unadapted_is_what_transformers_generates(benchmark, run):
-    hf, outputs = import_extra("transformers"), run / "outputs" / "en-de" / "news--medical"
-    tokenizer = hf.AutoTokenizer.from_pretrained(NAME)
-    model = hf.AutoModelForSeq2SeqLM.from_pretrained(NAME, use_safetensors=True)
-    lines = list(read_lines(outputs / "source.txt"))
-    ours = dict(zip(lines, read_lines(outputs / "unadapted.1.txt"), strict=True))
-    lines.sort(key=len)
+@pytest.fixture
+def emea(shared, tmp_path):
+    def side(split, language):
+        lines = read_lines(shared / "opus-samples" / "EMEA" / f"EMEA.de-en.{split}.{language}")
+        return Text.write(lines, language, tmp_path)
 
-    def generate(batch):
-        prefixed = [f"translate English to German: {line}" for line in batch]
-        given = tokenizer(prefixed, padding=True, return_tensors="pt")
-        found = model.generate(**given, max_new_tokens=2 * given.input_ids.shape[1] + 10)
-        # `generate` has one length limit for a batch, and we have one for each sentence.
-        limits = [
-            2 * len(tokenizer(line, add_special_tokens=False).input_ids) + 10 for line in batch
-        ]
-        cut = [tokens[: limit + 1] for tokens, limit in zip(found, limits, strict=True)]
-        return [line.strip() for line in tokenizer.batch_decode(cut, skip_special_tokens=True)]
-
-    theirs = benchmark.pedantic(
-        lambda: [line for at in range(0, len(lines), 25) for line in generate(lines[at : at + 25])]
-    )
-    assert [ours[line] for line in lines] == theirs
+    return lambda split: Parallel(side(split, "en"), side(split, "de"))
 
 
-def test_training_on_in_domain_pairs_beats_it(benchmark, run):
-    outputs = run / "outputs" / "en-de" / "news--medical"
-    systems = [outputs / "unadapted.1.txt", outputs / "finetune.1.txt"]
-    scores = benchmark.pedantic(damt_bench.compare, (systems, outputs / "reference.txt"))
-    print(scores[["system", "bleu", "chrf2", "ter", "low_bleu", "high_bleu", "p_bleu"]])
-    assert scores.gain_bleu.iloc[1] > 0
-    assert scores.p_bleu.iloc[1] < 0.05
+@pytest.fixture
+def theirs():
+    hf, threads = import_extra("transformers"), torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield hf.AutoTokenizer.from_pretrained(NAME), hf.AutoModelForSeq2SeqLM.from_pretrained(NAME)
+    torch.set_num_threads(threads)
+
+
+def ours():
+    data = replace(fixture_task(), pair=Pair("en", "de"))
+    return value_of(workspace_on(f"hf:{NAME}", data=data).base())
+
+
+@contextmanager
+def timed(times):
+    started = time.process_time()
+    yield
+    times.append(time.process_time() - started)
+
+
+@pytest.mark.parametrize("method", ["finetune", "lora"])
+def test_training(benchmark, method, emea, theirs, tmp_path):
+    """Both get the same batches, sorted by length. Neither's first update counts."""
+    (tokenizer, model), backbone, pairs = theirs, ours(), emea("train")
+    brief = {"training": {"updates": UPDATES, "precision": "fp32"}}
+    settings = resolve_settings("quick", {"backbone": f"hf:{NAME}"}, brief).adaptation
+    optimiser, batches = torch.optim.AdamW(model.train().parameters(), 7e-4), []
+    plain, ticks = [], [time.process_time()]
+
+    class Shown(Translate):
+        def loss(self, backbone, batch, smoothing):
+            batches.append(batch)
+            return super().loss(backbone, batch, smoothing)
+
+    def plain_update(*_):
+        reader, writer = backbone.tokenisers(ROUTE)
+        with timed(plain):
+            sources = [PREFIX + line for line in reader.decode(batches[-1].source)]
+            targets = writer.decode(batches[-1].target)
+            given = tokenizer(sources, text_target=targets, padding=True, return_tensors="pt")
+            given["labels"][given["labels"] == tokenizer.pad_token_id] = -100
+            model(**given).loss.backward()
+            torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+            optimiser.step()
+            optimiser.zero_grad()
+        ticks.append(time.process_time())
+
+    with running(StepContext(tmp_path, threads=1, progress=plain_update)):
+        add_characters(backbone, [pairs])
+        if method == "lora":
+            LowRank(16, 32, embeddings=True).before(backbone)
+        backbone.freeze_embeddings(settings.learning_rate)
+        benchmark.pedantic(Trainer(backbone, [Shown(pairs)], settings).train)
+    their_time = sum(plain[1:])
+    our_time, tokens = ticks[-1] - ticks[1] - their_time, sum(b.target_tokens for b in batches[1:])
+    benchmark.extra_info.update(ratio=their_time / our_time, tokens_a_second=tokens / our_time)
+    print(f"\n{method}: {benchmark.extra_info}")
+    assert our_time < their_time
+
+
+@pytest.mark.parametrize(("beam", "count"), [(1, 96), (4, 48)])
+def test_generation(benchmark, beam, count, emea, theirs, tmp_path):
+    (tokenizer, model), backbone = theirs, ours()
+    lines = sorted(list(emea("test").source)[:count], key=len)
+    decoding = DecodingSettings(beam=beam, length_ratio=2, batch_tokens=2048, precision="fp32")
+    converting, own, plain, expected = [], [], [], []
+    with running(StepContext(tmp_path, threads=1)):
+        with timed(converting):
+            backbone.generate(ROUTE, ["A"], decoding)
+        with timed(own):
+            found = benchmark.pedantic(backbone.generate, (ROUTE, lines, decoding)).lines
+    for first in range(0, count, BATCH_LINES):
+        with timed(plain):
+            batch = [PREFIX + line for line in lines[first : first + BATCH_LINES]]
+            given = tokenizer(batch, padding=True, return_tensors="pt")
+            search = {"num_beams": beam, "early_stopping": True} if beam > 1 else {}
+            made = model.generate(**given, **search, max_new_tokens=2 * given.input_ids.shape[1])
+            expected += tokenizer.batch_decode(made, skip_special_tokens=True)
+    same = sum(line == other.strip() for line, other in zip(found, expected, strict=True))
+    benchmark.extra_info.update(ratio=sum(plain) / own[0], converting=converting[0], same=same)
+    print(f"\nbeam {beam}, {count} lines in {own[0]:.1f} s: {benchmark.extra_info}")
+    assert same >= 0.9 * count

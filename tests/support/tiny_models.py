@@ -24,6 +24,7 @@ BART_SHAPE = {
 }
 T5_SHAPE = {"d_model": 16, "d_kv": 8, "d_ff": 32, "num_layers": 2, "num_heads": 2}
 FAIRSEQ_SPECIALS = ["<s>", "<pad>", "</s>", "<unk>"]
+NFKC = [("⁶", "6"), ("²", "2"), ("ª", "a"), ("ﬁ", "fi")]
 
 
 @functools.cache
@@ -139,18 +140,25 @@ def nllb(folder):
     return save(folder, hf.M2M100ForConditionalGeneration(config), tokenizer)
 
 
-def t5(folder, kind="T5", **config):
+def t5(folder, kind="T5", untied=False, **config):
     hf = import_extra("transformers")
     scored = [("<pad>", 0.0), ("</s>", 0.0), ("<unk>", 0.0), *subwords()[1]]
     scored += [(f"<extra_id_{number}>", 0.0) for number in reversed(range(5))]
-    tokenizer = hf.T5Tokenizer(vocab=scored, extra_ids=5)
+    rules = import_extra("sentencepiece.sentencepiece_model_pb2").NormalizerSpec.FromString(
+        sentencepiece.SentencePieceNormalizer(norm_map=NFKC).serialized_normalizer_spec()
+    )
+    charsmap = rules.precompiled_charsmap
+    tokenizer = hf.T5Tokenizer(vocab=scored, extra_ids=5, _spm_precompiled_charsmap=charsmap)
     config = getattr(hf, f"{kind}Config")(
         vocab_size=len(tokenizer) + 3, decoder_start_token_id=0, **T5_SHAPE, **config
     )
     config.task_specific_params = {
         "translation_de_to_en": {"prefix": "translate German to English: "}
     }
-    return save(folder, getattr(hf, f"{kind}ForConditionalGeneration")(config), tokenizer)
+    model = getattr(hf, f"{kind}ForConditionalGeneration")(config)
+    if untied:  # transformers ties every T5 that it builds, whatever the config says.
+        model.lm_head.weight = torch.nn.Parameter(torch.randn_like(model.shared.weight))
+    return save(folder, model, tokenizer)
 
 
 def xlm(folder, **config):
@@ -179,7 +187,9 @@ MAKERS = {
     "m2m": m2m,
     "nllb": nllb,
     "t5": t5,
-    "t5-untied": functools.partial(t5, tie_word_embeddings=False, feed_forward_proj="gated-gelu"),
+    "t5-untied": functools.partial(
+        t5, untied=True, tie_word_embeddings=False, feed_forward_proj="gated-gelu"
+    ),
     "mt5": functools.partial(t5, kind="MT5"),
     "xlm": xlm,
 }

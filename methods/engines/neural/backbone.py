@@ -1,17 +1,19 @@
 """All that the trainer sees of a model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
 
+from damt_bench.datasets.corpus import Text
 from damt_bench.methods.engines.neural.batches import Batch, Route
-from damt_bench.methods.engines.neural.decoding.generation import Generated, search_lines
+from damt_bench.methods.engines.neural.decoding.generation import Generated, Search, search_lines
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
 from damt_bench.methods.engines.neural.scorer import Scorer
+from damt_bench.methods.engines.neural.sentences import Sentences
 from damt_bench.methods.engines.neural.tokeniser import Tokeniser
 
 
@@ -62,10 +64,43 @@ class Backbone(nn.Module, ABC):
         progress: Callable[[int, int], None] | None = None,
         abandon_loops: bool = False,
     ) -> Generated:
-        """N lines give N, blank for blank. A faster engine may stand in by overriding this."""
+        """N lines give N, blank for blank."""
         return search_lines(
             self, route, lines, decoding, seed=seed, progress=progress, abandon_loops=abandon_loops
         )
+
+    def faster_search(
+        self, route: Route, decoding: DecodingSettings, abandon_loops: bool
+    ) -> Search | None:
+        """Another engine's search over the current weights, if one can follow these settings."""
+        return None
+
+    def missing_characters(self, text: Text) -> set[str]:
+        """Those that `add_characters` could give it, and that it needs for this text."""
+        return set()
+
+    @property
+    def added_characters(self) -> str:
+        return ""
+
+    def add_characters(self, characters: Iterable[str]) -> None:
+        """Give each a token, with the same first weights every time. Tokens may be renumbered."""
+
+    def share_vocabulary(self, others: Sequence["Backbone"]) -> None:
+        """Make models that were adapted from one checkpoint number their tokens alike."""
+
+    def freeze_embeddings(self, learning_rate: float) -> None:
+        """But for the rows of added characters, which the rate is needed for."""
+        for part in self.modules():
+            if isinstance(part, nn.Embedding) and isinstance(part.weight, nn.Parameter):
+                part.weight.requires_grad_(False)
+
+    def narrow_output(self, corpora: Iterable[Sentences]) -> None:
+        """From now on, `predict_for_loss` need only score the tokens of these corpora."""
+
+    def predict_for_loss(self, batch: Batch) -> Prediction:
+        """As `predict`, but the labels number columns of the logits, and need not be tokens."""
+        return self.predict(batch)
 
     def add_route_vectors(self) -> None:
         """A vector for each domain and task, where its family meets the need `route-vectors`."""

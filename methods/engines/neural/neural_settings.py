@@ -20,6 +20,7 @@ class ModelSettings(Options):
     feed_forward: PositiveInt = 384
     heads: PositiveInt = 4
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    attention_dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
     encoder_feed_forward: bool = True
     """Whether the encoder's layers have feed-forward blocks."""
 
@@ -57,6 +58,10 @@ class TrainingSettings(Options):
     patience: PositiveInt = 10
     generate_every: PositiveInt = 4
     filter_back_translations: bool = True
+    add_characters: bool = True
+    """Whether a Hugging Face model gets tokens for the text's characters that it lacks."""
+    freeze_embeddings: bool = False
+    """A Hugging Face model then also computes its loss over the data's own tokens alone."""
     precision: Precision = "auto"
 
 

@@ -4,6 +4,7 @@ import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from unicodedata import category
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,6 +43,12 @@ class Tokeniser(ABC):
     def knows(self, text: str) -> bool:
         """False if the vocabulary was learnt from text that lacked one of these characters."""
         return True
+
+    def lost(self, characters: Iterable[str]) -> set[str]:
+        """Those that do not come back from encoding and decoding. White space does not count."""
+        shown = [it for it in characters if not it.isspace() and it != "▁" and category(it) != "Cc"]
+        back = self.decode(self.encode(shown))
+        return {character for character, it in zip(shown, back, strict=True) if character not in it}
 
     def encode_corpus(self, lines: Iterable[str], folder: Path) -> Sentences:
         """Encode any amount of text into a memory-mapped file in the folder."""

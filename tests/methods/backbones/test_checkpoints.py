@@ -1,19 +1,16 @@
 import json
 import shutil
 import sys
-from types import SimpleNamespace
 
 import pytest
 import safetensors.torch
 import torch
 from backbone_checks import value_of, workspace_on
-from extras import import_extra
 from tiny_models import tiny
 
 from damt_bench.datasets.errors import InputError
 from damt_bench.methods.core.registry import family_of
 from damt_bench.methods.engines.context import StepError
-from damt_bench.methods.engines.neural.networks.checkpoint import Checkpoint
 
 WEIGHTS = "model.safetensors"
 
@@ -90,20 +87,7 @@ def test_the_extra_is_named(monkeypatch):
         family_of("hf:some/model")
 
 
-def test_the_hubs_own_conversion_stands_in_for_a_pickle(folder, tmp_path, monkeypatch, capsys):
-    hub = import_extra("huggingface_hub")
-    (tmp_path / "main").mkdir()
-
-    def download(repository, revision, allow_patterns, ignore_patterns):
-        assert not any(pattern.endswith((".bin", "*")) for pattern in allow_patterns)
-        if repository == "made-up/absent":
-            raise OSError("404")
-        return {None: tmp_path / "main", "refs/pr/4": folder}[revision]
-
-    proposals = [SimpleNamespace(num=4, author="SFconvertbot"), SimpleNamespace(num=9, author="x")]
-    monkeypatch.setattr(hub, "snapshot_download", download)
-    monkeypatch.setattr(hub.HfApi, "get_repo_discussions", lambda *_, **__: iter(proposals))
-    assert Checkpoint.named("made-up/old").folder == folder
-    assert "made-up/old@refs/pr/4 is used" in capsys.readouterr().err
-    with pytest.raises(InputError, match=r"Hub did not give it.* 404"):
-        Checkpoint.named("made-up/absent")
+def test_a_folder_with_only_an_adapter_is_told_to_merge_it(tmp_path):
+    (tmp_path / "adapter_config.json").write_text("{}")
+    with pytest.raises(InputError, match=r"only an adapter\. Merge it"):
+        family_of(f"hf:{tmp_path}")

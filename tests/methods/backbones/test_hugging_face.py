@@ -1,3 +1,4 @@
+import json
 import shutil
 from dataclasses import replace
 
@@ -14,7 +15,7 @@ from backbone_checks import (
     workspace_on,
 )
 from extras import import_extra
-from tiny_models import tiny
+from tiny_models import marian, tiny
 
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.languages import Pair
@@ -22,10 +23,13 @@ from damt_bench.methods.core.registry import family_of
 from damt_bench.methods.engines.context import StepError
 from damt_bench.methods.engines.neural.batches import Route
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
+from damt_bench.methods.engines.neural.training.objectives import Denoise
 from damt_bench.methods.engines.stored_values import load_value, save_value
 from damt_bench.planning.presets import resolve_settings
 from damt_bench.testing import fixture_task
 
+LAST = {"criterion": {"data": "last"}}
+DENOISE = {"denoise_source": True, "denoise_target": True}
 # How each model's documentation says to call it: a prefix, language codes, and the first token.
 T5_CALL = ("translate German to English: ", None, None)
 CALLS = {
@@ -94,10 +98,10 @@ def test_text_that_spells_a_special_token_is_ordinary_text(name, spec):
 @pytest.mark.parametrize("names", [("marian", "marian-reverse"), ("m2m",), ("t5",)], ids="+".join)
 def test_ibt_back_trains_unchanged_and_survives_saving(names, spec, tmp_path):
     named = spec(*names) + (",de=German,en=English" if names == ("t5",) else "")
-    workspace = workspace_on(named, BRIEF, data=small_task(tmp_path))
-    system, before = value_of(workspace.system("ibt+back")), value_of(workspace.base())
+    workspace = workspace_on(named, BRIEF, LAST, data=small_task(tmp_path))
+    system, before = value_of(workspace.system("ibt+back", **DENOISE)), value_of(workspace.base())
     for old, new in zip(before.models, system.backbone.models, strict=True):
-        assert not torch.equal(old.lm_head.weight, new.lm_head.weight)
+        assert not torch.equal(*(list(it.get_decoder().parameters())[-1] for it in (old, new)))
     save_value(system, tmp_path / "saved")
     lines = [*dev_lines(2)[0], ""]
     assert load_value(tmp_path / "saved").translate(lines) == system.translate(lines)
@@ -131,8 +135,8 @@ def test_two_marian_models_serve_in_either_order(spec):
     ("names", "method", "reason"),
     [
         (["marian"], "back", "translate en-de, but .* translates de to en. .*hf:FORWARD,REVERSE"),
-        (["marian"], "ibt", "denoise both languages"),
-        (["marian-separate", "marian-reverse"], "ibt", "no vocabulary for en"),
+        (["marian"], "multitask", "denoise both languages"),
+        (["marian-separate", "marian-reverse"], "multitask", "no vocabulary for en"),
         (["marian-reverse"], "unadapted", "cannot translate de-en: .* translates en to de"),
         (["t5"], "back", "lists de to en"),
         (["m2m"], "dafe", "dafe cannot run on .* no domain or task vectors"),
@@ -186,3 +190,113 @@ def test_the_key_covers_the_weights(spec, tmp_path, monkeypatch):
     assert workspace_on(f"hf:{folder}").base().key != step.key
     with pytest.raises(StepError, match="has changed since the run began"):
         value_of(step)
+
+
+def test_an_untied_output_layer_stays_untied(spec):
+    model = value_of(workspace_on(spec("t5-untied")).base()).models[0]
+    assert not torch.equal(model.lm_head.weight, model.shared.weight)
+
+
+def test_no_kernel_is_asked_of_the_hub(spec, monkeypatch):
+    asked, models = [], import_extra("transformers").PreTrainedModel
+    step = workspace_on(spec("mbart")).base()
+    monkeypatch.setattr(models, "set_use_kernels", lambda _, wanted, *rest: asked.append(wanted))
+    value_of(step)
+    assert set(asked) == {False}
+
+
+def test_marian_never_writes_padding_even_without_its_generation_config(spec, tmp_path):
+    folder = shutil.copytree(spec("marian")[3:], tmp_path / "model")
+    (folder / "generation_config.json").unlink()
+    whole, bare = (value_of(workspace_on(it).base()) for it in (spec("marian"), f"hf:{folder}"))
+    lines, decoding = dev_lines()[0], DecodingSettings(length_ratio=0.2)
+    assert bare.generate(FORWARD, lines, decoding) == whole.generate(FORWARD, lines, decoding)
+
+
+@pytest.mark.parametrize(
+    ("declared", "target", "spelling", "code"),
+    [
+        ("zho", "zh", "", "cmn_Hans"),
+        ("zho", "zh-TW", "", "cmn_Hant"),
+        ("zho", "zh", ",zh=cmn_Hant", "cmn_Hant"),
+        ("por", "pt-BR", "", "pob"),
+        ("por", "pt-BR", ",pt-BR=por", "por"),
+        ("por", "pt", "", "por"),
+    ],
+)
+def test_opus_codes(declared, target, spelling, code, tmp_path):
+    codes = [f">>{it}<<" for it in ("cmn", "cmn_Hans", "cmn_Hant", "pob", "por")]
+    folder = marian(tmp_path / "model", target=declared, codes=codes)
+    data = replace(fixture_task(), pair=Pair("de", target))
+    step = workspace_on(f"hf:{folder}{spelling}", data=data).base()
+    assert step.inputs[1][0].prefix == f">>{code}<< "
+
+
+def test_flan_is_told_any_languages_by_their_names(spec, tmp_path):
+    config = shutil.copytree(spec("t5-untied")[3:], tmp_path / "model") / "config.json"
+    tasks = {"translation_en_to_de": {"prefix": "translate English to German: "}}
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"task_specific_params": tasks}))
+    forward, backward, *_ = workspace_on(f"hf:{config.parent}").base().inputs[1]
+    assert forward.prefix == "translate German to English: "
+    assert backward.prefix == "translate English to German: "
+
+
+def test_added_letters_are_no_languages_and_need_rows(spec, tmp_path):
+    hf, folder = import_extra("transformers"), tmp_path / "model"
+    shutil.copytree(spec("nllb")[3:], folder)
+    tokenizer = hf.AutoTokenizer.from_pretrained(folder)
+    rows = len(tokenizer)
+    tokenizer.add_tokens(["Ä", "Ö", "Ü", "ä"])
+    tokenizer.save_pretrained(folder)
+    with pytest.raises(InputError, match=rf"{rows + 4} tokens.* only {rows}. Call resize_token"):
+        workspace_on(f"hf:{folder}").base()
+    model = hf.AutoModelForSeq2SeqLM.from_pretrained(folder)
+    model.resize_token_embeddings(rows + 4, mean_resizing=False)
+    model.save_pretrained(folder)
+    tags = workspace_on(f"hf:{folder}").base().inputs[1][0].tags
+    assert tokenizer.convert_ids_to_tokens(tags) == ["fra_Latn", "zho_Hans", "zho_Hant"]
+
+
+def test_ibt_denoises_only_when_asked(spec):
+    workspace = workspace_on(spec("m2m"))
+
+    def denoised(**options):
+        objectives = workspace.system("ibt", **options).parents[0].inputs[1]
+        return sum(isinstance(objective, Denoise) for objective in objectives)
+
+    assert (denoised(), denoised(denoise_target=True)) == (0, 1)
+
+
+@pytest.mark.parametrize("name", ["marian", "t5"])
+def test_dropout_is_a_setting(name, spec):
+    for rate in (0.0, 0.2):
+        backbone = value_of(workspace_on(spec(name), {"model": {"dropout": rate}}).base()).train()
+        first, second = (backbone.predict(dev_batch(backbone)).logits for _ in range(2))
+        assert torch.equal(first, second) == (not rate)
+
+
+def test_a_narrowed_output_keeps_the_scores_of_the_datas_tokens(spec):
+    backbone = value_of(workspace_on(spec("marian")).base())
+    batch = dev_batch(backbone)
+    backbone.narrow_output([batch.target])
+    whole, narrow = backbone.predict(batch), backbone.predict_for_loss(batch)
+    assert narrow.logits.shape[1] == len(set(whole.labels.tolist())) + 1  # And <unk>.
+    torch.testing.assert_close(*(it.logits.gather(1, it.labels[:, None]) for it in (whole, narrow)))
+    other = replace(batch, target=batch.source)
+    assert backbone.predict_for_loss(other).logits.shape[1] == whole.logits.shape[1]
+
+
+@pytest.mark.parametrize("name", ["marian", "mbart50", "m2m", "t5"])
+@torch.no_grad()
+def test_the_scorer_never_waits_for_its_device(name, spec, monkeypatch):
+    """A tensor on the meta device has no values, so reading one raises."""
+    monkeypatch.setattr(torch.Tensor, "pin_memory", lambda tensor: tensor)
+    backbone = value_of(workspace_on(spec(name)).base())
+    sources = dev_batch(backbone).source
+    scorer = backbone.to("meta").scorer(FORWARD)
+    scorer.start(sources)
+    scores = scorer.step(None).log_probabilities
+    for rows in (12, 12, 4):
+        scorer.reorder(torch.zeros(rows, dtype=torch.long, device="meta"))
+        scores = scorer.step(torch.zeros(rows, dtype=torch.long, device="meta")).log_probabilities
+    assert scores.shape[0] == 4

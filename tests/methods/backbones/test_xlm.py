@@ -19,6 +19,11 @@ from tiny_models import tiny, xlm
 from damt_bench.datasets.errors import InputError
 from damt_bench.methods.engines.neural.batches import Route
 from damt_bench.methods.engines.neural.networks.transformer.attention import Layout
+from damt_bench.methods.engines.neural.networks.xlm.xlm_vocabulary import (
+    XlmTokeniser,
+    XlmVocabulary,
+)
+from damt_bench.planning.presets import resolve_settings
 
 SENTENCE = 'Ärade "bala" maß, aaa nen! Z-ba.'
 
@@ -101,3 +106,26 @@ def test_a_checkpoint_that_does_not_fit_is_refused_in_planning(change, reason, f
     config.write_text(json.dumps(json.loads(config.read_text()) | change))
     with pytest.raises(InputError, match=reason):
         workspace_on(f"xlm:{config.parent}").system("unadapted")
+
+
+def test_a_merge_that_the_vocabulary_lacks_is_split_back():
+    ids = {"</s>": 1, "<unk>": 3, "a": 6, "b": 7, "ab": 8, "c</w>": 9}
+    vocabulary = XlmVocabulary(ids, [("a", "b"), ("ab", "c</w>")])
+    assert list(vocabulary.encode(["abc", "abd"])) == [[8, 9], [8, 3]]
+
+
+@pytest.mark.parametrize(("more", "read"), [("", "Stiinta"), ("ăȘț", "Știință")])
+def test_romanian_loses_its_diacritics_if_the_checkpoint_never_saw_them(more, read):
+    letters = sorted(set("Stina" + more))
+    pieces = ["</s>", "<unk>", *letters, *(f"{letter}</w>" for letter in letters)]
+    tokeniser = XlmTokeniser(XlmVocabulary({it: n for n, it in enumerate(pieces)}, []), "ro")
+    assert tokeniser.decode(tokeniser.encode(["Știință"])) == [read]
+
+
+def test_attention_has_xlms_dropout(folder):
+    assert resolve_settings("paper").model.attention_dropout == 0.1
+    backbone = value_of(workspace_on(f"xlm:{folder}", {"model": {"dropout": 0}}).pretrained())
+    assert backbone.model.shape.attention_dropout == 0.1
+    for training in (False, True):
+        first, second = (backbone.train(training).predict(dev_batch(backbone)) for _ in range(2))
+        assert torch.equal(first.logits, second.logits) != training

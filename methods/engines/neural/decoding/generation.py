@@ -18,6 +18,7 @@ from damt_bench.methods.engines.neural.decoding.line_pieces import (
     joined,
     sentences_in,
 )
+from damt_bench.methods.engines.neural.decoding.lost_text import with_numbers_restored
 from damt_bench.methods.engines.neural.decoding.search import beam_search, greedy_search
 from damt_bench.methods.engines.neural.hardware import autocast, threads_for, unless_out_of_memory
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
 
 CUT_OUTPUTS = "outputs cut at the length limit"
 """The name of the note that counts them."""
+Search = Callable[[Sentences, Integers, Integers], Sentences]
+"""From sources, and the most and the least tokens of each one's output, to the outputs."""
 _log = logging.getLogger("damt_bench")
 
 
@@ -116,6 +119,7 @@ def search_lines(
     limits = output_limits(sources.lengths, decoding).clip(max=backbone.max_tokens)
     least = np.minimum(least_lengths(sources.lengths, decoding), limits)
     beam = 1 if decoding.temperature else decoding.beam
+    faster = None if make_scorer else backbone.faster_search(route, decoding, abandon_loops)
 
     most_tokens = [int(sources.lengths.sum()) + len(sources)]
 
@@ -136,6 +140,9 @@ def search_lines(
 
     def search_at_once(rows: Integers) -> Sentences:
         batch = sources.take(rows)
+        if faster:
+            return faster(batch, limits[rows], least[rows])
+        scorer = make_scorer() if make_scorer else backbone.scorer(route)
         with torch.inference_mode(), autocast(backbone.device, decoding.precision):
             scorer = make_scorer() if make_scorer else backbone.scorer(route)
             if beam > 1:
@@ -163,6 +170,8 @@ def search_lines(
                 found.lengths == 0
             )
             for row, translation in zip(rows, writer.decode(found), strict=True):
+                if decoding.split_sentences:  # A system stored without it was scored without this.
+                    translation = with_numbers_restored(translation, pieces[row].text, reader)
                 outputs[row] = _with_stop(translation.strip(), pieces[row].withheld)
             done, tokens = done + len(rows), tokens + len(found.tokens)
             if progress:

@@ -11,7 +11,7 @@ from damt_bench.methods.engines.neural.kernels.vocabulary_kernels import best_co
 from damt_bench.methods.engines.neural.scorer import Scorer
 from damt_bench.methods.engines.neural.sentences import Integers, Sentences, offsets_of
 
-_LOOP = 16
+LOOP = 16
 
 
 def _sweep_due(step: int, device: torch.device) -> bool:
@@ -44,8 +44,8 @@ def _drawn_tokens(scores: Tensor, temperature: float, random: torch.Generator) -
 
 
 def ends_in_a_loop(outputs: Tensor) -> Tensor:
-    """For each row, whether its last `_LOOP` tokens repeat those at most `_LOOP` places earlier."""
-    windows = outputs[:, -2 * _LOOP :].unfold(1, _LOOP, 1)  # Rows by windows by tokens.
+    """For each row, whether its last `LOOP` tokens repeat those at most `LOOP` places earlier."""
+    windows = outputs[:, -2 * LOOP :].unfold(1, LOOP, 1)  # Rows by windows by tokens.
     return (windows[:, :-1] == windows[:, -1:]).all(2).any(1)
 
 
@@ -81,7 +81,7 @@ def greedy_search(
         room = (room - 1).masked_fill_(tokens == scorer.end, 0)
         if step + 1 == longest:
             break
-        if abandon_loops and step >= _LOOP and step % 4 == 3:
+        if abandon_loops and step >= LOOP and step % 4 == 3:
             looping = ends_in_a_loop(outputs[rows, : step + 1])
             looping &= (room > 0) & (source_lengths[rows] <= step)
             outputs[rows, 0] = outputs[rows, 0].masked_fill(looping, scorer.end)

@@ -1,10 +1,9 @@
 """A checkpoint in Hugging Face's layout, from a folder or the Hub. No pickle is ever read."""
 
-import functools
 import importlib.util
 import json
 import re
-import sys
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,11 +14,11 @@ from torch import Tensor
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.files import file_digest
 from damt_bench.methods.engines.context import StepError
+from damt_bench.methods.engines.neural.networks.hub import fetch_checkpoint, fetch_config
 
 _READ = ("*.json", "*.model", "*.spm", "*.txt", "*.jinja", "model*.safetensors")
 _WEIGHTS = re.compile(r"model(-\d+-of-\d+)?\.safetensors")
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?(@.+)?")
-_CONVERTER = "SFconvertbot"  # Hugging Face's own account, which transformers trusts too.
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ class Checkpoint:
     @classmethod
     def named(cls, name: str) -> "Checkpoint":
         """`name` is a folder, or a model on the Hub with an optional `@REVISION`."""
-        folder = _local(name) or _download(name)
+        folder = _folder(name, fetch_checkpoint)
         if not weight_files(folder):
             raise InputError(
                 f"{name} has no model.safetensors, and damt-bench loads no pickle such as "
@@ -62,7 +61,13 @@ def require_extra(module: str) -> None:
 
 def read_config(name: str) -> dict[str, Any]:
     """Fetched alone, so that a wrong model is refused before its weights are downloaded."""
-    folder = _local(name) or _fetch(name, ("config.json",))
+    folder = _folder(name, fetch_config)
+    if (folder / "adapter_config.json").is_file() and not (folder / "config.json").is_file():
+        raise InputError(
+            f"{name} holds only an adapter. Merge it into its base model, with peft's "
+            "merge_and_unload, write that and its tokeniser with save_pretrained, and name the "
+            "new folder."
+        )
     if not (folder / "config.json").is_file():
         raise InputError(f"{name} has no config.json. Name a folder that save_pretrained wrote.")
     return read_object(folder / "config.json")
@@ -92,58 +97,14 @@ def read_weights(folder: Path) -> dict[str, Tensor]:
     return weights
 
 
-def _local(name: str) -> Path | None:
+def _folder(name: str, fetch: Callable[[str], Path]) -> Path:
     folder = Path(name).expanduser()
     if folder.is_dir():
         return folder.resolve()
     if folder.exists() or not _HUB_NAME.fullmatch(name):
         raise InputError(f"{name} is neither a folder nor the name of a model on the Hub.")
-    return None
-
-
-@functools.cache
-def _download(name: str) -> Path:
-    folder = _fetch(name, _READ)
-    if not weight_files(folder) and "@" not in name and (converted := _conversion(name)):
-        print(f"{name} has no safetensors, so {name}@{converted} is used.", file=sys.stderr)
-        return _fetch(f"{name}@{converted}", _READ)
-    return folder
-
-
-@functools.cache
-def _fetch(name: str, patterns: tuple[str, ...]) -> Path:
     require_extra("huggingface_hub")
-    from huggingface_hub import snapshot_download
-
-    repository, _, revision = name.partition("@")
-    try:
-        place = snapshot_download(
-            repository,
-            revision=revision or None,
-            allow_patterns=list(patterns),
-            ignore_patterns="*/*",
-        )
-    except (OSError, ValueError) as error:
-        cause = " ".join(str(error).split("\n")[:3]).strip()
-        raise InputError(
-            f"{name} is no folder here, and the Hugging Face Hub did not give it. Check the name, "
-            f"or copy the model to a folder and name that. The cause: {cause}"
-        ) from None
-    return Path(place)
-
-
-def _conversion(name: str) -> str | None:
-    """Many older models have their safetensors only in a pull request from the Hub's converter."""
-    from huggingface_hub import HfApi
-
-    try:
-        proposals = HfApi().get_repo_discussions(
-            name, author=_CONVERTER, discussion_type="pull_request", discussion_status="open"
-        )
-        newest = max((p.num for p in proposals if p.author == _CONVERTER), default=None)
-    except Exception:  # Offline, the client raises its HTTP library's errors, which vary.
-        return None
-    return f"refs/pr/{newest}" if newest else None
+    return fetch(name)
 
 
 def _digests(folder: Path) -> tuple[tuple[str, str], ...]:

@@ -15,7 +15,7 @@ from torch.nn import functional
 from torch.nn.utils import parametrize
 
 
-class Change(nn.Module, ABC):
+class MatrixChange(nn.Module, ABC):
     """What is added to a matrix. It is float32 even beside frozen bf16, to keep small steps."""
 
     summed = False
@@ -36,7 +36,7 @@ class Change(nn.Module, ABC):
 
 
 class _ChangedMatrix:
-    def __init__(self, matrix: Tensor, change: Change) -> None:
+    def __init__(self, matrix: Tensor, change: MatrixChange) -> None:
         self._matrix, self._change = matrix, change
         self.shape, self.dtype, self.device = matrix.shape, matrix.dtype, matrix.device
 
@@ -50,7 +50,7 @@ class _ChangedMatrix:
     def _linear(self, inputs: Tensor, bias: Tensor | None = None) -> Tensor:
         flat = inputs.flatten(0, -2)
         outputs = self._change.added_to(functional.linear(flat, self._matrix, bias), flat)
-        return outputs.unflatten(0, inputs.shape[:-1])
+        return outputs.view(*inputs.shape[:-1], -1)
 
     @classmethod
     def __torch_function__(
@@ -62,7 +62,7 @@ class _ChangedMatrix:
         return matrix[inputs] if function is functional.embedding else NotImplemented
 
 
-def attach(model: nn.Module, changes: Mapping[Tensor, Change]) -> None:
+def attach(model: nn.Module, changes: Mapping[Tensor, MatrixChange]) -> None:
     """Layers that share a matrix share its change."""
     for layer in list(model.modules()):
         if isinstance(layer, nn.Linear | nn.Embedding) and layer.weight in changes:
@@ -73,7 +73,7 @@ def attach(model: nn.Module, changes: Mapping[Tensor, Change]) -> None:
 @contextmanager
 def summed(model: nn.Module) -> Iterator[None]:
     """Within this, a layer's `weight` is a plain tensor, with its change added."""
-    changes = [part for part in model.modules() if isinstance(part, Change)]
+    changes = [part for part in model.modules() if isinstance(part, MatrixChange)]
     for change in changes:
         change.summed = True
     try:
@@ -83,7 +83,7 @@ def summed(model: nn.Module) -> Iterator[None]:
             change.summed = False
 
 
-def merge(model: nn.Module, kind: type[Change]) -> None:
+def merge(model: nn.Module, kind: type[MatrixChange]) -> None:
     merged = set()
     with summed(model):
         for layer in list(model.modules()):

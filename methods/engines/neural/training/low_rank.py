@@ -8,12 +8,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from damt_bench.methods.engines.neural.backbone import Backbone
-from damt_bench.methods.engines.neural.training.changed_matrices import Change, attach, merge
+from damt_bench.methods.engines.neural.training.changed_matrices import MatrixChange, attach, merge
 from damt_bench.methods.engines.neural.training.modifier import Modifier
 from damt_bench.methods.engines.stored_values import Stored, load_value, save_value
 
 
-class _LowRankChange(Change):
+class _LowRankChange(MatrixChange):
     """Its factors are linear layers, so the optimiser treats them as it does other matrices."""
 
     def __init__(self, matrix: Tensor, rank: int, scale: float) -> None:
@@ -62,21 +62,25 @@ class Adapter:
     start: Stored[Backbone]
     modifier: LowRank
     factors: list[Tensor]
+    characters: str
+    """Those that were added to the start."""
 
     @classmethod
     def of(cls, start: Stored[Backbone], modifier: LowRank, trained: Backbone) -> "Adapter":
-        return cls(start, modifier, [factor.detach().cpu() for factor in _factors(trained)])
+        factors = [factor.detach().cpu() for factor in _factors(trained)]
+        return cls(start, modifier, factors, trained.added_characters)
 
     def save(self, folder: Path) -> None:
         save_value(self.start, folder / "start")
         arrays = [factor.float().numpy() for factor in self.factors]
-        save_value([asdict(self.modifier), arrays], folder / "adapter")
+        save_value([asdict(self.modifier), arrays, self.characters], folder / "adapter")
 
     @classmethod
     def load(cls, folder: Path) -> Backbone:
         """The backbone with the change merged in."""
         backbone: Backbone = load_value(folder / "start")
-        settings, arrays = load_value(folder / "adapter")
+        settings, arrays, *characters = load_value(folder / "adapter")
+        backbone.add_characters("".join(characters))
         modifier = LowRank(**settings)
         with torch.random.fork_rng(devices=[]), torch.no_grad():
             modifier.before(backbone)

@@ -56,7 +56,7 @@ class Objective(ABC):
 
     def loss(self, backbone: Backbone, batch: Batch, smoothing: float) -> Tensor:
         """The sum over the batch's tokens."""
-        prediction = backbone.predict(batch)
+        prediction = backbone.predict_for_loss(batch)
         return cross_entropy(prediction.logits, prediction.labels, smoothing)
 
     def needs(self) -> set[str]:

@@ -89,6 +89,8 @@ class Trainer:
                 self._feeds.append((objective, feed))
                 size = sum(feeding.sampled_tokens)
                 rations.append(Ration(size, objective.turns, objective.domain))
+        if settings.freeze_embeddings:
+            backbone.narrow_output(corpora.values())
         self._settings = within_epochs(settings, rations)
         self._ends_by_epochs = self._settings.updates < settings.updates
         self._cycle = cycle_of([objective.turns for objective, _ in self._feeds])

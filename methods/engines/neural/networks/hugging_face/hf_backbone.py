@@ -1,81 +1,166 @@
 """One Hugging Face translation model, or one for each direction, as a backbone."""
 
-import json
-from collections.abc import Sequence
-from dataclasses import asdict, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from torch import nn
+from numpy.typing import NDArray
+from torch import Tensor, nn
 
-from damt_bench.methods.engines.context import StepError
+from damt_bench.datasets.corpus import Text
+from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.files import follow_umask
 from damt_bench.methods.engines.neural.backbone import Backbone, Prediction
 from damt_bench.methods.engines.neural.batches import Batch, Route
-from damt_bench.methods.engines.neural.hardware import to_device
+from damt_bench.methods.engines.neural.decoding.generation import Search
+from damt_bench.methods.engines.neural.hardware import to_device, zero_padded
 from damt_bench.methods.engines.neural.networks.checkpoint import Checkpoint
-from damt_bench.methods.engines.neural.networks.hugging_face.directions import Direction
-from damt_bench.methods.engines.neural.networks.hugging_face.hf_files import (
-    open_model,
-    open_tokenizer,
-    write_model,
+from damt_bench.methods.engines.neural.networks.hugging_face.added_characters import with_characters
+from damt_bench.methods.engines.neural.networks.hugging_face.ctranslate import (
+    can_follow,
+    convert,
+    translator_of,
 )
-from damt_bench.methods.engines.neural.networks.hugging_face.hf_scorer import (
-    HuggingFaceScorer,
+from damt_bench.methods.engines.neural.networks.hugging_face.directed_backbone import (
+    DirectedBackbone,
+    read_directions,
+    write_directions,
+)
+from damt_bench.methods.engines.neural.networks.hugging_face.directions import Direction
+from damt_bench.methods.engines.neural.networks.hugging_face.hf_files import open_model, write_model
+from damt_bench.methods.engines.neural.networks.hugging_face.hf_scorer import HuggingFaceScorer
+from damt_bench.methods.engines.neural.networks.hugging_face.hf_tokeniser import vocabulary_of
+from damt_bench.methods.engines.neural.networks.hugging_face.token_tables import (
+    renumber,
+    token_layers,
+)
+from damt_bench.methods.engines.neural.networks.hugging_face.unpadded import (
+    decode,
     encode,
     logits_of,
+    set_dropout,
 )
-from damt_bench.methods.engines.neural.networks.hugging_face.hf_tokeniser import (
-    HuggingFaceTokeniser,
-)
+from damt_bench.methods.engines.neural.networks.transformer.attention import Layout
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
 from damt_bench.methods.engines.neural.scorer import Scorer
-from damt_bench.methods.engines.neural.tokeniser import Tokeniser
+from damt_bench.methods.engines.neural.sentences import Sentences
+from damt_bench.methods.engines.neural.training.changed_matrices import attach
+from damt_bench.methods.engines.neural.training.new_rows import NewRows
 
-_DIRECTIONS = "directions.json"
+CTRANSLATE2 = "ctranslate2"
 _PLACES = (".", "reverse")
+_CHUNK_TOKENS = 1 << 24
 
 
-class HuggingFaceBackbone(Backbone):
-    formats = ("transformers",)
+class HuggingFaceBackbone(DirectedBackbone):
+    formats = ("transformers", CTRANSLATE2)
 
     def __init__(self, folders: Sequence[Path], directions: Sequence[Direction]) -> None:
-        super().__init__()
+        super().__init__(folders, directions)
         self.models = nn.ModuleList(open_model(folder) for folder in folders)
-        self._tokenizers = [open_tokenizer(folder) for folder in folders]
-        self._directions = {(way.source, way.target): way for way in directions}
-        self._tokenisers: dict[tuple[int, bool], Tokeniser] = {}
+        self._scored: dict[int, NDArray[np.bool_]] = {}
         for way in directions:
             positions = getattr(self._model(way).config, "max_position_embeddings", 512)
             framing = max(len(way.before) + len(way.after) + 1, len(way.start) + 1)
             self.max_tokens = min(self.max_tokens, positions - framing)
         self.eval()
 
-    @property
-    def shares_threads(self) -> bool:
-        return not self.training
-
-    def tokenisers(self, route: Route) -> tuple[Tokeniser, Tokeniser]:
-        way = self._direction(route)
-        return self._tokeniser(way, target=way.source == way.target), self._tokeniser(way, True)
-
     def predict(self, batch: Batch) -> Prediction:
-        way = self._direction(batch.route)
+        return self._predict(batch, None)
+
+    def predict_for_loss(self, batch: Batch) -> Prediction:
+        return self._predict(batch, self._scored.get(self._direction(batch.route).model))
+
+    def _predict(self, batch: Batch, scored: NDArray[np.bool_] | None) -> Prediction:
+        way, device = self._direction(batch.route), self.device
         model, end = self._model(way), self._tokenizers[way.model].eos_token_id
-        encoded, present = encode(model, way, batch.source)
+        source = Layout(batch.source.framed(way.before, way.after), device)
         targets = batch.target.framed(before=way.start)
-        # Padding comes last, where the decoder's causal mask already hides it.
-        states = model.get_decoder()(
-            input_ids=to_device(targets.padded(model.config.pad_token_id), self.device),
-            encoder_hidden_states=encoded,
-            encoder_attention_mask=present,
-            use_cache=False,
-        ).last_hidden_state
-        places = targets.rows * states.shape[1] + targets.positions
-        asked = places[np.flatnonzero(targets.positions >= len(way.start) - 1)]
-        hidden = states.flatten(0, 1)[to_device(asked, self.device)]
-        labels = to_device(batch.target.framed(after=[end]).tokens, self.device)
-        return Prediction(logits_of(model, hidden), hidden, labels)
+        states = decode(model, Layout(targets, device), source, encode(model, source))
+        asked = to_device(np.flatnonzero(targets.positions >= len(way.start) - 1), device)
+        hidden, labels, tokens = (
+            states[zero_padded(asked)],
+            batch.target.framed(after=[end]).tokens,
+            None,
+        )
+        if scored is not None and scored[labels].all():
+            tokens, labels = to_device(np.flatnonzero(scored), device), scored.cumsum()[labels] - 1
+        logits = logits_of(model, hidden, tokens)
+        if len(hidden) > len(labels):
+            logits, hidden = logits[: len(labels)], hidden[: len(labels)]
+        return Prediction(logits, hidden, to_device(labels, device))
+
+    def faster_search(
+        self, route: Route, decoding: DecodingSettings, abandon_loops: bool
+    ) -> Search | None:
+        # CTranslate2 is built for one version of CUDA, which need not be torch's.
+        if not can_follow(decoding) or self.device.type != "cpu":
+            return None
+        way = self._direction(route)
+        translator = translator_of(self._model(way), self._tokenizers[way.model], way)
+        return partial(translator.search, way, decoding, abandon_loops)
+
+    def missing_characters(self, text: Text) -> set[str]:
+        tokenisers = {
+            self._tokeniser(way, target=way.target == text.language)
+            for way in self._directions.values()
+            if text.language in (way.source, way.target)
+        }
+        characters = set[str]()
+        for line in text:
+            characters.update(line)
+        return {it for tokeniser in tokenisers for it in tokeniser.lost(characters)}
+
+    @property
+    def added_characters(self) -> str:
+        return getattr(self.models[0].config, "added_characters", "")
+
+    def add_characters(self, characters: Iterable[str]) -> None:
+        if new := sorted(set(characters) - set(self.added_characters)):
+            extended = [with_characters(tokenizer, new) for tokenizer in self._tokenizers]
+            self._adopt(extended, self.added_characters + "".join(new))
+
+    def share_vocabulary(self, others: Sequence[Backbone]) -> None:
+        self.add_characters("".join(other.added_characters for other in others))
+        for other in others:
+            if isinstance(other, type(self)) and other.added_characters != self.added_characters:
+                other._adopt(self._tokenizers, self.added_characters)
+
+    def _adopt(self, tokenizers: Sequence[Any], added: str) -> None:
+        moves = list(map(renumber, self.models, self._tokenizers, tokenizers))
+        self._tokenizers, self._tokenisers = list(tokenizers), {}
+        for key, way in self._directions.items():
+            self._directions[key] = way.renumbered(moves[way.model])
+        for number in range(len(self.models)):
+            self.models[number].config.added_characters = added  # type: ignore[union-attr]
+
+    def freeze_embeddings(self, learning_rate: float) -> None:
+        for model, tokenizer in zip(self.models, self._tokenizers, strict=True):
+            changes: dict[Tensor, NewRows] = {}
+            for layer, target in token_layers(model):
+                ids, table = vocabulary_of(tokenizer, target), layer.weight
+                new = [ids[it] for it in self.added_characters if it in ids]
+                # LoRA has frozen them already, and may have put its own change in their place.
+                if isinstance(table, nn.Parameter) and table.requires_grad:
+                    table.requires_grad_(False)
+                    changes |= {table: NewRows(table, new, learning_rate)} if new else {}
+            attach(model, changes)
+        super().freeze_embeddings(learning_rate)
+
+    def narrow_output(self, corpora: Iterable[Sentences]) -> None:
+        sizes = [len(layer.weight) for model in self.models for layer, _ in token_layers(model)]
+        seen = np.zeros(max(sizes), np.bool_)
+        for corpus in corpora:
+            for first in range(0, len(corpus.tokens), _CHUNK_TOKENS):
+                seen[corpus.tokens[first : first + _CHUNK_TOKENS]] = True
+        for way in self._directions.values():
+            tokenizer = self._tokenizers[way.model]
+            scored = self._scored[way.model] = seen[: self._vocabulary_size(way, True)].copy()
+            # The model must unlearn writing <unk> where an added character belongs.
+            scored[[tokenizer.eos_token_id, tokenizer.unk_token_id]] = True
 
     def scorer(self, route: Route) -> Scorer:
         way = self._direction(route)
@@ -84,23 +169,39 @@ class HuggingFaceBackbone(Backbone):
     def save(self, folder: Path) -> None:
         for place, model, tokenizer in zip(_PLACES, self.models, self._tokenizers, strict=False):
             write_model(model, tokenizer, folder / place)
-        _write_directions(list(self._directions.values()), folder)
+        write_directions(list(self._directions.values()), folder)
 
     def export(self, form: str, route: Route, decoding: DecodingSettings, folder: Path) -> None:
-        """Save the model of one direction, set up so that `generate` searches as we do."""
-        from transformers import GenerationConfig
-
         way = self._direction(route)
         model, tokenizer = self._model(way), self._tokenizers[way.model]
         if way.codes:
             tokenizer.src_lang, tokenizer.tgt_lang = way.codes
+        write_directions([replace(way, model=0)], folder)
+        if form != CTRANSLATE2:
+            model.generation_config = self._generation_config(way, decoding)
+            write_model(model, tokenizer, folder)
+        elif not can_follow(decoding):
+            raise InputError(
+                "CTranslate2 would not give the output that was scored, as this system has "
+                "decoding.temperature or decoding.stop=bound. Choose --format transformers."
+            )
+        else:
+            convert(model, tokenizer, way, folder, max_tokens=self.max_tokens)
+            tokenizer.save_pretrained(folder)
+            follow_umask(folder)
+
+    def _generation_config(self, way: Direction, decoding: DecodingSettings) -> Any:
+        """With which `generate` searches as we do."""
+        from transformers import GenerationConfig
+
+        model, tokenizer = self._model(way), self._tokenizers[way.model]
         search: dict[str, Any] = {"num_beams": 1}
         if decoding.temperature:
             search |= {"do_sample": True, "temperature": decoding.temperature, "top_k": 0}
         elif decoding.beam > 1:
             search = {"num_beams": decoding.beam, "early_stopping": True}
             search["length_penalty"] = decoding.length_penalty
-        model.generation_config = GenerationConfig(
+        return GenerationConfig(
             decoder_start_token_id=way.start[0],
             forced_bos_token_id=way.start[1] if len(way.start) > 1 else None,
             eos_token_id=tokenizer.eos_token_id,
@@ -109,37 +210,25 @@ class HuggingFaceBackbone(Backbone):
             max_length=self.max_tokens + len(way.start),
             **search,
         )
-        write_model(model, tokenizer, folder)
-        _write_directions([replace(way, model=0)], folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        directions = [Direction(**way) for way in json.loads((folder / _DIRECTIONS).read_bytes())]
+        directions = read_directions(folder)
         count = max(way.model for way in directions) + 1
         return cls([folder / place for place in _PLACES[:count]], directions)
-
-    def _direction(self, route: Route) -> Direction:
-        if (route.source, route.target) not in self._directions:
-            raise StepError(f"This model does not translate {route.source} to {route.target}.")
-        return self._directions[route.source, route.target]
 
     def _model(self, way: Direction) -> Any:
         return self.models[way.model]
 
-    def _tokeniser(self, way: Direction, target: bool) -> Tokeniser:
+    def _vocabulary_size(self, way: Direction, target: bool) -> int:
         model = self._model(way)
-        key = way.model, target and model.config.model_type == "marian"
-        if key not in self._tokenisers:
-            size = len((model.lm_head if key[1] else model.get_input_embeddings()).weight)
-            tokenizer = self._tokenizers[way.model]
-            self._tokenisers[key] = HuggingFaceTokeniser(tokenizer, size, way.tags, key[1])
-        return self._tokenisers[key]
+        return len((model.lm_head if target else model.get_encoder().embed_tokens).weight)
 
 
-def open_checkpoints(checkpoints: list[Checkpoint], directions: list[Direction]) -> Backbone:
-    return HuggingFaceBackbone([each.unchanged_folder() for each in checkpoints], directions)
-
-
-def _write_directions(directions: Sequence[Direction], folder: Path) -> None:
-    described = json.dumps([asdict(way) for way in directions], ensure_ascii=False)
-    (folder / _DIRECTIONS).write_text(described, "utf-8")
+def open_checkpoints(
+    checkpoints: list[Checkpoint], directions: list[Direction], dropout: float
+) -> Backbone:
+    backbone = HuggingFaceBackbone([each.unchanged_folder() for each in checkpoints], directions)
+    for model in backbone.models:
+        set_dropout(model, dropout)
+    return backbone

@@ -1,6 +1,7 @@
 """Opening a Hugging Face translation model. Its weights are read by us, and its code never runs."""
 
 import contextlib
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -48,7 +49,12 @@ def open_model(folder: Path, causal: bool = False) -> Any:
         config = architecture.config_class.from_pretrained(folder)
         # Given the folder, transformers would follow an index or an adapter to any file.
         model, loading = architecture.from_pretrained(
-            None, config=config, state_dict=weights, dtype=dtype, output_loading_info=True
+            None,
+            config=config,
+            state_dict=weights,
+            dtype=dtype,
+            output_loading_info=True,
+            use_kernels=False,  # On a GPU it would fetch code from the Hub, and run it.
         )
         if (folder / "generation_config.json").is_file():
             model.generation_config = transformers.GenerationConfig.from_pretrained(folder)
@@ -57,7 +63,19 @@ def open_model(folder: Path, causal: bool = False) -> Any:
             f"{folder} lacks {len(missing)} of the model's weights, such as {missing[0]}. "
             "Get the checkpoint again."
         )
+    if kind == "marian":
+        _keep_marians_rules(model)
     return model
+
+
+def _keep_marians_rules(model: Any) -> None:
+    banned, padding = model.generation_config.bad_words_ids or [], [model.config.pad_token_id]
+    model.generation_config.bad_words_ids = banned if padding in banned else [*banned, padding]
+    # These are never saved, so they must never be trained: as buffers, they cannot be.
+    for stack in (model.get_encoder(), model.get_decoder()):
+        table = stack.embed_positions.weight.detach()
+        del stack.embed_positions.weight
+        stack.embed_positions.register_buffer("weight", table)
 
 
 def write_model(model: Any, tokenizer: Any, folder: Path) -> None:
@@ -82,15 +100,21 @@ def _transformers(folder: Path) -> Iterator[Any]:
         ) from error
 
 
+def _is_news(record: logging.LogRecord) -> bool:
+    """transformers ties every T5 in its config, and then warns of each that is not tied."""
+    return "we will NOT tie them" not in record.getMessage()
+
+
 @contextlib.contextmanager
 def _quiet() -> Iterator[None]:
     """Its progress bars would break into ours at every step."""
-    from transformers.utils import logging
+    from transformers.utils.logging import set_tqdm_hook
 
-    previous = logging.set_tqdm_hook(
-        lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True})
-    )
+    logger = logging.getLogger("transformers.modeling_utils")
+    logger.addFilter(_is_news)
+    previous = set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
     try:
         yield
     finally:
-        logging.set_tqdm_hook(previous)
+        set_tqdm_hook(previous)
+        logger.removeFilter(_is_news)

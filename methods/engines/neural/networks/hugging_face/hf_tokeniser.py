@@ -10,17 +10,23 @@ from damt_bench.methods.engines.neural.sentences import Sentences
 from damt_bench.methods.engines.neural.tokeniser import Tokeniser, begins_word
 
 
+def vocabulary_of(tokenizer: Any, target: bool) -> dict[str, int]:
+    if target and getattr(tokenizer, "separate_vocabs", False):
+        return dict(tokenizer.target_encoder)
+    # M2M's languages are in the vocabulary even where its files do not list them.
+    return {**tokenizer.get_vocab(), **getattr(tokenizer, "lang_token_to_id", {})}
+
+
 class HuggingFaceTokeniser(Tokeniser):
     def __init__(self, tokenizer: Any, size: int, tags: Sequence[int], target: bool) -> None:
         """`size` is the model's, which may be larger. Only Marian cuts a `target` differently."""
         self._tokenizer, self._side = tokenizer, "text_target" if target else "text"
-        separate = target and tokenizer.separate_vocabs
-        ids: dict[str, int] = tokenizer.target_encoder if separate else tokenizer.get_vocab()
+        ids = {piece: n for piece, n in vocabulary_of(tokenizer, target).items() if n < size}
         self._known, unknown = max(ids.values()) + 1, tokenizer.unk_token_id
         self.tags = tags
         self.mask = ids.get("<mask>", ids.get("<extra_id_0>", unknown))
         self.starts_word = np.zeros(size, np.bool_)
-        self.starts_word[[n for piece, n in ids.items() if begins_word(piece) and n < size]] = True
+        self.starts_word[[n for piece, n in ids.items() if begins_word(piece)]] = True
         special = [
             *tokenizer.all_special_tokens,
             *getattr(tokenizer, "supported_language_codes", []),

@@ -51,11 +51,11 @@ class Layout:
         add all their gradients to it one after another (pytorch#41162).
         """
         table = tokens.new_zeros(len(self.sentences) * self.longest, *tokens.shape[1:])
-        table = table.index_copy(0, self._places, tokens)
+        table = table.index_copy_(0, self._places, tokens[: len(self._places)])
         return table.view(-1, self.longest, *tokens.shape[1:]).transpose(1, 2)
 
     def unpadded(self, table: Tensor) -> Tensor:
-        return table.transpose(1, 2).flatten(0, 1).index_select(0, self._places)
+        return table.transpose(1, 2).flatten(0, 1).index_select(0, zero_padded(self._places))
 
 
 class Listing(NamedTuple):
@@ -117,10 +117,16 @@ class _CompiledAttention(torch.autograd.Function):
 
 
 def attend(
-    queries: Tensor, keys: Tensor, values: Tensor, asking: Layout, asked: Layout, causal: bool
+    queries: Tensor,
+    keys: Tensor,
+    values: Tensor,
+    asking: Layout,
+    asked: Layout,
+    causal: bool,
+    dropout: float = 0.0,
 ) -> Tensor:
     """Each sentence of `asking` attends to the sentence of the same number in `asked`."""
-    if is_compiled(queries.device):
+    if is_compiled(queries.device) and not dropout:
         areas = offsets_of(asking.sentences.lengths * asked.sentences.lengths)
         spans = kernels.Spans(asking.sentences.offsets, asked.sentences.offsets, areas, causal)
         output: Tensor = _CompiledAttention.apply(queries, keys, values, spans)  # type: ignore[no-untyped-call]
@@ -129,7 +135,7 @@ def attend(
         # What torch's `varlen_attn` calls. That is only in recent versions, and may choose cuDNN.
         extents = asking.bounds, asked.bounds, asking.longest, asked.longest
         flash = torch.ops.aten._flash_attention_forward
-        results: list[Tensor] = flash(queries, keys, values, *extents, 0.0, causal, False)
+        results: list[Tensor] = flash(queries, keys, values, *extents, dropout, causal, False)
         return results[0]
     padded = scaled_dot_product_attention(
         asking.padded(queries),
@@ -137,6 +143,7 @@ def attend(
         asked.padded(values),
         # Padding comes last, so a causal mask already hides it.
         attn_mask=None if causal else asked.listing.mask(),
+        dropout_p=dropout,
         is_causal=causal,
     )
     return asking.unpadded(padded)

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import ClassVar, Self
 
@@ -13,7 +12,7 @@ import torch
 from damt_bench.methods.engines.neural.backbone import Backbone, Prediction
 from damt_bench.methods.engines.neural.batches import Batch, Route
 from damt_bench.methods.engines.neural.hardware import to_device, zero_padded
-from damt_bench.methods.engines.neural.networks.transformer.attention import Layout, attend
+from damt_bench.methods.engines.neural.networks.transformer.attention import Layout
 from damt_bench.methods.engines.neural.networks.transformer.compiled_scorer import (
     CompiledScorer,
     suits,
@@ -44,7 +43,8 @@ class TransformerBackbone(Backbone):
     @property
     def shares_threads(self) -> bool:
         # Dropout draws from one generator, which threads would race for.
-        return not (self.training and self.model.shape.dropout)
+        shape = self.model.shape
+        return not (self.training and (shape.dropout or shape.attention_dropout))
 
     def tokenisers(self, route: Route) -> tuple[Tokeniser, Tokeniser]:
         return self.vocabulary, self.vocabulary
@@ -56,7 +56,7 @@ class TransformerBackbone(Backbone):
         target, memories = Layout(batch.target.framed(before=end), self.device), None
         if route.task != "causal":
             source = self._lay_out_source(batch.source)
-            to_source = partial(attend, asking=target, asked=source, causal=False)
+            to_source = self.model.attention(target, source)
             remembered = self.model.remember(source, route)
             memories = [Memory(keys, values, to_source) for keys, values in remembered]
         hidden = self.model.decode(target, route, memories)

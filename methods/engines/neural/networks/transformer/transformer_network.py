@@ -94,13 +94,17 @@ class Transformer(nn.Module):
             size = (2, 2, self.shape.encoder_layers + 1, self.shape.width)
             self.route_vectors = nn.Parameter(self.embedding.weight.new_zeros(size))
 
+    def attention(self, asking: Layout, asked: Layout, causal: bool = False) -> Attend:
+        dropout = self.shape.attention_dropout if self.training else 0.0
+        return partial(attend, asking=asking, asked=asked, causal=causal, dropout=dropout)
+
     def encode(self, source: Layout, route: Route) -> Tensor:
         shifts = None
         if self.route_vectors is not None:
             domains, tasks = self.route_vectors
             domain = get_args(Domain).index(route.domain)
             shifts = domains[domain] + tasks[int(route.task != "translate")]
-        attends = [partial(attend, asking=source, asked=source, causal=False)]
+        attends = [self.attention(source, source)]
         return self.encoder.forward(
             self.embedding(source.tokens),
             source.positions,
@@ -118,7 +122,7 @@ class Transformer(nn.Module):
         return [layer.remember(encoded, previous) for layer in layers]
 
     def decode(self, target: Layout, route: Route, memories: Sequence[Memory] | None) -> Tensor:
-        attends = [partial(attend, asking=target, asked=target, causal=True)]
+        attends = [self.attention(target, target, causal=True)]
         return self.decoder.forward(
             self.embedding(target.tokens),
             target.positions,

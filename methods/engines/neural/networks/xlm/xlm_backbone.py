@@ -48,6 +48,7 @@ class XlmConfig(BaseModel):
     n_layers: PositiveInt
     n_heads: PositiveInt
     dropout: float = 0.1
+    attention_dropout: float = 0.1
     n_langs: int = 1
     use_lang_emb: bool = True
     lang2id: dict[str, int] | None = None
@@ -68,6 +69,7 @@ class XlmConfig(BaseModel):
             "feed_forward": 4 * self.emb_dim,
             "heads": self.n_heads,
             "dropout": self.dropout,
+            "attention_dropout": self.attention_dropout,
         }
         return checked(ModelSettings, values, "XLM's shape.")
 

@@ -1,4 +1,4 @@
-"""XLM's vocabulary: Moses's tokeniser, then byte pair encoding. Case and accents are kept."""
+"""XLM's vocabulary: Moses's tokeniser, then byte pair encoding. Case is kept."""
 
 import functools
 import itertools
@@ -21,6 +21,8 @@ _MASK = 5
 _TAGS = [f"<special{number}>" for number in range(2, 6)]
 _UNWRITTEN = {"<s>", "</s>", "<pad>", "<unk>", *(f"<special{number}>" for number in range(10))}
 _REMEMBERED_WORDS = 500_000
+_FEW = 0.002
+_WITHOUT_DIACRITICS = str.maketrans("ăâîșşțţĂÂÎȘŞȚŢ", "aaissttAAISSTT")
 
 
 class XlmVocabulary(StoredTokeniser):
@@ -29,6 +31,7 @@ class XlmVocabulary(StoredTokeniser):
     def __init__(self, ids: Mapping[str, int], merges: Sequence[tuple[str, ...]]) -> None:
         self._ids, self._ranks = dict(ids), {pair: rank for rank, pair in enumerate(merges)}
         self._pieces = {number: piece for piece, number in ids.items() if piece not in _UNWRITTEN}
+        self._parts = {"".join(pair): pair for pair in reversed(merges) if len(pair) == 2}
         self._words: dict[str, list[int]] = {}
         self.end, self._unknown, self.mask = ids["</s>"], ids["<unk>"], _MASK
         self.tags = [ids[tag] for tag in _TAGS if tag in ids]
@@ -56,10 +59,21 @@ class XlmVocabulary(StoredTokeniser):
         ]:
             _, place = min(ranked)
             pieces[place : place + 2] = [pieces[place] + pieces[place + 1]]
-        ids = [self._ids.get(piece, self._unknown) for piece in pieces]
+        ids = [number for piece in pieces for number in self._known_parts(piece)]
         if len(self._words) < _REMEMBERED_WORDS:
             self._words[word] = ids
         return ids
+
+    def _known_parts(self, piece: str) -> list[int]:
+        """As in fastBPE, a merge is undone if the vocabulary lacks what it made."""
+        if piece in self._ids or piece not in self._parts:
+            return [self._ids.get(piece, self._unknown)]
+        return [number for part in self._parts[piece] for number in self._known_parts(part)]
+
+    @property
+    def has_romanian_letters(self) -> bool:
+        """A few pieces have them even so, from names in the other language's text."""
+        return sum("ă" in piece for piece in self._ids) > _FEW * len(self._ids)
 
     def save(self, folder: Path) -> None:
         (folder / "vocab.json").write_text(json.dumps(self._ids, ensure_ascii=False), "utf-8")
@@ -84,11 +98,16 @@ class XlmTokeniser(Tokeniser):
         self._vocabulary, self._language = vocabulary, primary(language)
         self.mask, self.tags = vocabulary.mask, vocabulary.tags
         self.starts_word = vocabulary.starts_word
+        # XLM's scripts take them off, so its Romanian checkpoint has never seen any.
+        stripped = self._language == "ro" and not getattr(vocabulary, "has_romanian_letters", True)
+        self._replaced = _WITHOUT_DIACRITICS if stripped else {}
 
     def encode(self, lines: Sequence[str]) -> Sentences:
         normaliser, splitter, _ = _moses(self._language)
         # A tab would go with the other control characters, and join two words.
-        plain = (normaliser.normalize(" ".join(line.split())) for line in lines)
+        plain = (
+            normaliser.normalize(" ".join(line.translate(self._replaced).split())) for line in lines
+        )
         return self._vocabulary.encode(
             [splitter.tokenize(line, escape=False, return_str=True) for line in plain]
         )

@@ -1,0 +1,43 @@
+"""Another method's model, for a method that searches over it or mixes it with others."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from damt_bench.datasets.corpus import Parallel, Text
+from damt_bench.datasets.errors import InputError
+from damt_bench.methods.core.neural_system import NeuralSystem
+from damt_bench.methods.core.registry import method_named
+from damt_bench.methods.core.step import Lazy, Step
+from damt_bench.methods.core.system import System
+from damt_bench.methods.core.training_steps import add_characters, assemble
+from damt_bench.methods.core.workspace import Workspace
+from damt_bench.methods.engines.context import StepError
+from damt_bench.methods.engines.stored_values import Stored
+
+_NO_MODEL = (
+    "{} does not give one model of the run's backbone. Name one that does, such as finetune."
+)
+
+
+def model_of(workspace: Workspace, name: str, *texts: Step[Any]) -> Step[System]:
+    """That method's system, which must be one neural model, made able to write these texts."""
+    kind = method_named(name)
+    if kind.combines or kind.backbone or not (system := workspace.system(name)).gpu:
+        raise InputError(_NO_MODEL.format(name))
+    wanted = texts if workspace.settings.adaptation.add_characters else ()
+    if system.function is assemble and not (wanted and workspace.arrives_translating):
+        return system
+    label = f"{name}: prepare the model"
+    step: Step[Any] = workspace.step(
+        _ready, name, Lazy(system), wanted, label=label, seeded=False, gpu=True
+    )
+    return step
+
+
+def _ready(
+    name: str, stored: Stored[System], texts: Sequence[Text | Parallel]
+) -> System | Stored[System]:
+    system = stored.load()
+    if not isinstance(system, NeuralSystem) or type(system).translate is not NeuralSystem.translate:
+        raise StepError(_NO_MODEL.format(name))
+    return system if add_characters(system.backbone, texts) else stored

@@ -1,0 +1,164 @@
+"""Searching with CTranslate2, which is faster than transformers wherever weights stay fixed."""
+
+import copy
+import json
+import tempfile
+import weakref
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from damt_bench.methods.engines.context import step_context
+from damt_bench.methods.engines.neural.decoding.search import LOOP, ends_in_a_loop
+from damt_bench.methods.engines.neural.networks.checkpoint import require_extra
+from damt_bench.methods.engines.neural.networks.hugging_face.directions import Direction
+from damt_bench.methods.engines.neural.networks.hugging_face.hf_scorer import NEVER, banned_tokens
+from damt_bench.methods.engines.neural.networks.hugging_face.hf_tokeniser import vocabulary_of
+from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
+from damt_bench.methods.engines.neural.sentences import Integers, Sentences
+from damt_bench.methods.engines.neural.training.changed_matrices import summed
+
+# The converter for Marian takes <pad> to be last, all zeros and unused, and training undoes that.
+_LOADERS = {
+    "marian": "BartLoader",
+    "mbart": "MBartLoader",
+    "m2m_100": "M2M100Loader",
+    "t5": "T5Loader",
+    "mt5": "MT5Loader",
+}
+_converted: "weakref.WeakKeyDictionary[Any, tuple[object, dict[int, Translator]]]" = (
+    weakref.WeakKeyDictionary()
+)
+
+
+class Translator:
+    """A converted model on the CPU, in float32. Each of the step's threads may run a batch."""
+
+    def __init__(self, folder: Path) -> None:
+        require_extra("ctranslate2")
+        import ctranslate2
+
+        threads = step_context().threads
+        self._engine = ctranslate2.Translator(
+            str(folder), compute_type="float32", inter_threads=threads, intra_threads=1
+        )
+        shared = folder / "shared_vocabulary.json"
+        self.reads, self.writes = (
+            json.loads((shared if shared.is_file() else folder / name).read_bytes())
+            for name in ("source_vocabulary.json", "target_vocabulary.json")
+        )
+        self._numbers = {piece: number for number, piece in enumerate(self.writes)}
+
+    def search(
+        self,
+        way: Direction,
+        decoding: DecodingSettings,
+        abandon_loops: bool,
+        sources: Sentences,
+        limits: Integers,
+        least: Integers,
+    ) -> Sentences:
+        """CTranslate2 bounds a whole batch's lengths alike, so one too short is searched again."""
+        search = partial(self._search, way, decoding, abandon_loops)
+        outputs = search(sources, limits, int(least.min()))
+        for row, output in enumerate(outputs):
+            if output is not None and len(output) < least[row]:
+                (outputs[row],) = search(sources.take(np.array([row])), limits[[row]], least[row])
+        return Sentences.of([output or [] for output in outputs])
+
+    def _search(
+        self,
+        way: Direction,
+        decoding: DecodingSettings,
+        abandon_loops: bool,
+        sources: Sentences,
+        limits: Integers,
+        least: int,
+    ) -> list[list[int] | None]:
+        """None for a loop that was abandoned. A beam's output is cut at its limit afterwards."""
+        forced, lengths = [self.writes[number] for number in way.start[1:]], sources.lengths
+        written: list[list[int]] = [[] for _ in limits]
+        abandoned = set()
+
+        def is_done(step: Any) -> bool:
+            row, place = step.batch_id, step.step - len(forced)
+            written[row].append(step.token_id)
+            due = abandon_loops and place % 4 == 3 and place >= max(LOOP, lengths[row])
+            if due and not step.is_last and ends_in_a_loop(torch.tensor([written[row]])):
+                abandoned.add(row)
+            return row in abandoned or bool(place + 1 >= limits[row])
+
+        results = self._engine.translate_batch(
+            [[self.reads[n] for n in row] for row in sources.framed(way.before, way.after)],
+            [forced] * len(sources) if forced else None,
+            beam_size=decoding.beam,
+            length_penalty=decoding.length_penalty,
+            max_input_length=0,
+            min_decoding_length=len(forced) + int(least),
+            max_decoding_length=len(forced) + int(limits.max()),
+            callback=is_done if decoding.beam == 1 else None,
+        )
+        outputs = [it.hypotheses[0][len(forced) :] for it in results]
+        return [
+            None if row in abandoned else [self._numbers[piece] for piece in output[: limits[row]]]
+            for row, output in enumerate(outputs)
+        ]
+
+
+def can_follow(decoding: DecodingSettings) -> bool:
+    """Its draws have no seed for each batch, and its beams end by count."""
+    return not decoding.temperature and (decoding.beam == 1 or decoding.stop == "count")
+
+
+def translator_of(model: Any, tokenizer: Any, way: Direction) -> Translator:
+    """Converted once, and again whenever a weight has changed."""
+    state = [(weight.data_ptr(), weight._version) for weight in model.parameters()]
+    # Not every optimiser's kernel counts its changes, and a stale copy would only hold memory.
+    if model.training or _converted.get(model, (None,))[0] != state:
+        _converted.pop(model, None)
+    translators = {} if model.training else _converted.setdefault(model, (state, {}))[1]
+    if way.start[0] not in translators:
+        with tempfile.TemporaryDirectory(dir=step_context().folder) as folder:
+            convert(model, tokenizer, way, Path(folder))
+            translators[way.start[0]] = Translator(Path(folder))
+    return translators[way.start[0]]
+
+
+@torch.no_grad()
+def convert(model: Any, tokenizer: Any, way: Direction, folder: Path, **more: int) -> None:
+    """`more` is written into config.json."""
+    require_extra("ctranslate2")
+    from ctranslate2.converters import transformers as loaders
+
+    kind, own_config = model.config.model_type, model.config
+    model.config = copy.copy(own_config)  # The loaders read these two there, and write to it.
+    model.config.normalize_before = model.config.normalize_embedding = kind != "marian"
+    try:
+        with summed(model):
+            spec = getattr(loaders, _LOADERS[kind])().get_model_spec(model)
+    finally:
+        model.config = own_config
+    projection = spec.decoder.projection
+    if banned := banned_tokens(model, tokenizer.eos_token_id):
+        bias = projection.bias if projection.has_bias() else torch.zeros(len(projection.weight))
+        projection.bias = bias.index_fill(0, torch.tensor(banned), NEVER)
+    reads = _pieces(tokenizer, False, len(model.get_encoder().embed_tokens.weight))
+    writes = _pieces(tokenizer, True, len(projection.weight))
+    spec.register_source_vocabulary(reads)
+    spec.register_target_vocabulary(writes)
+    spec.config.unk_token, spec.config.eos_token = tokenizer.unk_token, tokenizer.eos_token
+    spec.config.bos_token = spec.config.decoder_start_token = writes[way.start[0]]
+    for name, value in more.items():
+        spec.config.add_attribute(name, value)
+    spec.validate()
+    spec.optimize()
+    spec.save(str(folder))
+
+
+def _pieces(tokenizer: Any, target: bool, size: int) -> Sequence[str]:
+    named = {number: piece for piece, number in vocabulary_of(tokenizer, target).items()}
+    return [named.get(number, f"<unused_{number}>") for number in range(size)]

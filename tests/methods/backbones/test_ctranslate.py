@@ -1,0 +1,110 @@
+from functools import partial
+
+import pytest
+import torch
+from backbone_checks import FORWARD, dev_lines, value_of, workspace_on
+from extras import import_extra
+from tiny_models import tiny
+
+from damt_bench.datasets.errors import InputError
+from damt_bench.methods.engines.neural.decoding.generation import search_lines
+from damt_bench.methods.engines.neural.networks.hugging_face.converted_backbone import (
+    ConvertedBackbone,
+)
+from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
+from damt_bench.methods.engines.neural.training.low_rank import LowRank
+
+GREEDY = DecodingSettings(length_ratio=0.7, length_slack=2, precision="fp32")
+
+
+@pytest.fixture
+def opened(tmp_path_factory):
+    return lambda name: value_of(workspace_on(f"hf:{tiny(name, tmp_path_factory)}").base())
+
+
+def by_torch(backbone, decoding, **more):
+    scorer = partial(backbone.scorer, FORWARD)
+    return search_lines(backbone, FORWARD, dev_lines()[0], decoding, make_scorer=scorer, **more)
+
+
+def by_ctranslate(backbone, decoding, **more):
+    assert backbone.faster_search(FORWARD, decoding, False)
+    return backbone.generate(FORWARD, dev_lines()[0], decoding, **more)
+
+
+@torch.no_grad()
+def favour_ending(backbone, by):
+    backbone.models[0].final_logits_bias[0, backbone.scorer(FORWARD).end] += by
+    return backbone
+
+
+@pytest.mark.parametrize(
+    "name", ["marian", "marian-separate", "mbart", "mbart50", "nllb", "t5-untied"]
+)
+def test_greedy_output_is_torchs_and_the_export_gives_it_too(name, opened, tmp_path):
+    backbone = opened(name)
+    backbone.add_characters("Ä")
+    expected = by_torch(backbone, GREEDY)
+    assert by_ctranslate(backbone, GREEDY) == expected
+    backbone.export("ctranslate2", FORWARD, GREEDY, tmp_path)
+    assert by_ctranslate(ConvertedBackbone.load(tmp_path), GREEDY) == expected
+
+
+@pytest.mark.parametrize("name", ["marian", "mbart50"])
+def test_each_sentence_has_its_own_least_length(name, opened):
+    backbone = favour_ending(opened(name), 100)
+    decoding = GREEDY.model_copy(update={"least_ratio": 0.5})
+    expected = by_torch(backbone, decoding)
+    assert expected.tokens > len(expected.lines)
+    assert by_ctranslate(backbone, decoding) == expected
+
+
+@pytest.mark.parametrize("name", ["t5", "mbart50"])
+def test_the_same_loops_are_abandoned(name, opened):
+    backbone, decoding = opened(name), DecodingSettings(precision="fp32")
+    expected = by_torch(backbone, decoding, abandon_loops=True)
+    assert "" in expected.lines
+    assert by_ctranslate(backbone, decoding, abandon_loops=True) == expected
+
+
+@torch.no_grad()
+def test_it_follows_changes_to_the_weights_and_lora(opened):
+    backbone = opened("marian")
+    outputs = [by_ctranslate(backbone, GREEDY)]
+    backbone.state_dict()["models.0.model.decoder.layers.0.fc1.weight"].neg_()
+    outputs.append(by_ctranslate(backbone, GREEDY))
+    assert outputs[0] != outputs[1] == by_torch(backbone, GREEDY)
+    LowRank(2, 4, embeddings=True).before(backbone)
+    for factor in filter(lambda it: it.requires_grad, backbone.parameters()):
+        factor.normal_(std=0.3)
+    assert outputs[1] != by_ctranslate(backbone.train(), GREEDY) == by_torch(backbone, GREEDY)
+
+
+@pytest.mark.parametrize("search", [{"temperature": 1.0}, {"beam": 2, "stop": "bound"}])
+def test_a_search_that_it_cannot_follow_stays_in_torch(search, opened, tmp_path):
+    backbone, decoding = opened("t5"), DecodingSettings(**search)
+    assert backbone.faster_search(FORWARD, decoding, False) is None
+    with pytest.raises(InputError, match="--format transformers"):
+        backbone.export("ctranslate2", FORWARD, decoding, tmp_path)
+
+
+def test_an_export_translates_as_scored_and_opens_in_ctranslate2(
+    cli, translate, tmp_path, tmp_path_factory
+):
+    run, export, model = tmp_path / "run", tmp_path / "export", tiny("marian", tmp_path_factory)
+    flags = ("--suite", "fixture", "--preset", "smoke", "--jobs", 0, "--domains", "none:clinic")
+    flags += ("--backbone", f"hf:{model}", "--set", "decoding.length_ratio=0.2", "--out", run)
+    assert cli("run", *flags, "--methods", "copy", "--set", "decoding.beam=2").code == 0
+    assert "out-parallel" not in (run / "results.csv").read_text()
+    chosen = ("--method", "copy", "--allow-collapsed", "--format", "ctranslate2")
+    assert cli("export", run, *chosen, "--to", export).code == 0
+    (outputs,) = (run / "outputs").glob("*/*")
+    translated = translate((outputs / "source.txt").read_text(), export)
+    assert translated.out == (outputs / "copy.1.txt").read_text()
+
+    tokenizer = import_extra("transformers").AutoTokenizer.from_pretrained(export)
+    pieces = tokenizer.convert_ids_to_tokens(tokenizer.encode(dev_lines()[0][0]))
+    translator = import_extra("ctranslate2").Translator(str(export))
+    (found,) = translator.translate_batch([pieces], max_decoding_length=5)
+    assert found.hypotheses[0]
+    assert "<pad>" not in found.hypotheses[0]

@@ -1,0 +1,110 @@
+"""The real client, against a stand-in Hub on loopback that serves files and cannot list them."""
+
+import hashlib
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from urllib.parse import unquote
+
+import pytest
+from extras import import_extra
+
+from damt_bench.datasets.errors import InputError
+from damt_bench.methods.engines.neural.networks import hub
+from damt_bench.methods.engines.neural.networks.checkpoint import Checkpoint
+
+MAIN, PULL = "a" * 40, "b" * 40
+SMALL = {"config.json": b"{}", "source.spm": b"pieces"}
+SHARD = "model-00001-of-00001.safetensors"
+INDEX = json.dumps({"weight_map": {"a": SHARD, "b": "pickle.bin"}}).encode()
+FILES = {
+    ("new", MAIN): SMALL | {"model.safetensors": b"new"},
+    ("sharded", MAIN): SMALL
+    | {"model.safetensors.index.json": INDEX, SHARD: b"", "pickle.bin": b""},
+    ("old", MAIN): SMALL | {"pytorch_model.bin": b""},
+    ("old", PULL): SMALL | {"model.safetensors": b"converted"},
+    ("pickled", MAIN): SMALL | {"pytorch_model.bin": b""},
+}
+
+
+def proposal(number, author):
+    return {
+        "title": "safetensors",
+        "num": number,
+        "author": {"name": author},
+        "createdAt": "2024-01-01T00:00:00.000Z",
+        "status": "open",
+        "repo": {"name": "me/old", "type": "model"},
+        "isPullRequest": True,
+    }
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        path = unquote(self.path).partition("?")[0]
+        commit = PULL if "refs/pr/4" in path or PULL in path else MAIN
+        parts = path.split("/")
+        body = FILES.get((parts[2], commit), {}).get(parts[-1])
+        if path == "/api/models/me/old/discussions":
+            proposals = [proposal(4, "SFconvertbot"), proposal(9, "someone")]
+            body = json.dumps({"count": 2, "start": 0, "discussions": proposals}).encode()
+        self.send_response(404 if body is None else 200)
+        if body is None:
+            self.send_header("X-Error-Code", "EntryNotFound")
+        self.send_header("X-Repo-Commit", commit)
+        self.send_header("ETag", hashlib.sha1(body or b"").hexdigest())
+        self.send_header("Content-Length", str(len(body or b"")))
+        self.end_headers()
+        return body or b""
+
+    def do_GET(self):
+        self.wfile.write(self.do_HEAD())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def go_offline(tmp_path, monkeypatch):
+    constants = import_extra("huggingface_hub.constants")
+
+    def switch(offline=True):
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", offline)
+        hub.fetch_config.cache_clear()
+        hub.fetch_checkpoint.cache_clear()
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        address = f"http://127.0.0.1:{server.server_port}"
+        template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, address)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        monkeypatch.setattr(constants, "ENDPOINT", address)
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+        monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        switch(offline=False)
+        thread = threading.Thread(target=server.serve_forever, args=(0.01,))
+        thread.start()
+        yield switch
+        server.shutdown()
+        thread.join()
+    switch()
+
+
+@pytest.mark.parametrize("name", ["me/new", "me/sharded", "me/old"])
+def test_what_worked_online_works_offline_and_quietly(name, go_offline, capsys):
+    online = Checkpoint.named(name)
+    assert (online.folder / "source.spm").read_bytes() == b"pieces"
+    assert not list(online.folder.glob("*.bin"))
+    capsys.readouterr()
+    go_offline()
+    assert Checkpoint.named(name) == online
+    said = "me/old has no safetensors, so me/old@refs/pr/4 is used.\n" if name == "me/old" else ""
+    assert capsys.readouterr().err == said
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"), [("me/absent", "Hub did not give it"), ("me/pickled", "loads no pickle")]
+)
+def test_what_the_hub_lacks_is_named(name, reason, go_offline):
+    with pytest.raises(InputError, match=reason):
+        Checkpoint.named(name)
