@@ -160,6 +160,9 @@ def _behind_the_scores(frames: Frames, task: str) -> Iterator[Block]:
     if (fitted := details.fitted_table(of_task(frames["notes"], task))).rows:
         yield Heading(3, "Fitted and measured values")
         yield fitted
+    if len(missed := of_task(frames["missed_terms"], task)):
+        yield Heading(3, "Terms most often missed")
+        yield details.missed_terms_table(missed, order)
     examples = of_task(frames["examples"], task)
     yield from details.example_tables(examples[examples["system"] == featured_system(frames, task)])
     if len(sentences := of_task(frames["sentences"], task)):

@@ -163,6 +163,20 @@ def audit_note(audit: pd.DataFrame, pretrained: str = "") -> str:
     ) + (f" Dev lines that repeat a test line: {repeats:,}." if repeats else "")
 
 
+def missed_terms_table(missed: pd.DataFrame, order: Sequence[str]) -> Table:
+    def listed(found: pd.DataFrame) -> str:
+        most = records(found)[:8]
+        return ", ".join(f"{r.term}: {r.translation} ({r.missed} of {r.expected})" for r in most)
+
+    rows = [
+        cells(str(system), listed(found), f"{found['missed'].sum():,}")
+        for system, found in _ordered(missed, order).groupby("system", sort=False)
+    ]
+    note = "How often the first seed lacks a target term, of the times that a reference has it."
+    header = ["system", "most often missed", "all misses"]
+    return Table(header, rows, 2, [note], name="missed-terms", caption="Terms most often missed")
+
+
 def caveats(notes: pd.DataFrame) -> list[str]:
     found = notes[notes["name"] == "caveat"]
     return [

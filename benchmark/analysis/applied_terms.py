@@ -16,7 +16,7 @@ _UNUSED_BY = {
 
 def applied_terms(terms: Mapping[str, Any], rows: Sequence[ResultRow]) -> Iterator[tuple[str, str]]:
     """A row for each term, and for each group of settings within one."""
-    families = {row.backbone.partition(":")[0] for row in rows} - {""}
+    families = {row.backbone.partition(":")[0] for row in rows} - {"", "endpoint"}
     methods, settings = [row.method for row in rows], dict(terms.get("settings", {}))
     unused = set(() if families else _NEURAL)
     if families == {"hf"}:

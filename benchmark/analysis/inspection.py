@@ -11,7 +11,9 @@ from pydantic import TypeAdapter, ValidationError
 
 from damt_bench.analysis.summary import Records
 from damt_bench.analysis.task_results import TaskResults
+from damt_bench.results.record import FLOOR
 from damt_bench.scoring.diagnostics import diagnose
+from damt_bench.scoring.metrics.terms import expected_terms
 
 BANDS = {0: "below 50%", 50: "50-69%", 70: "70-84%", 85: "85-100%"}
 EXAMPLES = 3
@@ -96,6 +98,28 @@ def notes(task: TaskResults) -> Records:
                         "name": name,
                         "value": in_words(value),
                     }
+
+
+def missed_terms(task: TaskResults) -> Records:
+    """In each system's first seed, the most often missed first."""
+    expected = expected_terms(task.scoring.test())
+    for system in task.full_size if expected else ():
+        if system.status == "failed" or system.first.method == FLOOR:
+            continue
+        outputs = task.lines(system.first.name)
+        wanted, missed = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
+        for it in expected:
+            entry = it.term, " / ".join(it.translations)
+            wanted[entry] += it.times
+            missed[entry] += it.times - it.given_in(outputs)
+        for (term, translation), count in (+missed).most_common():
+            yield {
+                "system": system.name,
+                "term": term,
+                "translation": translation,
+                "missed": count,
+                "expected": wanted[term, translation],
+            }
 
 
 def learning_curves(task: TaskResults) -> Records:

@@ -44,6 +44,7 @@ _BY_TASK: dict[str, tuple[Callable[[TaskResults], Records], str]] = {
     ),
     "bands": (inspection.bands, "system band sentences bleu"),
     "audit": (inspection.audit, "check data reason count"),
+    "missed_terms": (inspection.missed_terms, "system term translation missed expected"),
     "notes": (inspection.notes, "system seed name value"),
     "learning_curves": (inspection.learning_curves, "system seed update dev_bleu"),
     "cut_curves": (inspection.cut_curves, "system seed fraction perplexity"),

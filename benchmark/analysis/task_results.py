@@ -8,7 +8,14 @@ from statistics import fmean
 
 from damt_bench.datasets.task_data import Resource
 from damt_bench.results.manifest import TaskDetails
-from damt_bench.results.record import DEFAULT_BASELINE, UNADAPTED, Split, Status, score_column
+from damt_bench.results.record import (
+    DEFAULT_BASELINE,
+    UNADAPTED,
+    UNKNOWN_DATA,
+    Split,
+    Status,
+    score_column,
+)
 from damt_bench.results.result_rows import ResultRow
 from damt_bench.results.run_files import TaskName
 from damt_bench.results.run_folder import RunFolder
@@ -16,7 +23,7 @@ from damt_bench.scoring.metric import Numbers
 from damt_bench.scoring.significance import PairedTests, Resampling, resamples_for
 from damt_bench.scoring.statistics_store import Statistics
 
-PRETRAINED_BACKBONES = ("hf:", "xlm:")
+PRETRAINED_BACKBONES = ("hf:", "xlm:", "endpoint:")
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +53,7 @@ class ScoredSystem:
 
     @property
     def tier(self) -> str:
-        if self.first.external:
+        if self.first.external or UNKNOWN_DATA in self.reads:
             return "external"
         if Resource.IN_PARALLEL_ALL in self.reads:
             return "ceiling"
@@ -123,7 +130,7 @@ class TaskResults:
 
     def in_pairs(self, system: ScoredSystem) -> int | None:
         """How many in-domain training pairs it had. None for an external system."""
-        if system.first.external:
+        if system.tier == "external":
             return None
         if Resource.IN_PARALLEL_ALL in system.reads:
             return self.entry.data[f"{Resource.IN_PARALLEL_ALL}-source"].lines
@@ -179,7 +186,7 @@ class TaskResults:
             self.measured(metric, split),
             resampling,
             seeds={it.name: [row.seed for row in it.rows] for it in self.scored},
-            fixed={it.name for it in self.scored if not it.reads},
+            fixed={it.name for it in self.scored if {*it.reads} <= {UNKNOWN_DATA}},
         )
         return self._tests[key]
 

@@ -13,6 +13,7 @@ from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.suites.opening import open_suite
 from damt_bench.datasets.suites.suite import NoExtraTextError, Suite, parse_task
 from damt_bench.datasets.task_data import Resource, TaskData
+from damt_bench.methods.core.external_system import ExternalSystem
 from damt_bench.methods.core.method import Method
 from damt_bench.methods.core.registry import method_named
 from damt_bench.methods.core.run_settings import Settings
@@ -20,15 +21,16 @@ from damt_bench.methods.core.step import Given, Step, ancestry
 from damt_bench.methods.core.system import System
 from damt_bench.methods.core.task import training_data
 from damt_bench.methods.core.workspace import Workspace
+from damt_bench.methods.engines.chat.endpoint import Endpoint
 from damt_bench.methods.engines.neural.neural_settings import Precision
 from damt_bench.planning.curves import parse_size, subsets, words_in
 from damt_bench.planning.presets import resolve_settings, with_preset_options
 from damt_bench.planning.study import Study, Tree, Varied
 from damt_bench.planning.variants import PlannedRow, Trial, rows_of
 from damt_bench.results.manifest import held_out
-from damt_bench.results.record import Split, SystemRecord, on_split
+from damt_bench.results.record import UNKNOWN_DATA, Split, SystemRecord, on_split
 from damt_bench.scoring.metric import Metric
-from damt_bench.scoring.metric_registry import checked_metrics, metrics_for
+from damt_bench.scoring.metric_registry import checked_metrics, metric_named, metrics_for
 from damt_bench.scoring.scoring_step import evaluation_set, score_outputs
 from damt_bench.scoring.statistics_store import Statistics
 
@@ -110,7 +112,11 @@ def make_plan(asked: Study, cache: Path, precision: Precision) -> Plan:
                 print(f"Leaving out {labels} for {name[0]}. {error}", file=sys.stderr)
         tasks.append(data[study.extra_mono])
         test = tasks[-1].in_test
-        judged = evaluation_set(test.references, test.pairs.source, name[0].target)
+        judged = evaluation_set(
+            test.references, test.pairs.source, name[0].target, tasks[-1].glossary
+        )
+        if judged.glossary and (lack := metric_named("terms").lack(judged)):
+            print(f"{name[0]} {name[2]} gets no metric terms: it needs {lack}.", file=sys.stderr)
         metrics.append(metrics_for(judged, wanted, f"{name[0]} {name[1]}:{name[2]}"))
         for seed in dict.fromkeys(study.seeds):
             for row in (row for row in rows if row.extra_mono in data):
@@ -168,7 +174,7 @@ def _with_scores(planned: PlannedSystem, metrics: list[Metric]) -> PlannedSystem
     for split, outputs in planned.outputs.items():
         part, chosen = held_out(planned.data)[split], on_split(metrics, split)
         for group in [[it for it in chosen if it.light], *([it] for it in chosen if not it.light)]:
-            inputs = (group, outputs, part.pairs.source, part.references)
+            inputs = (group, outputs, part.pairs.source, part.references, planned.data.glossary)
             label = f"{planned.row.label}: score {split}"
             label += "" if group[0].light else f" by {group[0].name}"
             scores.append((split, Step(score_outputs, inputs, label=label, gpu=group[0].gpu)))
@@ -223,6 +229,9 @@ def _plan_system(study: Study, row: PlannedRow, data: TaskData, seed: int) -> Pl
     present = {
         it for given in training_data(data).values() if len(given.value) for it in given.reads
     }
+    asked = [it for step in ancestry([system]) for it in step.inputs if isinstance(it, Endpoint)]
+    served = f"endpoint:{asked[0].model}" if asked else ""
+    outside = any(step.function == ExternalSystem.around for step in ancestry([system]))
     record = SystemRecord(
         str(data.pair),
         data.out_domain,
@@ -231,11 +240,12 @@ def _plan_system(study: Study, row: PlannedRow, data: TaskData, seed: int) -> Pl
         row.label,
         seed,
         options=row.shown,
-        backbone=(row.method.backbone or row.settings.backbone) if neural else "",
+        backbone=(row.method.backbone or row.settings.backbone) if neural else served,
         start=(row.method.start or row.settings.start)
         if neural and not row.method.backbone
         else "",
-        reads=[resource.value for resource in Resource if resource in system.reads & present],
+        reads=[resource.value for resource in Resource if resource in system.reads & present]
+        + [UNKNOWN_DATA] * outside,
         baseline=row.method.baseline,
         trials=system.trials,
         key=outputs["test"].key,

@@ -67,7 +67,7 @@ def with_assignments(study: Study, assignments: Mapping[str, Any]) -> Study:
         section = key.partition(".")[0]
         if key in _STUDY_KEYS:
             values[key] = value
-        elif section in (*Settings.model_fields, "training"):
+        elif section in (*Settings.model_fields, "training") and not _is_option(key):
             values["settings"] = merged(values["settings"], _spread(nested(key, value)))
         elif section in methods and section != key:
             values["options"] = merged(values["options"], nested(key, value))
@@ -77,6 +77,12 @@ def with_assignments(study: Study, assignments: Mapping[str, Any]) -> Study:
         else:
             raise _unknown_key(key)
     return checked(Study, values)
+
+
+def _is_option(key: str) -> bool:
+    """A plugin may be older than a group of settings with its name, such as `prompting`."""
+    name, _, option = key.partition(".")
+    return name in all_methods() and option in all_methods()[name].Options.model_fields
 
 
 def _unknown_key(key: str) -> InputError:

@@ -13,6 +13,7 @@ from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.task_data import HeldOut, TaskData
 from damt_bench.datasets.writing import writing_of
+from damt_bench.methods.core.keys.code_version import is_ours
 from damt_bench.results.local_paths import backbone_name, in_settings
 from damt_bench.results.record import Split
 from damt_bench.results.run_files import TaskName, damaged, read_json
@@ -40,13 +41,18 @@ class MetricEntry(BaseModel):
     decimals: int = 2
     bounds: tuple[float | None, float | None] = (None, None)
     is_ratio: bool = False
+    is_plugin: bool = False
 
     @classmethod
     def of(cls, metric: Metric) -> "MetricEntry":
         low, high = (bound if math.isfinite(bound) else None for bound in metric.bounds)
         is_ratio = type(metric).of_totals is Metric.of_totals
         return cls(
-            **described(metric), argument=metric.argument, bounds=(low, high), is_ratio=is_ratio
+            **described(metric),
+            argument=metric.argument,
+            bounds=(low, high),
+            is_ratio=is_ratio,
+            is_plugin=not is_ours(type(metric).__module__),
         )
 
 
@@ -108,6 +114,7 @@ class TaskDetails(BaseModel):
     in_domain_words: list[str]
     fuzzy_matches: list[int] | None
     """None when the task has no in-domain pairs."""
+    glossary: list[tuple[str, str]] = []
 
     @classmethod
     def of(cls, task: TaskData) -> "TaskDetails":
@@ -125,6 +132,7 @@ class TaskDetails(BaseModel):
                 for split, part in held_out(task).items()
             },
             in_domain_words=sorted(words),
+            glossary=list(task.glossary),
             fuzzy_matches=fuzzy_matches(list(test.source), memory.source) if len(memory) else None,
         )
 

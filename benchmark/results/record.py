@@ -17,6 +17,8 @@ DEFAULT_BASELINE = "unadapted"
 UNADAPTED = (DEFAULT_BASELINE, "pb-out")
 """Gains are from the first of these that a run has."""
 FLOOR = "source"
+UNKNOWN_DATA = "unknown"
+"""Among what a row reads, if it was built on a plugin's outside system."""
 
 
 @dataclass(frozen=True)

@@ -108,8 +108,13 @@ class RunFolder:
         with self._lock():
             self._refresh()
             old = next((known for known in self.manifest.tasks if known.name == entry.name), None)
+            before = old.data if old else entry.data
+            # No row can have read a glossary that is only now added.
             changed = [
-                name for name in entry.data if old and old.data.get(name) != entry.data[name]
+                name
+                for name in before | entry.data
+                if before.get(name) != entry.data.get(name)
+                and (name in before or not name.startswith("glossary"))
             ]
             rows = [row for row in self.rows() if row.task == entry.name]
             if changed and not all(row.external for row in rows):
@@ -289,7 +294,9 @@ class RunFolder:
 
     def scoring(self, task: TaskName) -> TaskScoring:
         folder = self._details(task) / "statistics"
-        return TaskScoring(self.task(task), folder, functools.partial(self.lines, task))
+        entry = self.task(task)
+        glossary = self.task_details(task).glossary if "glossary-source" in entry.data else []
+        return TaskScoring(entry, folder, functools.partial(self.lines, task), glossary)
 
     def _details(self, task: TaskName) -> Path:
         return task.folder(self.path / "details")

@@ -21,17 +21,21 @@ from damt_bench.scoring.statistics_store import Statistics, StatisticsStore
 
 class TaskScoring:
     def __init__(
-        self, entry: TaskEntry, folder: Path, lines: Callable[[Split, str], list[str]]
+        self,
+        entry: TaskEntry,
+        folder: Path,
+        lines: Callable[[Split, str], list[str]],
+        glossary: Sequence[tuple[str, str]],
     ) -> None:
         self._entry, self._language = entry, Pair.parse(entry.pair).target
-        self._folder, self._lines = folder, lines
+        self._folder, self._lines, self._glossary = folder, lines, glossary
         self._sets: dict[Split, EvaluationSet] = {}
 
     def test(self, split: Split = "test") -> EvaluationSet:
         if split not in self._sets:
             references = [self._lines(split, it) for it in reference_names(self._entry, split)]
             sources = self._lines(split, "source")
-            self._sets[split] = evaluation_set(references, sources, self._language)
+            self._sets[split] = evaluation_set(references, sources, self._language, self._glossary)
         return self._sets[split]
 
     @functools.cached_property
@@ -74,6 +78,8 @@ class TaskScoring:
     def _metric(self, entry: MetricEntry) -> Metric | None:
         """Itself or, where that is not to be had, a stand-in that reads what it stored."""
         kind, signature = all_metrics().get(entry.name), self._entry.signatures[entry.name]
+        if kind and entry.is_plugin and is_ours(kind.__module__):
+            kind = None  # It only shares its name with the plugin's.
         if kind and kind.light and is_ours(kind.__module__):
             return kind(entry.argument)
         if kind is None and not entry.is_ratio:

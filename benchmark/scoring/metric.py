@@ -44,7 +44,8 @@ class EvaluationSet:
 
     @functools.cached_property
     def digest(self) -> str:
-        return digest_of([self.references, self.sources, self.language])
+        glossary = [self.glossary] if self.glossary else []
+        return digest_of([self.references, self.sources, self.language, *glossary])
 
 
 @dataclass(frozen=True)

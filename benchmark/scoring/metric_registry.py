@@ -8,7 +8,14 @@ from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from damt_bench.datasets.errors import InputError, unknown_name
-from damt_bench.methods.core.plugins import NameClashError, admit, is_admitted, load_entry_points
+from damt_bench.methods.core.keys.code_version import is_ours
+from damt_bench.methods.core.plugins import (
+    NameClashError,
+    admit,
+    is_admitted,
+    load_entry_points,
+    note_displaced,
+)
 from damt_bench.scoring.metric import EvaluationSet, Metric
 
 ENTRY_POINTS = "damt_bench.metrics"
@@ -24,6 +31,8 @@ _TAKEN = """
 
 Registered = TypeVar("Registered", bound=type[Metric])
 _metrics: dict[str, type[Metric]] = {}
+_displaced: dict[str, type[Metric]] = {}
+"""Built-in metrics that gave way to a plugin, and come back if it goes."""
 
 
 def register_metric(kind: Registered) -> Registered:
@@ -35,9 +44,14 @@ def register_metric(kind: Registered) -> Registered:
         raise InputError(f"{place} needs a `name` in lower case that is no column of a table.")
     if (kind.sentence_scores, kind.statistics) == (Metric.sentence_scores, Metric.statistics):
         raise InputError(f"{place} needs a `sentence_scores` or a `statistics`.")
-    known = _metrics.get(name, kind)
-    if (other := f"{known.__module__}.{known.__qualname__}") != place and is_admitted(known):
-        raise NameClashError(f"{place} and {other} are both named {name!r}. Rename one.")
+    if not is_ours(kind.__module__):
+        _load_built_in()
+    known = _registered().get(name, kind)
+    if (other := f"{known.__module__}.{known.__qualname__}") != place:
+        if name in FIRST or not is_ours(known.__module__):
+            raise NameClashError(f"{place} and {other} are both named {name!r}. Rename one.")
+        _displaced[name] = known
+        note_displaced("metric", name, kind)
     admit(kind)
     _metrics[name] = kind
     return kind
@@ -46,8 +60,12 @@ def register_metric(kind: Registered) -> Registered:
 def all_metrics() -> dict[str, type[Metric]]:
     """In the order of a table's columns."""
     _load_installed()
-    names = (name for name in (*FIRST, *sorted(_metrics)) if is_admitted(_metrics[name]))
-    return {name: _metrics[name] for name in names}
+    known = _registered()
+    return {name: known[name] for name in (*FIRST, *sorted(known))}
+
+
+def _registered() -> dict[str, type[Metric]]:
+    return _displaced | {name: kind for name, kind in _metrics.items() if is_admitted(kind)}
 
 
 def metric_named(spelled: str) -> Metric:
@@ -91,7 +109,11 @@ def described(metric: Metric) -> dict[str, Any]:
 
 @functools.cache
 def _load_installed() -> None:
+    _load_built_in()
+    load_entry_points(ENTRY_POINTS, register_metric)
+
+
+def _load_built_in() -> None:
     package = importlib.import_module("damt_bench.scoring.metrics")
     for found in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
         importlib.import_module(found.name)
-    load_entry_points(ENTRY_POINTS, register_metric)
