@@ -25,6 +25,7 @@ def test_every_row_of_a_shipped_study_is_a_different_system(name, preset, tmp_pa
     for method in read_study(shipped_studies()[name]).methods:
         skip_without_extra_for(method)
     task = {"pairs": "de-en", "domains": "market:clinic", "preset": preset, "seeds": "1"}
+    task["metrics"] = []  # A neural metric would fetch its model.
     changes = {"selection_pool": "harbour"}
     if "t5" in name:
         changes["backbone"] = f"hf:{tiny('m2m', tmp_path_factory)}"

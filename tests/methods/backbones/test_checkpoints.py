@@ -83,7 +83,7 @@ def test_a_wrong_name_is_refused(spec, reason, tmp_path_factory):
 
 def test_the_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
-    with pytest.raises(InputError, match=r"pip install 'damt-bench\[hf\]'"):
+    with pytest.raises(InputError, match=r'pip install "\.\[hf\]"'):
         family_of("hf:some/model")
 
 

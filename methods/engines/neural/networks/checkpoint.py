@@ -56,7 +56,7 @@ class Checkpoint:
 
 def require_extra(module: str) -> None:
     if importlib.util.find_spec(module) is None:
-        raise InputError(f"This backbone needs {module}: pip install 'damt-bench[hf]'")
+        raise InputError(f'This backbone needs {module}. In the clone: pip install ".[hf]"')
 
 
 def read_config(name: str) -> dict[str, Any]:
