@@ -35,7 +35,9 @@ class Pipeline:
         texts: dict[Domain, list[Given[Text]]] = {}
         for name in domains:
             if name == "in" and back_translation:
-                corpora[name] = back_translation, task.in_mono_target
+                corpora[name] = workspace.sides(
+                    workspace.pair_up(back_translation, task.in_mono_target)
+                )
                 texts[name] = [task.in_mono_target]
             else:
                 corpora[name] = sides(task.in_parallel if name == "in" else task.out_parallel)

@@ -62,7 +62,7 @@ def test_dev_finetune_never_chooses_on_the_pairs_that_it_trains_on():
     assert whole == fixture_task().in_dev.pairs
 
 
-@pytest.mark.parametrize("method", ["back", "tagged-back", "ibt+back", "rnn+pb-back"])
+@pytest.mark.parametrize("method", ["back", "tagged-back", "ibt+back", "pb-back", "rnn+pb-back"])
 def test_back_translations_are_filtered_by_default(method):
     steps = ancestry([brief_workspace().system(method)])
     assert [step.inputs[-1] for step in steps if step.function is sound_pairs] == [True]
