@@ -28,6 +28,8 @@ def average(
         for name, tensor in merged.backbone.state_dict().items():
             if tensor.is_floating_point():
                 tensor.copy_(first[name].float().lerp(last[name].float(), weight))
+        # Each parent's limits on length were measured on its own domain.
+        merged.decoding = (inside if weight else outside).decoding
         return merged
 
     def outputs_at(weight: float) -> list[str]:

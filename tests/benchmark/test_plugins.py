@@ -6,7 +6,7 @@ import types
 from pathlib import Path
 
 import pytest
-from brief_systems import brief_workspace, value_of
+from brief_systems import LAST, brief_workspace, value_of
 from plugin_files import fresh_registry, guide_block
 
 import damt_bench
@@ -148,9 +148,9 @@ def test_a_plugin_can_subclass_ibt_with_its_own_batches_and_loss():
     source = guide_block("class FocalCopy")
     load_plugins([written(source)])
     check_method("ibt+copy")
-    focal = value_of(brief_workspace().system("ibt+copy")).backbone.state_dict()
+    focal = value_of(brief_workspace(**LAST).system("ibt+copy")).backbone.state_dict()
     load_plugins([written(edited(source, "(1 - (-losses).exp())", "-1"))])
-    other = value_of(brief_workspace().system("ibt+copy")).backbone.state_dict()
+    other = value_of(brief_workspace(**LAST).system("ibt+copy")).backbone.state_dict()
     assert any(not focal[name].equal(other[name]) for name in focal)
 
 

@@ -71,8 +71,7 @@ def test_the_same_command_again_builds_nothing_and_prints_the_table(run, cli, mo
     outcome = cli("run", "--methods", "ibt,back", "--pairs", "de-en", "--out", run, *SMOKE)
     assert outcome.code == 0
     assert f"{results_of(run).loc['ibt', 'bleu']:.2f}" in outcome.out
-    assert "Start: base" in outcome.out
-    assert "tok:13a" in outcome.out
+    assert "tok:13a" in (run / "report.md").read_text()
     assert (run / "results.csv").read_bytes() == before
 
 
@@ -183,7 +182,7 @@ def test_a_mistake_is_named_before_any_work(cli, tmp_path, arguments, said):
 def test_a_dry_run_lists_shared_steps_and_writes_nothing(cli, tmp_path):
     arguments = ("--methods", "back,ibt+back", "--seeds", "77", "--out", tmp_path / "run")
     outcome = cli("run", *arguments, "--dry-run", *SMOKE)
-    (line,) = [line for line in outcome.out.splitlines() if "back-translate" in line]
+    (line,) = [line for line in outcome.out.splitlines() if "back-translate  " in line]
     assert "to run" in line
     assert "back, ibt+back" in line
     assert not (tmp_path / "run").exists()

@@ -41,7 +41,7 @@ def test_word_vectors_are_repeatable_and_need_words(tmp_path):
 
 def test_the_extra_is_named_in_planning(monkeypatch):
     monkeypatch.setitem(sys.modules, "gensim", None)
-    with pytest.raises(InputError, match=r"damt-bench\[dali\]"):
+    with pytest.raises(InputError, match=r"pip install .\.\[dali\]"):
         workspace_on("transformer").system("dali")
 
 

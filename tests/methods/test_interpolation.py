@@ -59,7 +59,7 @@ def test_a_model_mixed_with_itself_searches_as_it_does_alone(workspace, lines, m
 
 
 def test_linear_weights_minimise_dev_perplexity(workspace):
-    step = workspace.system("interp-linear", in_model="back")
+    step = workspace.system("interp-linear")
     system, dev = value_of(step), fixture_task().in_dev.pairs
     outside, inside = (
         np.concatenate(
@@ -131,7 +131,7 @@ def test_without_pairs_the_in_domain_model_is_back_translated_and_says_so(worksp
         step = lacking.system(method)
         assert step.key == workspace.system(method, in_model="back").key
         assert Resource.IN_PARALLEL not in step.reads
-    assert "back-translation" in record_of(lacking.system("interp-fillup")).warnings[0]
+    assert "back-translation" in record_of(lacking.system("interp-fillup")).warnings[-1]
     assert not record_of(workspace.system("interp-fillup")).warnings
     with pytest.raises(InputError, match="finetune needs in-parallel"):
         lacking.system("interp-linear", in_model="finetune")

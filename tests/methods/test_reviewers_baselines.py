@@ -1,7 +1,7 @@
 import pytest
 import sacrebleu
 import torch
-from brief_systems import brief_workspace, record_of, value_of
+from brief_systems import LAST, brief_workspace, record_of, value_of
 
 from damt_bench.datasets.task_data import Resource
 from damt_bench.testing import fixture_task
@@ -38,7 +38,7 @@ def test_tagged_back_tags_only_the_synthetic_pairs_that_it_shares_with_back():
 
 
 def test_lora_changes_matrices_by_its_rank_and_nothing_else():
-    workspace = brief_workspace()
+    workspace = brief_workspace(**LAST)
     before = value_of(workspace.base()).state_dict()
     after = value_of(workspace.system("lora", rank=3)).backbone.state_dict()
     for name, tensor in before.items():

@@ -7,6 +7,9 @@ from damt_bench.methods.core.workspace import Workspace
 from damt_bench.planning.presets import resolve_settings
 from damt_bench.testing import fixture_task
 
+LAST = {"criterion": {"data": "last"}}
+"""For tests of what training changes: by dev, so few updates may lose to the starting weights."""
+
 
 def brief_workspace(data=None, *, updates=6, options=None, **settings):
     """With the default `updates`, it shares its steps with the contract test."""

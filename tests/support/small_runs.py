@@ -23,7 +23,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from damt_bench.methods import Ibt, Method, StepError, System, register, step_context
-from damt_bench.methods.engines.neural.training import trainer
+from damt_bench.methods.engines.neural.training import training_state
 from damt_bench.methods.engines.neural.training.modifier import Modifier
 
 
@@ -67,7 +67,7 @@ class Pause(Modifier):
         update, marker = json.loads(os.environ["TOY_PAUSE"])
         context, clock = step_context(), [0]
         report = context.progress
-        trainer.time = types.SimpleNamespace(monotonic=lambda: clock[0])
+        training_state.time = types.SimpleNamespace(monotonic=lambda: clock[0])
 
         def progress(done, total):
             clock[0] += 10

@@ -40,7 +40,7 @@ class Link(NamedTuple):
     """Lower ranks are fetched first."""
 
 
-class Answer(NamedTuple):
+class Outcome(NamedTuple):
     outcome: str
     settled: bool = True
     """If not, the next crawl tries again."""
@@ -69,7 +69,7 @@ class PageArchive:
         ).fetchone()
         return Link(*found) if found else None
 
-    def record(self, url: str, answer: Answer) -> None:
+    def record(self, url: str, answer: Outcome) -> None:
         """A page and its links are kept together or not at all, so a kill loses neither."""
         packed = (
             None if answer.html is None else zlib.compress(answer.html.encode(errors="replace"))

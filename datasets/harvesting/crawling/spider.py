@@ -27,8 +27,8 @@ from damt_bench.datasets.harvesting import marks
 from damt_bench.datasets.harvesting.crawling.archive import (
     FETCHED,
     REDIRECTED,
-    Answer,
     Link,
+    Outcome,
     PageArchive,
 )
 from damt_bench.datasets.harvesting.crawling.pages import alternates
@@ -175,16 +175,16 @@ class _Visit:
     def _say(self, news: str) -> None:
         print(f"{self.site}: {news}", file=sys.stderr)
 
-    async def _answer(self, link: Link) -> Answer:
+    async def _answer(self, link: Link) -> Outcome:
         if self.barren[shape_of(link.url)] >= _BARREN_PAGES_IN_A_ROW:
-            return Answer("left in an endless series", settled=False)
+            return Outcome("left in an endless series", settled=False)
         if link.rank == _OTHER_LANGUAGE and len(self.marked_sides) == 3:
-            return Answer("left as in other languages", settled=False)
+            return Outcome("left as in other languages", settled=False)
         robots = await self._robots(urljoin(link.url, "/robots.txt"))
         if isinstance(robots, _UnreachableError):
-            return Answer(f"left as robots.txt cannot be read ({robots})", settled=False)
+            return Outcome(f"left as robots.txt cannot be read ({robots})", settled=False)
         if not robots.can_fetch(link.url, AGENT):
-            return Answer("forbidden by robots.txt", settled=False)
+            return Outcome("forbidden by robots.txt", settled=False)
         try:
             response = await self._download(link.url)
             if response.status < 500 and response.status not in (408, 429):
@@ -192,11 +192,11 @@ class _Visit:
             failure = f"HTTP {response.status}"
             await self._back_off(response)
         except (DownloadCancelledError, IgnoreRequest):
-            return Answer("over --max-page-size", settled=False)
+            return Outcome("over --max-page-size", settled=False)
         except Exception as error:  # One broken page costs only itself.
             failure = type(error).__name__
         self.failures += 1
-        return Answer(f"failed ({failure})", settled=False)
+        return Outcome(f"failed ({failure})", settled=False)
 
     async def _download(self, url: str) -> Response:
         await asyncio.sleep(self.pause)
@@ -237,20 +237,20 @@ class _Visit:
                 raise _UnreachableError(f"it is on {site_of(url, self.scope.pair)}: name that too")
         return ""
 
-    def _read(self, link: Link, response: Response) -> Answer:
+    def _read(self, link: Link, response: Response) -> Outcome:
         if location := _location(response):
             if not (site := self.scope.site(location)):
-                return Answer(f"redirects to {site_of(location, self.scope.pair)}", settled=False)
+                return Outcome(f"redirects to {site_of(location, self.scope.pair)}", settled=False)
             onward = Link(location, site, link.depth + (link.url not in self._starts()), link.rank)
-            return Answer(REDIRECTED, location=location, links=(onward,))
+            return Outcome(REDIRECTED, location=location, links=(onward,))
         if response.status != 200:
-            return Answer(f"HTTP {response.status}")
+            return Outcome(f"HTTP {response.status}")
         if not isinstance(response, HtmlResponse):
-            return Answer("not HTML")
+            return Outcome("not HTML")
         root = parse_page(response.text)
         digest = short_hash(fold(" ".join(["page", *html_paragraphs(root)])))
         links = tuple(self._links(link, response, root))
-        return Answer(FETCHED, html=response.text, digest=digest, links=links)
+        return Outcome(FETCHED, html=response.text, digest=digest, links=links)
 
     def _starts(self) -> list[str]:
         return self.scope.starts[self.site]

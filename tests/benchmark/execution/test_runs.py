@@ -14,7 +14,7 @@ from sudden_death import dies_doing
 
 from damt_bench.execution.step_list import StepList
 from damt_bench.execution.step_store import StepStore
-from damt_bench.methods.engines.neural.training import trainer
+from damt_bench.methods.engines.neural.training import training_state
 
 TIMES = ["seconds", "cpu_seconds", "sentences_per_second"]
 
@@ -54,7 +54,7 @@ def test_ibt_killed_and_stopped_ends_as_if_unbroken(
     assert not program.family()
 
     with monkeypatch.context() as patch:
-        patch.setattr(trainer, "time", trainer.time)  # The plugin replaces it.
+        patch.setattr(training_state, "time", training_state.time)  # The plugin replaces it.
         patch.setenv("TOY_PAUSE", json.dumps([19, None]))  # Ctrl-C, with no worker.
         assert run("paused-ibt", longer).code == 130
 
@@ -96,6 +96,7 @@ def outputs_of(*methods):
 
 
 BACK = {"back: train", *outputs_of("back")}
+SYNTHETIC = {"back-translate", "back-translate: filter pairs", *BACK}
 EVERY_METHOD = ("source", "unadapted", "toy", "back")
 SCORING = {f"{method}: score test" for method in EVERY_METHOD}
 
@@ -103,13 +104,14 @@ SCORING = {f"{method}: score test" for method in EVERY_METHOD}
 @pytest.mark.parametrize(
     ("change", "rerun"),
     [
-        ("in/mono.en", {"back-translate", *BACK}),
+        ("in/mono.en", SYNTHETIC),
         ("in/mono.de", set()),
         ("in/test.en", SCORING),
         ("in/test.de", SCORING | {f"{method}: translate test" for method in EVERY_METHOD}),
-        ("--set=back.sampling=0.5", {"back-translate", *BACK}),
+        ("--set=back.sampling=0.5", SYNTHETIC),
         ("--set=adaptation.learning_rate=0.001", BACK),
-        ("--set=decoding.beam=2", outputs_of("unadapted", "back")),
+        # Checkpoints are compared under the run's search.
+        ("--set=decoding.beam=2", {"train the base model", *SYNTHETIC, *outputs_of("unadapted")}),
     ],
 )
 def test_a_change_reruns_exactly_what_depends_on_it(run, unbroken, filled, tmp_path, change, rerun):

@@ -15,7 +15,7 @@ from extras import import_extra
 from translations import html_page, sentence_pairs, side
 from websites import Reply, redirect, website
 
-from damt_bench.datasets.harvesting.crawling.archive import FETCHED, Answer, Link, open_archive
+from damt_bench.datasets.harvesting.crawling.archive import FETCHED, Link, Outcome, open_archive
 from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.suites.opening import open_suite
 
@@ -73,7 +73,7 @@ class Crawl:
             for site, pages in sites.items():
                 archive.restart(Link(f"http://{site}{path}", site, 0) for path in pages)
                 for path, page in pages.items():
-                    archive.record(f"http://{site}{path}", Answer(FETCHED, html=page))
+                    archive.record(f"http://{site}{path}", Outcome(FETCHED, html=page))
         urls = [f"http://{site}/" for site in sites]
         return self.cli("data", "crawl", *urls, *self.options, "--offline", *arguments)
 

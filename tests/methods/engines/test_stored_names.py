@@ -28,6 +28,7 @@ def test_every_class_that_can_be_saved_has_a_name_that_leads_back_to_it():
         for kind in vars(importlib.import_module(module.name)).values()
         if inspect.isclass(kind) and kind.__module__ == module.name
         if hasattr(kind, "save") and hasattr(kind, "load") and not inspect.isabstract(kind)
+        if kind.save.__name__ != "_refuse"
     }
     assert {stored_class(stored_name(kind)) for kind in kinds} == kinds
     assert set(map(stored_name, kinds)) == set(_tables()["classes"])

@@ -75,5 +75,5 @@ def test_what_kenlm_cannot_do_is_explained(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="orders 2 to 6"):
         KenlmModel.of(estimate(["a"], 1))
     monkeypatch.setitem(sys.modules, "kenlm", None)
-    with pytest.raises(InputError, match=r"damt-bench\[kenlm\]"):
+    with pytest.raises(InputError, match=r"pip install .\.\[kenlm\]"):
         open_model(BINARY)

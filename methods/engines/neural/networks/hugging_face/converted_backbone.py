@@ -10,7 +10,7 @@ from damt_bench.methods.engines.context import StepError
 from damt_bench.methods.engines.neural.batches import Route
 from damt_bench.methods.engines.neural.decoding.generation import Search
 from damt_bench.methods.engines.neural.networks.checkpoint import read_object
-from damt_bench.methods.engines.neural.networks.hugging_face.ctranslate import Translator
+from damt_bench.methods.engines.neural.networks.hugging_face.ctranslate import ConvertedModel
 from damt_bench.methods.engines.neural.networks.hugging_face.directed_backbone import (
     DirectedBackbone,
     read_directions,
@@ -22,7 +22,7 @@ from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
 class ConvertedBackbone(DirectedBackbone):
     def __init__(self, folder: Path) -> None:
         super().__init__([folder], read_directions(folder))
-        self._translator = Translator(folder)
+        self._translator = ConvertedModel(folder)
         self.max_tokens = read_object(folder / "config.json")["max_tokens"]
         self.eval()
 

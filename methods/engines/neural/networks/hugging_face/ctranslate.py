@@ -30,12 +30,12 @@ _LOADERS = {
     "t5": "T5Loader",
     "mt5": "MT5Loader",
 }
-_converted: "weakref.WeakKeyDictionary[Any, tuple[object, dict[int, Translator]]]" = (
+_converted: "weakref.WeakKeyDictionary[Any, tuple[object, dict[int, ConvertedModel]]]" = (
     weakref.WeakKeyDictionary()
 )
 
 
-class Translator:
+class ConvertedModel:
     """A converted model on the CPU, in float32. Each of the step's threads may run a batch."""
 
     def __init__(self, folder: Path) -> None:
@@ -114,7 +114,7 @@ def can_follow(decoding: DecodingSettings) -> bool:
     return not decoding.temperature and (decoding.beam == 1 or decoding.stop == "count")
 
 
-def translator_of(model: Any, tokenizer: Any, way: Direction) -> Translator:
+def translator_of(model: Any, tokenizer: Any, way: Direction) -> ConvertedModel:
     """Converted once, and again whenever a weight has changed."""
     state = [(weight.data_ptr(), weight._version) for weight in model.parameters()]
     # Not every optimiser's kernel counts its changes, and a stale copy would only hold memory.
@@ -124,7 +124,7 @@ def translator_of(model: Any, tokenizer: Any, way: Direction) -> Translator:
     if way.start[0] not in translators:
         with tempfile.TemporaryDirectory(dir=step_context().folder) as folder:
             convert(model, tokenizer, way, Path(folder))
-            translators[way.start[0]] = Translator(Path(folder))
+            translators[way.start[0]] = ConvertedModel(Path(folder))
     return translators[way.start[0]]
 
 
