@@ -62,6 +62,11 @@ def interruptible() -> Iterator[None]:
         yield
     except Stopped:
         raise KeyboardInterrupt from None
+    except RuntimeError as error:
+        # A second signal can land while `threading` takes a lock back, which it then lacks.
+        if isinstance(error.__context__, KeyboardInterrupt):
+            raise KeyboardInterrupt from None
+        raise
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)

@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import signal
+import threading
 
 import psutil
 import pytest
@@ -13,6 +14,7 @@ from sudden_death import dies_doing
 from toy_steps import Notes
 
 from damt_bench.execution.step_store import StepStore
+from damt_bench.execution.stopping import interruptible
 
 
 def held_run(start, notes, root, **settings):
@@ -83,3 +85,15 @@ def test_a_killed_worker_fails_its_step_and_no_other(start, notes, tmp_path):
     assert "If memory ran out, try --jobs 1" in json.loads(program.out)
     assert {"left", "right"} <= set(notes.names("begun"))
     wait_until(lambda: not program.family())
+
+
+def test_a_signal_that_costs_threading_its_lock_is_still_an_interruption():
+    def interrupted_without_the_lock():
+        with (lock := threading.Lock()):
+            lock.release()
+            signal.raise_signal(signal.SIGTERM)
+
+    with pytest.raises(KeyboardInterrupt), interruptible():
+        interrupted_without_the_lock()
+    with pytest.raises(RuntimeError), interruptible():
+        threading.Lock().release()
