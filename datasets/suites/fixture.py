@@ -36,13 +36,13 @@ class Word(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Noun:
+class Noun:
     word: Word
     verbs: Sequence[Word]
     adjectives: Sequence[Word]
 
 
-class _Grammar:
+class Grammar:
     def __init__(self) -> None:
         # Of Python's generator, only `random()` is promised never to change.
         self.draw = random.Random(_SEED).random
@@ -69,7 +69,7 @@ class _Grammar:
         }
         self.own_words = own_words
         self.nouns = {
-            domain: [_Noun(word, *next(company)) for word in words]
+            domain: [Noun(word, *next(company)) for word in words]
             for domain, words in own_words.items()
         }
 
@@ -88,10 +88,10 @@ class _Grammar:
                 self.words.append(word)
                 return word
 
-    def noun(self, domain: str, own_share: float) -> _Noun:
+    def noun(self, domain: str, own_share: float) -> Noun:
         return self.pick(self.nouns[domain if self.draw() < own_share else "shared"])
 
-    def phrase(self, noun: _Noun) -> Word:
+    def phrase(self, noun: Noun) -> Word:
         first = self.pick(self.numbers if self.draw() < 0.25 else self.articles)
         if self.draw() < 0.3:
             return Word(f"{first.de} {noun.word.de}", f"{first.en} {noun.word.en}")
@@ -115,7 +115,7 @@ class _Grammar:
 
 def lexicon(pair: Pair = PAIR, domain: str | None = None) -> dict[str, str]:
     """The true translation of every word, or of the words that only one domain has."""
-    grammar = _Grammar()
+    grammar = Grammar()
     words = grammar.own_words[domain] if domain else grammar.words + grammar.names + grammar.numbers
     return {getattr(word, pair.source): getattr(word, pair.target) for word in words}
 
@@ -123,7 +123,7 @@ def lexicon(pair: Pair = PAIR, domain: str | None = None) -> dict[str, str]:
 @functools.cache
 def _corpora() -> dict[str, dict[str, list[Row]]]:
     """Every split of every domain. No sentence occurs twice, even with other numbers."""
-    grammar = _Grammar()
+    grammar = Grammar()
     seen: set[bytes] = set()
 
     def is_new(row: Row) -> bool:

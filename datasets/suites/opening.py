@@ -5,6 +5,7 @@ from pathlib import Path
 
 from damt_bench.datasets.errors import unknown_name
 from damt_bench.datasets.suites.catalogue import CatalogueSuite
+from damt_bench.datasets.suites.contrast import ContrastSuite
 from damt_bench.datasets.suites.fixture import FixtureSuite
 from damt_bench.datasets.suites.folder_suite import FolderSuite
 from damt_bench.datasets.suites.samples import SamplesSuite
@@ -14,6 +15,7 @@ from damt_bench.datasets.suites.suite import Suite
 BUILT_IN: dict[str, Callable[[str, Path], Suite]] = {
     "starter": StarterSuite,
     "fixture": FixtureSuite,
+    "contrast": ContrastSuite,
     "jin2020": CatalogueSuite,
     "opus-el": CatalogueSuite,
     "opus-samples": SamplesSuite,

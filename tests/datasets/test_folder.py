@@ -78,7 +78,7 @@ def test_pairs_are_halved_on_request_even_beside_monolingual_files(suite, folder
 
 def test_only_the_suites_with_a_protocol_halve_by_default(tmp_path):
     halving = {name for name in BUILT_IN if open_suite(name, tmp_path).in_pairs == "half"}
-    assert halving == {"starter", "fixture", "jin2020"}
+    assert halving == {"starter", "fixture", "contrast", "jin2020"}
 
 
 def test_a_pair_and_its_reverse_share_their_splits(suite):
