@@ -19,6 +19,7 @@ _MOST_NAMED = 3
 # They would only repeat BLEU and chrF2.
 _UNWEIGHED = ("bleu", "chrf1", "ter")
 _Z = 1.96
+_TRAINS_ON_DEV = "dev-finetune"
 
 
 class _Verdict(NamedTuple):
@@ -115,7 +116,8 @@ def _doubt(task: TaskResults, leader: ScoredSystem, rival: ScoredSystem) -> str 
         return f"{label} leads by {lead.gain:.1f} BLEU, within the noise of training"
     if any(assumed) and lead.gain < _Z * error:
         return f"{label} leads by {lead.gain:.1f} BLEU, which another seed could reverse"
-    if {leader.name, rival.name} <= task.statistics("dev").keys():
+    both_on_dev = {leader.name, rival.name} <= task.statistics("dev").keys()
+    if both_on_dev and rival.first.method != _TRAINS_ON_DEV:
         on_dev = task.tests("bleu", "dev").difference(rival.name, leader.name)
         if on_dev.gain > 0 and on_dev.p < ALPHA:
             return f"{label} leads on test, but {rival.first.label} on dev"

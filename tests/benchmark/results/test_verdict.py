@@ -65,6 +65,11 @@ def test_a_system_that_leads_only_on_dev_is_never_named_alone(verdicts, task):
     assert verdict.text.startswith("Use back or ibt: back leads on test, but ibt on dev")
 
 
+def test_the_dev_score_of_a_system_trained_on_dev_casts_no_doubt(verdicts, task):
+    (verdict,) = verdicts(system(task, "back", 0.5, 0.05), system(task, "dev-finetune", 0.05, 0.5))
+    assert verdict.text.startswith("Use back.")
+
+
 def test_it_says_when_the_metrics_disagree(verdicts, task):
     misspelt = [re.sub(r"(\S+) (\S+)", r"\1\2", line) for line in task.in_test.pairs.target]
     rival = system(task, "ibt", 0.45, misspelt)
