@@ -181,7 +181,7 @@ def _finished_record(
         training=total_cost(built.costs.values()),
         translating=tested.costs[planned.outputs["test"].key],
         stored_bytes=built.size,
-        notes=tested.notes | caveat,
+        notes={**planned.record.notes, **tested.notes, **caveat},
         chosen=winner.point if winner else {},
         environments=tested.environments,
         outputs=outputs,

@@ -9,7 +9,7 @@ from damt_bench.analysis.size_curves import best_size, enough
 from damt_bench.analysis.summary import Records
 from damt_bench.analysis.task_results import ScoredSystem, TaskResults
 from damt_bench.reports.numbers import duration
-from damt_bench.results.record import FLOOR, UNADAPTED
+from damt_bench.results.record import FLOOR, SEEN_DEV, UNADAPTED
 from damt_bench.scoring.seeds import ALPHA
 
 LEAST_SENTENCES = 50
@@ -19,7 +19,6 @@ _MOST_NAMED = 3
 # They would only repeat BLEU and chrF2.
 _UNWEIGHED = ("bleu", "chrf1", "ter")
 _Z = 1.96
-_TRAINS_ON_DEV = "dev-finetune"
 
 
 class _Verdict(NamedTuple):
@@ -30,7 +29,7 @@ class _Verdict(NamedTuple):
 
 def verdicts(task: TaskResults) -> Records:
     """One for each tier that has an adapted system. Whoever has pairs may also use the others."""
-    best = [_best_size(task, sizes) for sizes in task.by_label.values()]
+    best = [best_size(task, _candidates(sizes)) for sizes in task.by_label.values()]
     found = {}
     for reach, tier in enumerate(TIERS, 1):
         allowed = [it for it in best if it.tier in TIERS[:reach] and it.first.method != FLOOR]
@@ -59,10 +58,9 @@ def assumed_training_noise(task: TaskResults, system: ScoredSystem) -> float:
     return max(3.5, 0.15 * task.score(system, "bleu"))
 
 
-def _best_size(task: TaskResults, sizes: Sequence[ScoredSystem]) -> ScoredSystem:
+def _candidates(sizes: Sequence[ScoredSystem]) -> Sequence[ScoredSystem]:
     """Size 0 is the unadapted system, which has a row of its own."""
-    sound = [it for it in sizes if it.status == "ok" and it.first.size != 0]
-    return best_size(task, sound) if sound else sizes[-1]
+    return [it for it in sizes if it.status == "ok" and it.first.size != 0] or sizes[-1:]
 
 
 def _decide(task: TaskResults, systems: list[ScoredSystem]) -> _Verdict:
@@ -117,7 +115,7 @@ def _doubt(task: TaskResults, leader: ScoredSystem, rival: ScoredSystem) -> str 
     if any(assumed) and lead.gain < _Z * error:
         return f"{label} leads by {lead.gain:.1f} BLEU, which another seed could reverse"
     both_on_dev = {leader.name, rival.name} <= task.statistics("dev").keys()
-    if both_on_dev and rival.first.method != _TRAINS_ON_DEV:
+    if both_on_dev and SEEN_DEV not in task.folder.notes(rival.first):
         on_dev = task.tests("bleu", "dev").difference(rival.name, leader.name)
         if on_dev.gain > 0 and on_dev.p < ALPHA:
             return f"{label} leads on test, but {rival.first.label} on dev"
@@ -170,8 +168,7 @@ def _seconds(task: TaskResults, system: ScoredSystem) -> float:
 
 
 def _recommended(task: TaskResults, system: ScoredSystem) -> ScoredSystem:
-    sizes = task.by_label[system.first.label]
-    return enough(task, [it for it in sizes if it.status == "ok" and it.first.size != 0] or sizes)
+    return enough(task, _candidates(task.by_label[system.first.label]))
 
 
 def _name(task: TaskResults, system: ScoredSystem) -> str:

@@ -28,7 +28,7 @@ from damt_bench.planning.presets import resolve_settings, with_preset_options
 from damt_bench.planning.study import Study, Tree, Varied
 from damt_bench.planning.variants import PlannedRow, Trial, rows_of
 from damt_bench.results.manifest import held_out
-from damt_bench.results.record import UNKNOWN_DATA, Split, SystemRecord, on_split
+from damt_bench.results.record import SEEN_DEV, UNKNOWN_DATA, Split, SystemRecord, on_split
 from damt_bench.scoring.metric import Metric
 from damt_bench.scoring.metric_registry import checked_metrics, metric_named, metrics_for
 from damt_bench.scoring.scoring_step import evaluation_set, score_outputs
@@ -248,6 +248,7 @@ def _plan_system(study: Study, row: PlannedRow, data: TaskData, seed: int) -> Pl
         + [UNKNOWN_DATA] * outside,
         baseline=row.method.baseline,
         trials=system.trials,
+        notes={SEEN_DEV: "on pairs that it trained on"} if row.method.trains_on_dev else {},
         key=outputs["test"].key,
         code={k: v for step in ancestry([outputs["test"]]) for k, v in step.code.items()},
     )

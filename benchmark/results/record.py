@@ -19,6 +19,8 @@ UNADAPTED = (DEFAULT_BASELINE, "pb-out")
 FLOOR = "source"
 UNKNOWN_DATA = "unknown"
 """Among what a row reads, if it was built on a plugin's outside system."""
+SEEN_DEV = "dev score"
+"""The note of a row that has trained on the dev pairs."""
 
 
 @dataclass(frozen=True)

@@ -49,8 +49,6 @@ from damt_bench.scoring.metric_registry import metrics_for
 
 # They suit a step to a machine's memory, and change no result but by rounding and random draws.
 _FOR_MEMORY = re.compile(r"settings\.(\w+\.micro_batch_tokens|decoding\.batch_tokens) ")
-# They suit a step to a machine's memory, and change no result but by rounding and random draws.
-_FOR_MEMORY = re.compile(r"settings\.(\w+\.micro_batch_tokens|decoding\.batch_tokens) ")
 _CURE = "Choose another folder with --out, or replace it with --overwrite."
 
 

@@ -29,7 +29,7 @@ from damt_bench.methods.engines.neural.networks.hugging_face.hf_files import (
 )
 
 if TYPE_CHECKING:
-    from damt_bench.methods.core.workspace import Workspace
+    from damt_bench.methods.core.shared_models import SharedModels
 
 _SPELLING = re.compile(r"([A-Za-z]{2,3}(?:[-_]\w+)*)=([^/\\]+)")
 _EPOCHS = 2
@@ -70,8 +70,8 @@ class HuggingFaceFamily(Family):
                     f"T5, or one causal language model alone. {cure}"
                 )
 
-    def initial(self, workspace: "Workspace") -> Step[Backbone]:
-        pair = workspace.pair
+    def initial(self, models: "SharedModels") -> Step[Backbone]:
+        pair = models.pair
         try:
             directions = [self._translation(pair)]
         except UnsupportedError as reason:
@@ -82,9 +82,9 @@ class HuggingFaceFamily(Family):
         used = list(dict.fromkeys(way.model for way in directions))
         checkpoints = [self._checkpoints[number] for number in used]
         directions = [replace(way, model=used.index(way.model)) for way in directions]
-        inputs = (checkpoints, directions, workspace.settings.model.dropout)
+        inputs = (checkpoints, directions, models.settings.model.dropout)
         label = "open the pretrained model"
-        return workspace.step(open_checkpoints, *inputs, label=label, seeded=False)
+        return models.step(open_checkpoints, *inputs, label=label, seeded=False)
 
     def refusal(self, need: str, pair: Pair) -> str | None:
         try:

@@ -12,7 +12,7 @@ from damt_bench.methods.engines.neural.networks.recurrent.rnn_backbone import Re
 from damt_bench.methods.engines.neural.subword_vocabulary import SubwordVocabulary
 
 if TYPE_CHECKING:
-    from damt_bench.methods.core.workspace import Workspace
+    from damt_bench.methods.core.shared_models import SharedModels
 
 
 class RnnFamily(UntrainedFamily):
@@ -21,9 +21,9 @@ class RnnFamily(UntrainedFamily):
             raise InputError("The rnn backbone takes no name. Set its size with model.width.")
         super().__init__(argument)
 
-    def drawn(self, workspace: "Workspace", vocabulary: Step[SubwordVocabulary]) -> Step[Backbone]:
-        shape, languages = workspace.settings.model, sorted(workspace.pair.languages)
-        return workspace.step(initialise, RecurrentBackbone, vocabulary, shape, languages)
+    def drawn(self, models: "SharedModels", vocabulary: Step[SubwordVocabulary]) -> Step[Backbone]:
+        shape, languages = models.settings.model, sorted(models.pair.languages)
+        return models.step(initialise, RecurrentBackbone, vocabulary, shape, languages)
 
     def defaults(self, preset: str) -> dict[str, Any]:
         return {"pretraining": {"objective": "denoise"}} if preset == "paper" else {}

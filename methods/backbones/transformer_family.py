@@ -14,7 +14,7 @@ from damt_bench.methods.engines.neural.networks.transformer.transformer_backbone
 from damt_bench.methods.engines.neural.subword_vocabulary import SubwordVocabulary
 
 if TYPE_CHECKING:
-    from damt_bench.methods.core.workspace import Workspace
+    from damt_bench.methods.core.shared_models import SharedModels
 
 
 class TransformerFamily(UntrainedFamily):
@@ -23,9 +23,9 @@ class TransformerFamily(UntrainedFamily):
             raise InputError("The transformer backbone takes no name. Set its size with model.*.")
         super().__init__(argument)
 
-    def drawn(self, workspace: "Workspace", vocabulary: Step[SubwordVocabulary]) -> Step[Backbone]:
-        shape, languages = workspace.settings.model, sorted(workspace.pair.languages)
-        return workspace.step(initialise, TransformerBackbone, vocabulary, shape, languages)
+    def drawn(self, models: "SharedModels", vocabulary: Step[SubwordVocabulary]) -> Step[Backbone]:
+        shape, languages = models.settings.model, sorted(models.pair.languages)
+        return models.step(initialise, TransformerBackbone, vocabulary, shape, languages)
 
     def refusal(self, need: str, pair: Pair) -> str | None:
         """It is the model that every method is written for."""

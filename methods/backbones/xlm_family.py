@@ -17,7 +17,7 @@ from damt_bench.methods.engines.neural.networks.xlm.xlm_backbone import (
 from damt_bench.methods.engines.neural.networks.xlm.xlm_vocabulary import XlmVocabulary
 
 if TYPE_CHECKING:
-    from damt_bench.methods.core.workspace import Workspace
+    from damt_bench.methods.core.shared_models import SharedModels
 
 
 class XlmFamily(Family):
@@ -30,11 +30,11 @@ class XlmFamily(Family):
         super().__init__(argument)
         self._config = XlmConfig.of(read_config(argument), argument)
 
-    def initial(self, workspace: "Workspace") -> Step[Backbone]:
-        checkpoint, languages = Checkpoint.named(self.argument), sorted(workspace.pair.languages)
+    def initial(self, models: "SharedModels") -> Step[Backbone]:
+        checkpoint, languages = Checkpoint.named(self.argument), sorted(models.pair.languages)
         rows = language_rows(checkpoint, self._config, languages)
         XlmVocabulary.load(checkpoint.folder)  # A missing or damaged one is refused now.
-        settings = workspace.settings
+        settings = models.settings
         # Without pre-training, as in the paper's ablations, its vocabulary and shape remain.
         inputs = (
             checkpoint,
@@ -43,7 +43,7 @@ class XlmFamily(Family):
             rows,
             settings.pretraining.objective != "none",
         )
-        return workspace.step(start_from_xlm, *inputs, label="start from XLM")
+        return models.step(start_from_xlm, *inputs, label="start from XLM")
 
     def refusal(self, need: str, pair: Pair) -> str | None:
         if need == "tags" and not XlmVocabulary.load(Checkpoint.named(self.argument).folder).tags:

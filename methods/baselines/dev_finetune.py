@@ -32,6 +32,7 @@ class DevFinetune(Method):
     reads = {Resource.IN_DEV}
     departures = "It has trained on most of dev, so only its test scores compare with others'."
     start = "base"
+    trains_on_dev = True
     Options = DevFinetuneOptions
     options: DevFinetuneOptions
 

@@ -10,7 +10,7 @@ from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.subword_vocabulary import SubwordVocabulary
 
 if TYPE_CHECKING:
-    from damt_bench.methods.core.workspace import Workspace
+    from damt_bench.methods.core.shared_models import SharedModels
 
 _LACKS = {
     "language-model": "it has no masked or causal language model. Set pretraining.objective to "
@@ -32,7 +32,7 @@ class Family(ABC):
         self.argument = argument
 
     @abstractmethod
-    def initial(self, workspace: "Workspace") -> Step[Backbone]: ...
+    def initial(self, models: "SharedModels") -> Step[Backbone]: ...
 
     def refusal(self, need: str, pair: Pair) -> str | None:
         """Why it cannot meet an objective's or modifier's need, if it cannot."""
@@ -54,11 +54,11 @@ class UntrainedFamily(Family):
 
     @abstractmethod
     def drawn(
-        self, workspace: "Workspace", vocabulary: Step[SubwordVocabulary]
+        self, models: "SharedModels", vocabulary: Step[SubwordVocabulary]
     ) -> Step[Backbone]: ...
 
-    def initial(self, workspace: "Workspace") -> Step[Backbone]:
-        return self.drawn(workspace, workspace.vocabulary())
+    def initial(self, models: "SharedModels") -> Step[Backbone]:
+        return self.drawn(models, models.vocabulary())
 
 
 def lack(need: str) -> str:

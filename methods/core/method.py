@@ -36,6 +36,8 @@ class Method(ABC):
     """Whether it wraps an outside system, of unknown training data, whose output costs money."""
     combines: ClassVar[bool] = False
     """Set if its system is more than one neural model, so that nothing is searched over it."""
+    trains_on_dev: ClassVar[bool] = False
+    """Set if it learns from the dev pairs. Its dev score then counts in no verdict."""
     Options: ClassVar[type[Options]] = Options
 
     def __init__(self, options: Any = None) -> None:

@@ -1,13 +1,12 @@
 """Where methods describe their work, on equal terms."""
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.task_data import Resource, TaskData
 from damt_bench.methods.core import training_steps
 from damt_bench.methods.core.external_system import ExternalSystem
@@ -19,6 +18,7 @@ from damt_bench.methods.core.prompting_steps import prompt_backbone
 from damt_bench.methods.core.registry import family_of, method_named
 from damt_bench.methods.core.reversed_task import ReversedTask
 from damt_bench.methods.core.run_settings import Settings
+from damt_bench.methods.core.shared_models import SharedModels
 from damt_bench.methods.core.step import Given, Lazy, Step
 from damt_bench.methods.core.system import System, translate_text
 from damt_bench.methods.core.tag_protection import translate_protected
@@ -29,28 +29,22 @@ from damt_bench.methods.engines.criterion import Judge
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.batches import Domain, Route
 from damt_bench.methods.engines.neural.decoding.lengths import for_back_translation
-from damt_bench.methods.engines.neural.neural_settings import TrainingSettings
 from damt_bench.methods.engines.neural.subword_vocabulary import SubwordVocabulary
 from damt_bench.methods.engines.neural.training.modifier import Modifier
 from damt_bench.methods.engines.neural.training.objectives import (
-    CausalLanguageModel,
-    Denoise,
-    MaskedLanguageModel,
     Objective,
-    Translate,
 )
-from damt_bench.methods.engines.neural.training.trainer import PHASES, Phase
+from damt_bench.methods.engines.neural.training.trainer import PHASES
 from damt_bench.methods.engines.neural.training.validation import Validation
 from damt_bench.methods.engines.options import checked
 from damt_bench.methods.engines.pair_filter import sound_pairs
 
-Value = TypeVar("Value")
 _ROUND_TRIP_LINES, _ROUND_TRIP_SHARE = 500, 0.1
 _DEEPEST = 10
 
 
-class Workspace:
-    """Makes the steps of one task and seed. Equal calls give equal keys, and so shared work."""
+class Workspace(SharedModels):
+    """What a method's `build` calls: to train, choose, translate, and build on other methods."""
 
     def __init__(
         self,
@@ -59,7 +53,6 @@ class Workspace:
         seed: int,
         options: Mapping[str, Mapping[str, Any]] | None = None,
     ) -> None:
-        self.pair, self.settings, self.seed = data.pair, settings, seed
         self._held_out: Text | None = None
         if settings.criterion.data == "round-trip":
             text = data.in_mono_target
@@ -72,28 +65,8 @@ class Workspace:
                 )
             rest, self._held_out = hold_out(text, count)
             data = replace(data, in_mono_target=rest)
-        self._data = data
-        self._shared = Task(data, "The shared model", set(Resource))
+        super().__init__(data, settings, seed)
         self._options = options or {}
-        self._family = family_of(settings.backbone)
-        self._building: list[str] = []
-
-    def step(
-        self,
-        function: Callable[..., Value],
-        *inputs: Any,
-        label: str | None = None,
-        seeded: bool = True,
-        gpu: bool = False,
-        trials: int | None = None,
-    ) -> Step[Value]:
-        """`function(*inputs)`, with each step among the inputs replaced by its value.
-
-        Pass `seeded=False` if it draws no random numbers, so that all seeds share it, and
-        `trials` if it compares candidates on dev.
-        """
-        seed = self.seed if seeded else None
-        return Step(function, inputs, seed=seed, label=label, gpu=gpu, trials=trials)
 
     @property
     def judge(self) -> Judge:
@@ -121,11 +94,6 @@ class Workspace:
             for side in ("source", "target")
         )
         return source, target
-
-    @property
-    def arrives_translating(self) -> bool:
-        """Whether the base model is a checkpoint as it was published."""
-        return self._family.arrives == "translating"
 
     @property
     def has_dev(self) -> bool:
@@ -228,11 +196,6 @@ class Workspace:
         pairs, strict = self.sides(made), self.settings.adaptation.filter_back_translations
         return self.step(sound_pairs, *pairs, None, strict, label="filter pairs", seeded=False)
 
-    @property
-    def has_base(self) -> bool:
-        """Whether the backbone translates already, or has out-of-domain pairs to learn from."""
-        return self._family.arrives == "translating" or bool(len(self._shared.out_parallel.value))
-
     def back_translate(self, text: Step[Text], temperature: float = 0.0) -> Step[Parallel]:
         """Target-language text, paired with the base model's translation of it.
 
@@ -312,42 +275,6 @@ class Workspace:
         inputs = (Lazy(backbone), route, self.settings.decoding, self._dev_of(backbone))
         return self.step(training_steps.assemble, *inputs, label=self._label("assemble"), gpu=True)
 
-    def vocabulary(self) -> Step[SubwordVocabulary]:
-        texts = [text for text, _ in self._pretraining_texts()]
-        size = self.settings.vocabulary
-        return self.step(SubwordVocabulary.learn, texts, size, label="vocabulary", seeded=False)
-
-    def pretrained(self) -> Step[Backbone]:
-        """The backbone before it has seen any pair of this task."""
-        initial, kind = self._family.initial(self), self.settings.pretraining.objective
-        if self._family.arrives != "untrained" or kind == "none":
-            return initial
-        objectives: list[Objective] = []
-        for text, domain in self._pretraining_texts():
-            if kind == "denoise":
-                objectives.append(Denoise(text, domain=domain, noise=self.settings.noise))
-            else:
-                objectives.append(MaskedLanguageModel(text, domain=domain))
-                objectives.append(CausalLanguageModel(text, domain=domain))
-        return self._train(initial, objectives, "pretraining")
-
-    def base(self) -> Step[Backbone]:
-        """The shared model, trained both ways on out-of-domain pairs."""
-        if self._family.arrives == "translating":
-            return self.pretrained()
-        pairs = self._shared.out_parallel
-        if not len(pairs.value):
-            raise InputError(
-                f"Gains are over `unadapted`, which needs out-of-domain pairs, and {self.pair} "
-                f"{self._data.out_domain}:{self._data.in_domain} has none. Import a second domain, "
-                "name a public one as in --domains opus:Europarl:DOMAIN, or start from a model "
-                "that translates, with --backbone hf:NAME."
-            )
-        both = [Translate(pairs, domain="out", reverse=reverse) for reverse in (False, True)]
-        dev, settings = self._shared.out_dev, self.settings
-        validation = Validation(dev, settings.criterion.metric, "out", False, settings.decoding)
-        return self._train(self.pretrained(), both, "base", validation, dev)
-
     def reversed(self) -> "Workspace":
         """The same task and terms, for systems that translate the other way."""
         other = copy.copy(self)
@@ -355,13 +282,6 @@ class Workspace:
         other._shared = view(self._data, "The shared model", set(Resource))
         other.pair = other._shared.pair
         return other
-
-    def require(self, needs: set[str]) -> None:
-        """Refuse, before any work, what the backbone cannot do."""
-        for need in sorted(needs):
-            if reason := self._family.refusal(need, self.pair):
-                who = self._building[0] if self._building else "This"
-                raise InputError(f"{who} cannot run on {self.settings.backbone}: {reason}")
 
     def _for(self, method: type[Method]) -> "Workspace":
         own = {name: value for name in ("backbone", "start") if (value := getattr(method, name))}
@@ -371,10 +291,6 @@ class Workspace:
         other.settings = self.settings.model_copy(update=own)
         other._family = family_of(other.settings.backbone)
         return other
-
-    @property
-    def _scored(self) -> Pair | None:
-        return None if isinstance(self._shared, ReversedTask) else self.pair
 
     def _by_criterion(
         self, dev: Step[Parallel] | None, domain: Domain, start_competes: bool
@@ -413,42 +329,3 @@ class Workspace:
         """Real pairs to measure lengths on, of a resource that the weights have read already."""
         devs = (self._shared.in_dev, self._shared.out_dev)
         return next((dev for dev in devs if len(dev.value) and dev.reads <= backbone.reads), None)
-
-    def _pretraining_texts(self) -> list[tuple[Given[Text], Domain]]:
-        """In the order of their languages, so that a pair and its reverse share them."""
-        task = self._shared
-        task.require({Resource.OUT_MONO})
-        texts: list[tuple[Given[Text], Domain]] = [
-            (task.out_mono_source, "out"),
-            (task.out_mono_target, "out"),
-        ]
-        if self.settings.pretraining.in_domain:
-            texts += [(task.in_mono_source, "in"), (task.in_mono_target, "in")]
-        return sorted(texts, key=lambda entry: entry[0].value.language)
-
-    def _train(
-        self,
-        start: Step[Backbone],
-        objectives: Sequence[Objective],
-        phase: Phase,
-        validation: Validation | None = None,
-        real: Step[Parallel] | None = None,
-        modifier: Modifier | None = None,
-        settings: TrainingSettings | None = None,
-    ) -> Step[Backbone]:
-        modifier = modifier or Modifier()
-        objectives = [objective for objective in objectives if objective.turns]
-        self.require(modifier.needs().union(*(objective.needs() for objective in objectives)))
-        settings = settings or getattr(self.settings, phase)
-        scored = None if phase == "pretraining" else self._scored
-        labels = {"pretraining": "pre-train", "base": "train the base model"}
-        inputs = (Lazy(start), objectives, settings, validation, modifier, PHASES.index(phase))
-        label = labels.get(phase) or self._label("train")
-        # An adapter comes back from the store as a backbone.
-        trained: Step[Any] = self.step(
-            training_steps.train, *inputs, real, scored, label=label, gpu=True
-        )
-        return trained
-
-    def _label(self, work: str) -> str:
-        return f"{self._building[-1]}: {work}" if self._building else work

@@ -7,6 +7,7 @@ import pytest
 from made_up_runs import make_record, make_run, make_task, sentences, spoiled, system
 
 from damt_bench import load_results
+from damt_bench.api import plan_study
 
 PAIRS = ("out-parallel", "in-parallel")
 
@@ -66,7 +67,9 @@ def test_a_system_that_leads_only_on_dev_is_never_named_alone(verdicts, task):
 
 
 def test_the_dev_score_of_a_system_trained_on_dev_casts_no_doubt(verdicts, task):
-    (verdict,) = verdicts(system(task, "back", 0.5, 0.05), system(task, "dev-finetune", 0.05, 0.5))
+    plan = plan_study(None, {"methods": "dev-finetune", "suite": "fixture"}, {}, [])
+    rival = system(task, "any-label", 0.05, 0.5, notes=plan.systems[-1].record.notes)
+    (verdict,) = verdicts(system(task, "back", 0.5, 0.05), rival)
     assert verdict.text.startswith("Use back.")
 
 

@@ -142,7 +142,6 @@ def search_lines(
         batch = sources.take(rows)
         if faster:
             return faster(batch, limits[rows], least[rows])
-        scorer = make_scorer() if make_scorer else backbone.scorer(route)
         with torch.inference_mode(), autocast(backbone.device, decoding.precision):
             scorer = make_scorer() if make_scorer else backbone.scorer(route)
             if beam > 1:

@@ -1,0 +1,155 @@
+"""The vocabulary and the first models of a task, which all its methods start from."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from damt_bench.datasets.corpus import Parallel, Text
+from damt_bench.datasets.errors import InputError
+from damt_bench.datasets.languages import Pair
+from damt_bench.datasets.task_data import Resource, TaskData
+from damt_bench.methods.core import training_steps
+from damt_bench.methods.core.registry import family_of
+from damt_bench.methods.core.reversed_task import ReversedTask
+from damt_bench.methods.core.run_settings import Settings
+from damt_bench.methods.core.step import Given, Lazy, Step
+from damt_bench.methods.core.task import Task
+from damt_bench.methods.engines.neural.backbone import Backbone
+from damt_bench.methods.engines.neural.batches import Domain
+from damt_bench.methods.engines.neural.neural_settings import TrainingSettings
+from damt_bench.methods.engines.neural.subword_vocabulary import SubwordVocabulary
+from damt_bench.methods.engines.neural.training.modifier import Modifier
+from damt_bench.methods.engines.neural.training.objectives import (
+    CausalLanguageModel,
+    Denoise,
+    MaskedLanguageModel,
+    Objective,
+    Translate,
+)
+from damt_bench.methods.engines.neural.training.trainer import PHASES, Phase
+from damt_bench.methods.engines.neural.training.validation import Validation
+
+Value = TypeVar("Value")
+
+
+class SharedModels:
+    """Makes the steps of one task and seed. Equal calls give equal keys, and so shared work."""
+
+    def __init__(self, data: TaskData, settings: Settings, seed: int) -> None:
+        self.pair, self.settings, self.seed = data.pair, settings, seed
+        self._data = data
+        self._shared = Task(data, "The shared model", set(Resource))
+        self._family = family_of(settings.backbone)
+        self._building: list[str] = []
+
+    def step(
+        self,
+        function: Callable[..., Value],
+        *inputs: Any,
+        label: str | None = None,
+        seeded: bool = True,
+        gpu: bool = False,
+        trials: int | None = None,
+    ) -> Step[Value]:
+        """`function(*inputs)`, with each step among the inputs replaced by its value.
+
+        Pass `seeded=False` if it draws no random numbers, so that all seeds share it, and
+        `trials` if it compares candidates on dev.
+        """
+        seed = self.seed if seeded else None
+        return Step(function, inputs, seed=seed, label=label, gpu=gpu, trials=trials)
+
+    @property
+    def arrives_translating(self) -> bool:
+        """Whether the base model is a checkpoint as it was published."""
+        return self._family.arrives == "translating"
+
+    @property
+    def has_base(self) -> bool:
+        """Whether the backbone translates already, or has out-of-domain pairs to learn from."""
+        return self._family.arrives == "translating" or bool(len(self._shared.out_parallel.value))
+
+    def vocabulary(self) -> Step[SubwordVocabulary]:
+        texts = [text for text, _ in self._pretraining_texts()]
+        size = self.settings.vocabulary
+        return self.step(SubwordVocabulary.learn, texts, size, label="vocabulary", seeded=False)
+
+    def pretrained(self) -> Step[Backbone]:
+        """The backbone before it has seen any pair of this task."""
+        initial, kind = self._family.initial(self), self.settings.pretraining.objective
+        if self._family.arrives != "untrained" or kind == "none":
+            return initial
+        objectives: list[Objective] = []
+        for text, domain in self._pretraining_texts():
+            if kind == "denoise":
+                objectives.append(Denoise(text, domain=domain, noise=self.settings.noise))
+            else:
+                objectives.append(MaskedLanguageModel(text, domain=domain))
+                objectives.append(CausalLanguageModel(text, domain=domain))
+        return self._train(initial, objectives, "pretraining")
+
+    def base(self) -> Step[Backbone]:
+        """The shared model, trained both ways on out-of-domain pairs."""
+        if self._family.arrives == "translating":
+            return self.pretrained()
+        pairs = self._shared.out_parallel
+        if not len(pairs.value):
+            raise InputError(
+                f"Gains are over `unadapted`, which needs out-of-domain pairs, and {self.pair} "
+                f"{self._data.out_domain}:{self._data.in_domain} has none. Import a second domain, "
+                "name a public one as in --domains opus:Europarl:DOMAIN, or start from a model "
+                "that translates, with --backbone hf:NAME."
+            )
+        both = [Translate(pairs, domain="out", reverse=reverse) for reverse in (False, True)]
+        dev, settings = self._shared.out_dev, self.settings
+        validation = Validation(dev, settings.criterion.metric, "out", False, settings.decoding)
+        return self._train(self.pretrained(), both, "base", validation, dev)
+
+    def require(self, needs: set[str]) -> None:
+        """Refuse, before any work, what the backbone cannot do."""
+        for need in sorted(needs):
+            if reason := self._family.refusal(need, self.pair):
+                who = self._building[0] if self._building else "This"
+                raise InputError(f"{who} cannot run on {self.settings.backbone}: {reason}")
+
+    @property
+    def _scored(self) -> Pair | None:
+        return None if isinstance(self._shared, ReversedTask) else self.pair
+
+    def _pretraining_texts(self) -> list[tuple[Given[Text], Domain]]:
+        """In the order of their languages, so that a pair and its reverse share them."""
+        task = self._shared
+        task.require({Resource.OUT_MONO})
+        texts: list[tuple[Given[Text], Domain]] = [
+            (task.out_mono_source, "out"),
+            (task.out_mono_target, "out"),
+        ]
+        if self.settings.pretraining.in_domain:
+            texts += [(task.in_mono_source, "in"), (task.in_mono_target, "in")]
+        return sorted(texts, key=lambda entry: entry[0].value.language)
+
+    def _train(
+        self,
+        start: Step[Backbone],
+        objectives: Sequence[Objective],
+        phase: Phase,
+        validation: Validation | None = None,
+        real: Step[Parallel] | None = None,
+        modifier: Modifier | None = None,
+        settings: TrainingSettings | None = None,
+    ) -> Step[Backbone]:
+        modifier = modifier or Modifier()
+        objectives = [objective for objective in objectives if objective.turns]
+        self.require(modifier.needs().union(*(objective.needs() for objective in objectives)))
+        settings = settings or getattr(self.settings, phase)
+        scored = None if phase == "pretraining" else self._scored
+        labels = {"pretraining": "pre-train", "base": "train the base model"}
+        inputs = (Lazy(start), objectives, settings, validation, modifier, PHASES.index(phase))
+        label = labels.get(phase) or self._label("train")
+        # An adapter comes back from the store as a backbone.
+        trained: Step[Any] = self.step(
+            training_steps.train, *inputs, real, scored, label=label, gpu=True
+        )
+        return trained
+
+    def _label(self, work: str) -> str:
+        return f"{self._building[-1]}: {work}" if self._building else work
