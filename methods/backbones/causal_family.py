@@ -19,7 +19,7 @@ from damt_bench.methods.engines.neural.networks.checkpoint import (
 from damt_bench.methods.engines.neural.networks.hugging_face.hf_files import open_tokenizer
 
 if TYPE_CHECKING:
-    from damt_bench.methods.core.workspace import Workspace
+    from damt_bench.methods.core.shared_models import SharedModels
 
 _UPDATES = {"smoke": 8, "quick": 200, "base": 1000, "paper": 1000}
 
@@ -37,15 +37,13 @@ class CausalFamily(Family):
     arrives = "translating"
     meets = Family.meets | {"prompts"}
 
-    def initial(self, workspace: "Workspace") -> Step[Backbone]:
+    def initial(self, models: "SharedModels") -> Step[Backbone]:
         label = "open the pretrained model"
-        return workspace.step(open_causal, self._checkpoint, label=label, seeded=False)
+        return models.step(open_causal, self._checkpoint, label=label, seeded=False)
 
     def refusal(self, need: str, pair: Pair) -> str | None:
         if need == "tags" and not Framing(open_tokenizer(self._checkpoint.folder)).tags:
             return lack(need)
-        if need == "lora" and read_config(self.argument)["model_type"] == "gpt2":
-            return "GPT-2's layers are no linear layers. Use finetune."
         return super().refusal(need, pair)
 
     def defaults(self, preset: str) -> dict[str, Any]:

@@ -150,6 +150,27 @@ def test_methods_run_on_it_and_survive_saving(chat, tmp_path, method):
     assert load_value(tmp_path / "saved").translate(lines) == outputs
 
 
+def test_lora_changes_every_matrix_and_is_saved_as_transformers_reads_it(folder, tmp_path):
+    hf, backbone, modifier = (
+        import_extra("transformers"),
+        CausalBackbone(folder),
+        LowRank(2, 8, False),
+    )
+    modifier.before(backbone.float())
+    for factor in backbone.parameters():
+        if factor.requires_grad:
+            torch.nn.init.normal_(factor, std=0.1)
+    logits = backbone.predict(dev_batch(backbone)).logits
+    modifier.after(backbone)
+    backbone.save(tmp_path)
+    before, after = (hf.AutoModelForCausalLM.from_pretrained(it) for it in (folder, tmp_path))
+    for (name, old), new in zip(before.named_parameters(), after.parameters(), strict=True):
+        is_hidden = old.ndim == 2 and (".h." in name or ".layers." in name)
+        assert torch.equal(old.float(), new) != is_hidden, name
+    loaded = CausalBackbone(tmp_path)
+    torch.testing.assert_close(loaded.predict(dev_batch(loaded)).logits, logits, atol=1e-3, rtol=0)
+
+
 def test_an_export_opens_in_transformers_with_its_prompt(chat, tmp_path):
     (line,), backbone = dev_lines(1)[0], CausalBackbone(chat)
     backbone.export("transformers", FORWARD, TWELVE, tmp_path)

@@ -25,6 +25,7 @@ from damt_bench.methods.engines.neural.hardware import (
 from damt_bench.methods.engines.neural.networks.causal.causal_scorer import CausalScorer, run_model
 from damt_bench.methods.engines.neural.networks.causal.causal_tokeniser import CausalTokeniser
 from damt_bench.methods.engines.neural.networks.causal.framing import Frame, Framing
+from damt_bench.methods.engines.neural.networks.causal.linear_layers import make_linear
 from damt_bench.methods.engines.neural.networks.checkpoint import Checkpoint
 from damt_bench.methods.engines.neural.networks.hugging_face.hf_files import (
     open_model,
@@ -56,6 +57,7 @@ class CausalBackbone(Backbone):
         """The weights keep the precision of their file."""
         super().__init__()
         self.model, self._tokenizer = open_model(folder, causal=True), open_tokenizer(folder)
+        make_linear(self.model)
         self._framing = framing = Framing(self._tokenizer)
         size = len(self.model.get_output_embeddings().weight)
         self._reader = CausalTokeniser(self._tokenizer, framing, size, " ")
