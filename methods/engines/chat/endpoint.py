@@ -183,7 +183,7 @@ def _only_model(address: str) -> str:
             f"{address} has {len(models)} models. Name one with --set prompting.model=NAME: "
             f"{', '.join(models[:20])}."
         )
-    return models[0]
+    return str(models[0])
 
 
 @functools.cache
