@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from itertools import groupby
 
 import pandas as pd
 
@@ -178,11 +179,14 @@ def missed_terms_table(missed: pd.DataFrame, order: Sequence[str]) -> Table:
 
 
 def caveats(notes: pd.DataFrame) -> list[str]:
+    """Each sentence once, after the systems that it holds for in any seed."""
     found = notes[notes["name"] == "caveat"]
-    return [
-        f"{', '.join(systems['system'].unique())}: {caveat}"
-        for caveat, systems in found.groupby("value", sort=False)
-    ]
+    systems: dict[str, dict[str, None]] = {}
+    for row in records(found):
+        for sentence in re.split(r"(?<=\.) (?=[A-Z\d])", row.value):
+            systems.setdefault(sentence, {})[row.system] = None
+    grouped = groupby(systems, key=lambda sentence: ", ".join(systems[sentence]))
+    return [f"{names}: {' '.join(sentences)}" for names, sentences in grouped]
 
 
 def fitted_table(notes: pd.DataFrame) -> Table:
