@@ -1,3 +1,4 @@
+import gc
 import io
 import os
 import sys
@@ -23,6 +24,13 @@ def cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("DAMT_BENCH_CACHE", str(folder))
         yield folder
+
+
+@pytest.fixture(scope="module", autouse=True)
+def frozen_heap():
+    """Or each collection would walk through all of torch and transformers."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

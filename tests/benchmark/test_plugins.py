@@ -94,6 +94,7 @@ def first_output(folder, label):
     return path.read_text("utf-8").splitlines()[0]
 
 
+@pytest.mark.slow
 def test_the_guides_example_installs_and_runs_in_workers(monkeypatch, tmp_path):
     assert len(EXAMPLE.splitlines()) < 40
     written(EXAMPLE, "package/filtered_back.py")
@@ -136,6 +137,7 @@ def test_the_guides_example_runs_from_a_file(cli):
     assert "How many times longer" in described
 
 
+@pytest.mark.slow
 def test_a_worker_runs_a_plugin_file_as_it_was_when_the_run_began(cache):
     plugin = written(edited(SHOUT, '"!"', '"?"'))
     plan = plan_study(None, {"methods": "shout", **FIXTURE}, {}, [plugin])

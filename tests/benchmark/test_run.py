@@ -86,6 +86,7 @@ def test_translate_reproduces_the_scored_output_without_the_cache(run, cli, monk
     assert outcome.out == (run / OUTPUTS / "ibt.1.txt").read_text("utf-8") + "\n"
 
 
+@pytest.mark.slow
 def test_the_same_seed_gives_the_same_outputs_from_an_empty_cache(tmp_path, monkeypatch):
     def outputs(name, seed):
         monkeypatch.setenv("DAMT_BENCH_CACHE", str(tmp_path / name / "cache"))

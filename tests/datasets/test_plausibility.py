@@ -170,6 +170,7 @@ def test_generated_languages_raise_no_doubt_until_they_are_shifted(tmp_path, dom
     assert "shifted" in refusal(sources, targets[1:])
 
 
+@pytest.mark.slow
 def test_real_corpora_raise_no_doubt_until_they_are_shifted(shared):
     files = sorted((shared / "corpora").glob("*/*/[at][le]*.en"))
     assert files

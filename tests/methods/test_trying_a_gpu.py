@@ -1,7 +1,10 @@
 import json
 from pathlib import Path
 
+import pytest
 
+
+@pytest.mark.slow
 def test_the_command_rehearses_on_the_cpu_and_resumes(tmp_path, monkeypatch, capsys):
     monkeypatch.syspath_prepend(Path(__file__).parents[1] / "speed" / "gpu")
     from try_gpu import UNFINISHED, main

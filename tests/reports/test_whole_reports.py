@@ -155,6 +155,7 @@ def test_a_plot_takes_systems_a_metric_and_axes_and_keeps_each_look(run):
     assert looks[0] == looks[1]
 
 
+@pytest.mark.slow
 def test_the_moved_notebook_runs_and_gives_the_outputs_that_it_came_with(run):
     def outputs(notebook):
         shown = [it for cell in notebook.cells for it in cell.get("outputs", ())]

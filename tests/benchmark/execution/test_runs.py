@@ -27,6 +27,7 @@ def results(run):
     return pd.read_csv(run / "results.csv").drop(columns=TIMES).set_index("label").sort_index()
 
 
+@pytest.mark.slow
 def test_ibt_killed_and_stopped_ends_as_if_unbroken(
     run, cli, start, unbroken, filled, tmp_path, monkeypatch
 ):
@@ -70,6 +71,7 @@ def test_ibt_killed_and_stopped_ends_as_if_unbroken(
     assert results(folder).equals(results(tmp_path / "whole"))
 
 
+@pytest.mark.slow
 def test_sigkill_while_writing_the_run_folder(run, tmp_path):
     folder = tmp_path / "run"
     assert run("toy").code == 0

@@ -192,6 +192,7 @@ def test_an_encoder_in_a_folder_gives_a_vector_for_each_token(tmp_path):
     assert len(empty.tokens) == 1
 
 
+@pytest.mark.slow
 def test_f1_on_text_berg(cli, shared):
     import_extra("sentence_transformers")
     files = [shared / f"oracles/sentence-alignment/dev.{it}" for it in ("de", "fr", "defr")]

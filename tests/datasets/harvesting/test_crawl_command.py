@@ -165,6 +165,7 @@ def test_a_crawl_keeps_to_its_sites_and_their_rules_and_survives_their_faults(cr
         assert news in output
 
 
+@pytest.mark.slow
 def test_a_crawl_waits_opens_no_port_and_resumes_after_ctrl_c_or_a_kill(crawl):
     with website(with_home(bilingual())) as site:
         for stop, count in ((signal.SIGINT, 5), (signal.SIGKILL, 10)):
@@ -187,6 +188,7 @@ def test_a_crawl_waits_opens_no_port_and_resumes_after_ctrl_c_or_a_kill(crawl):
     assert crawl.cli("data", "crawl", site.url, *crawl.options, "--offline").code == 0
 
 
+@pytest.mark.slow
 def test_limits_on_pages_and_depth_end_a_crawl(crawl):
     def chain(path):
         return html_page(side(sentence_pairs(3, len(path)), 1), links=[f"{path}x"])
@@ -200,6 +202,7 @@ def test_limits_on_pages_and_depth_end_a_crawl(crawl):
     assert f"{wide.name}: stopped at --max-pages 6" in output
 
 
+@pytest.mark.slow
 def test_a_crawl_that_fetches_nothing_says_why(crawl):
     with website({"/robots.txt": "User-agent: *\nDisallow: /"}) as site:
         assert "1 forbidden by robots.txt" in crawl.online(site.url, code=2)

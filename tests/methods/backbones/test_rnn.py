@@ -57,6 +57,7 @@ def test_what_it_cannot_do_is_refused(method, settings, reason):
         workspace_on("rnn", settings).system(method)
 
 
+@pytest.mark.slow
 def test_rnn_pb_back_learns_to_translate():
     brief = {"base": {"updates": 100}, "adaptation": {"updates": 20}}
     system = value_of(workspace_on("transformer", brief).system("rnn+pb-back", teacher="pb-in"))

@@ -96,6 +96,7 @@ def test_neither_threads_nor_the_rest_of_the_batch_change_a_translation():
     assert translations(model, lines, 10, threads=3, beam=10) == alone
 
 
+@pytest.mark.slow
 def test_search_is_as_good_as_moses(shared):
     gains = moses_oracle.gains_over_moses(shared, 300)
     assert np.mean(gains >= 0) >= 0.97
