@@ -1,9 +1,12 @@
 import json
 import re
+import runpy
+import tomllib
 from pathlib import Path
 
 import pytest
 
+from damt_bench.methods.core.registry import all_methods
 from damt_bench.methods.core.run_settings import Settings
 from damt_bench.planning.study import flattened, shipped_studies
 
@@ -17,9 +20,9 @@ def read(page):
 
 def test_the_table_of_methods_is_the_registrys(cli):
     rows = [line[2:-2].split(" | ") for line in read("docs/methods.md").splitlines()]
-    listed = [row for row in rows if len(row) == 4 and row[0].startswith("`")]
+    listed = [row for row in rows if len(row) == 3 and row[0].strip("`") in all_methods()]
     registered = [
-        [f"`{it['name']}`", it["summary"], ", ".join(it["reads"]) or "nothing", it["citation"]]
+        [f"`{it['name']}`", it["summary"], it["citation"]]
         for it in json.loads(cli("methods", "--format", "json").out)
     ]
     assert sorted(listed) == sorted(registered)
@@ -42,3 +45,11 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall("^#+ (.*)", read(target).lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", it).replace(" ", "-") for it in headings]
+
+
+def test_the_results_pages_agree_with_their_csvs():
+    folder = ROOT / "docs" / "results"
+    for path, text in runpy.run_path(str(folder / "tables.py"))["pages"]().items():
+        assert path.read_text("utf-8") == text, "Run python docs/results/tables.py."
+    listed = tomllib.loads((folder / "runs.toml").read_text("utf-8"))
+    assert {path.stem for path in folder.glob("*.csv")} == set(listed)
