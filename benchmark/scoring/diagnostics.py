@@ -5,7 +5,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence, Set
 
-from damt_bench.datasets.inline_codes import CODE, codes_in
+import regex
+
+from damt_bench.datasets.inline_codes import CODE
 from damt_bench.datasets.writing import words, writing_in
 
 DIAGNOSTICS = ("in_domain_recall", "length_ratio", "copy_rate", "numbers_kept", "placeholders_kept")
@@ -17,6 +19,7 @@ _LOOP = re.compile(r"(.{1,80}?)\1{2,}")
 _STUTTER = re.compile(r"( (?:[^\d ]+ ){0,7}?[^\d ]+)\1{2,}(?= )")
 # Separators are dropped before comparing, since 1.000,5 is rightly translated as 1,000.5.
 _NUMBER = re.compile(r"\d+(?:[.,]\d+|[ \u00a0\u202f]\d{3}(?![\dA-Za-z]))*")
+_PLACEHOLDER = regex.compile(rf"{CODE.pattern}|\$[A-Za-z_][A-Za-z0-9_]*")
 
 
 def copy_rate(sources: Sequence[str], outputs: Sequence[str]) -> float:
@@ -59,7 +62,7 @@ def diagnose(
     # Only what the reference keeps too: a translator may rightly spell a number out.
     numbers, placeholders = (
         [Counter(find(source)) & Counter(find(reference)) for source, reference in pairs]
-        for find in (_numbers, codes_in)
+        for find in (_numbers, _PLACEHOLDER.findall)
     )
     to_learn = [
         Counter(word for word in words(reference) if word in in_domain_words and word not in given)
@@ -73,7 +76,7 @@ def diagnose(
             "length_ratio": sum(len(split(line)) for line in lines) / length,
             "copy_rate": copy_rate(sources, lines),
             "numbers_kept": _recall(numbers, lines, _numbers),
-            "placeholders_kept": _recall(placeholders, lines, codes_in),
+            "placeholders_kept": _recall(placeholders, lines, _PLACEHOLDER.findall),
         }
         for lines in outputs
     ]
@@ -117,7 +120,7 @@ def _stutters(line: str) -> bool:
 
 
 def _numbers(line: str) -> list[str]:
-    return [re.sub(r"\D", "", found) for found in _NUMBER.findall(CODE.sub(" ", line))]
+    return [re.sub(r"\D", "", found) for found in _NUMBER.findall(_PLACEHOLDER.sub(" ", line))]
 
 
 def _recall(

@@ -119,3 +119,8 @@ def test_spaces_around_latin_terms_change_nothing_in_chinese():
 def test_hindi_words_keep_their_vowel_signs(tmp_path):
     inside = Text.write(["कृपया दवा लें"], "hi", tmp_path)
     assert in_domain_only_words(["कृपया रुकें"], [inside], []) == {"कृपया"}
+
+
+def test_a_lost_shell_variable_is_a_lost_placeholder():
+    (found,) = diagnose(["Setze $HOME auf %s"], [["Set it to %s"]], ["Set $HOME to %s"], set())
+    assert found["placeholders_kept"] == 50
