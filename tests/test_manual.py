@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from damt_bench.methods.core.registry import all_methods
 from damt_bench.methods.core.run_settings import Settings
 from damt_bench.planning.study import flattened, shipped_studies
 
@@ -19,8 +18,8 @@ def read(page):
 
 
 def test_the_table_of_methods_is_the_registrys(cli):
-    rows = [line[2:-2].split(" | ") for line in read("docs/methods.md").splitlines()]
-    listed = [row for row in rows if len(row) == 3 and row[0].strip("`") in all_methods()]
+    tables = [it for it in read("docs/methods.md").split("\n\n") if it.startswith("| Method |")]
+    listed = [line[2:-2].split(" | ") for table in tables for line in table.splitlines()[2:]]
     registered = [
         [f"`{it['name']}`", it["summary"], it["citation"]]
         for it in json.loads(cli("methods", "--format", "json").out)
