@@ -66,7 +66,7 @@ class SharedModels:
     @property
     def has_base(self) -> bool:
         """Whether the backbone translates already, or has out-of-domain pairs to learn from."""
-        return self._family.arrives == "translating" or bool(len(self._shared.out_parallel.value))
+        return self.arrives_translating or bool(len(self._shared.out_parallel.value))
 
     def vocabulary(self) -> Step[SubwordVocabulary]:
         texts = [text for text, _ in self._pretraining_texts()]
@@ -89,7 +89,7 @@ class SharedModels:
 
     def base(self) -> Step[Backbone]:
         """The shared model, trained both ways on out-of-domain pairs."""
-        if self._family.arrives == "translating":
+        if self.arrives_translating:
             return self.pretrained()
         pairs = self._shared.out_parallel
         if not len(pairs.value):
