@@ -15,9 +15,12 @@ if TYPE_CHECKING:
     from damt_bench.methods.core.combined import (
         Combined,
         MixedSystem,
+        Rescored,
+        Searchable,
         on_device,
         own_scorer,
         search_with,
+        share_vocabulary,
     )
     from damt_bench.methods.core.corpus_steps import concatenate
     from damt_bench.methods.core.fitting import FittingOptions, best_on_dev, fitting_step
@@ -115,10 +118,12 @@ __all__ = [
     "PhraseTable",
     "Prediction",
     "RankingScores",
+    "Rescored",
     "Resource",
     "Route",
     "Scorer",
     "Scores",
+    "Searchable",
     "Selection",
     "Share",
     "Step",
@@ -151,6 +156,7 @@ __all__ = [
     "save_value",
     "search_with",
     "seed_lexicon",
+    "share_vocabulary",
     "step_context",
     "subword_model",
     "take",

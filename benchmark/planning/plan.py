@@ -208,6 +208,7 @@ def _best_trial(
     for name, trial in row.candidates.items():
         own = Workspace(data, trial.settings, workspace.seed, study.options)
         system = _build(row.method, own, trial.options)
+        workspace.methods_built |= own.methods_built
         built.setdefault(system.key, (name, system))
     if len(built) == 1:
         return system
@@ -232,6 +233,7 @@ def _plan_system(study: Study, row: PlannedRow, data: TaskData, seed: int) -> Pl
     asked = [it for step in ancestry([system]) for it in step.inputs if isinstance(it, Endpoint)]
     served = f"endpoint:{asked[0].model}" if asked else ""
     outside = any(step.function == ExternalSystem.around for step in ancestry([system]))
+    seen_dev = any(method.trains_on_dev for method in workspace.methods_built)
     record = SystemRecord(
         str(data.pair),
         data.out_domain,
@@ -248,7 +250,7 @@ def _plan_system(study: Study, row: PlannedRow, data: TaskData, seed: int) -> Pl
         + [UNKNOWN_DATA] * outside,
         baseline=row.method.baseline,
         trials=system.trials,
-        notes={SEEN_DEV: "on pairs that it trained on"} if row.method.trains_on_dev else {},
+        notes={SEEN_DEV: "on pairs that it trained on"} if seen_dev else {},
         key=outputs["test"].key,
         code={k: v for step in ancestry([outputs["test"]]) for k, v in step.code.items()},
     )

@@ -122,6 +122,7 @@ class FuzzyMatch(Method):
     optional = {Resource.OUT_PARALLEL}
     departures = "It is their memory baseline with a fallback: no match is repaired."
     start = "base"
+    gives = "text"
     Options = FuzzyMatchOptions
     options: FuzzyMatchOptions
 

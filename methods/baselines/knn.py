@@ -1,7 +1,6 @@
 """Nearest-neighbour translation."""
 
 import itertools
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -12,10 +11,9 @@ from torch import Tensor
 
 from damt_bench.datasets.corpus import Parallel
 from damt_bench.datasets.task_data import Resource
-from damt_bench.methods.core.combined import Combined, on_device, own_scorer, search_with
+from damt_bench.methods.core.combined import Rescored, Searchable, on_device, own_scorer
 from damt_bench.methods.core.fitting import FittingOptions, fitting_step
 from damt_bench.methods.core.method import Method
-from damt_bench.methods.core.neural_system import NeuralSystem
 from damt_bench.methods.core.registry import register
 from damt_bench.methods.core.step import Step
 from damt_bench.methods.core.system import System
@@ -27,6 +25,7 @@ from damt_bench.methods.engines.neural.backbone import Prediction
 from damt_bench.methods.engines.neural.decoding.datastore import Datastore, NeighbourScorer
 from damt_bench.methods.engines.neural.decoding.forcing import label_probabilities, read_predictions
 from damt_bench.methods.engines.neural.neural_settings import Share
+from damt_bench.methods.engines.neural.scorer import Scorer
 from damt_bench.methods.engines.ngram.mixture import likeliest_weights
 from damt_bench.methods.engines.ngram.selection import take
 
@@ -50,8 +49,8 @@ class KnnOptions(FittingOptions):
 
 
 @dataclass
-class NeighbourSystem(Combined):
-    model: NeuralSystem
+class NeighbourSystem(Rescored):
+    model: Searchable
     datastore: Datastore
     k: int
     temperature: float
@@ -64,15 +63,13 @@ class NeighbourSystem(Combined):
             "order spells nothing, but with the model and some effort sentences can be recovered.",
         ]
 
-    def translate(self, sentences: Sequence[str]) -> list[str]:
-        self.datastore = self.datastore.to(on_device(self.model).device)
+    def scorer(self) -> Scorer:
+        self.datastore = self.datastore.to(self.model.backbone.device)
         fitted = (self.datastore, self.k, self.temperature, self.weight)
-        return search_with(
-            self.model, lambda: NeighbourScorer(own_scorer(self.model), *fitted), sentences
-        )
+        return NeighbourScorer(own_scorer(self.model), *fitted)
 
 
-def remember(model: NeuralSystem, pairs: Parallel, most: int) -> Datastore:
+def remember(model: Searchable, pairs: Parallel, most: int) -> Datastore:
     context, writer = step_context(), model.backbone.tokenisers(model.route)[1]
     sizes = writer.encode_corpus(pairs.target, context.folder).lengths + 1
     order = np.random.default_rng(context.seed).permutation(len(pairs))
@@ -85,7 +82,7 @@ def remember(model: NeuralSystem, pairs: Parallel, most: int) -> Datastore:
 
 
 def fit_neighbours(
-    model: NeuralSystem, datastore: Datastore, options: KnnOptions, dev: Parallel
+    model: Searchable, datastore: Datastore, options: KnnOptions, dev: Parallel
 ) -> NeighbourSystem:
     """The values with the lowest dev perplexity. One search serves them all."""
     backbone, counts = on_device(model), [options.k] if options.k else COUNTS
@@ -129,7 +126,7 @@ class Knn(Method):
         "k, temperature and weight give the lowest dev perplexity rather than the highest BLEU."
     )
     start = "base"
-    combines = True
+    gives = "scores"
     Options = KnnOptions
     options: KnnOptions
 

@@ -34,8 +34,8 @@ class Method(ABC):
     """Set by a method that its starting weights define. They take the place of the run's."""
     external: ClassVar[bool] = False
     """Whether it wraps an outside system, of unknown training data, whose output costs money."""
-    combines: ClassVar[bool] = False
-    """Set if its system is more than one neural model, so that nothing is searched over it."""
+    gives: ClassVar[Literal["weights", "scores", "text"]] = "weights"
+    """What another method can take of its system, if that is neural: see `model_of`."""
     trains_on_dev: ClassVar[bool] = False
     """Set if it learns from the dev pairs. Its dev score then counts in no verdict."""
     Options: ClassVar[type[Options]] = Options

@@ -5,6 +5,7 @@ from typing import Any
 
 from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.datasets.errors import InputError
+from damt_bench.methods.core.combined import Rescored
 from damt_bench.methods.core.neural_system import NeuralSystem
 from damt_bench.methods.core.registry import method_named
 from damt_bench.methods.core.step import Lazy, Step
@@ -14,30 +15,40 @@ from damt_bench.methods.core.workspace import Workspace
 from damt_bench.methods.engines.context import StepError
 from damt_bench.methods.engines.stored_values import Stored
 
-_NO_MODEL = (
-    "{} does not give one model of the run's backbone. Name one that does, such as finetune."
-)
+_LACKS = {
+    False: "{} gives no scores over the subwords of the run's backbone.",
+    True: "{} does not give one model of the run's backbone.",
+}
+_CURE = " Name a method that does, such as finetune."
 
 
-def model_of(workspace: Workspace, name: str, *texts: Step[Any]) -> Step[System]:
-    """That method's system, which must be one neural model, made able to write these texts."""
+def model_of(
+    workspace: Workspace, name: str, *texts: Step[Any], weights: bool = False
+) -> Step[System]:
+    """That method's system, which must be `Searchable`, or with `weights` one neural model.
+
+    One model is made able to write these texts.
+    """
     kind = method_named(name)
-    if kind.combines or kind.backbone or not (system := workspace.system(name)).gpu:
-        raise InputError(_NO_MODEL.format(name))
+    suits = kind.gives == "weights" or (kind.gives == "scores" and not weights)
+    if not suits or kind.backbone or not (system := workspace.system(name)).gpu:
+        raise InputError(_LACKS[weights].format(name) + _CURE)
     wanted = texts if workspace.settings.adaptation.add_characters else ()
     if system.function is assemble and not (wanted and workspace.arrives_translating):
         return system
     label = f"{name}: prepare the model"
     step: Step[Any] = workspace.step(
-        _ready, name, Lazy(system), wanted, label=label, seeded=False, gpu=True
+        _ready, name, Lazy(system), wanted, weights, label=label, seeded=False, gpu=True
     )
     return step
 
 
 def _ready(
-    name: str, stored: Stored[System], texts: Sequence[Text | Parallel]
+    name: str, stored: Stored[System], texts: Sequence[Text | Parallel], weights: bool
 ) -> System | Stored[System]:
     system = stored.load()
+    if isinstance(system, Rescored) and not weights:
+        return stored  # Its datastore or language model would not follow new tokens.
     if not isinstance(system, NeuralSystem) or type(system).translate is not NeuralSystem.translate:
-        raise StepError(_NO_MODEL.format(name))
+        raise StepError(_LACKS[weights].format(name) + _CURE)
     return system if add_characters(system.backbone, texts) else stored

@@ -67,6 +67,7 @@ class Workspace(SharedModels):
             data = replace(data, in_mono_target=rest)
         super().__init__(data, settings, seed)
         self._options = options or {}
+        self.methods_built: set[type[Method]] = set()
 
     @property
     def judge(self) -> Judge:
@@ -117,6 +118,7 @@ class Workspace(SharedModels):
         task = type(self._shared)(self._data, name, {*kind.reads, *kind.optional})
         task.require(set(kind.reads) - set(kind.optional))
         self._building.append(name)
+        self.methods_built.add(kind)
         try:
             built = kind(given).build(task, self._for(kind))
         finally:
@@ -273,7 +275,8 @@ class Workspace(SharedModels):
     def neural_system(self, backbone: Step[Backbone], domain: Domain = "in") -> Step[System]:
         route = Route(self.pair.source, self.pair.target, domain)
         inputs = (Lazy(backbone), route, self.settings.decoding, self._dev_of(backbone))
-        return self.step(training_steps.assemble, *inputs, label=self._label("assemble"), gpu=True)
+        label, sampled = self._label("assemble"), bool(self.settings.decoding.temperature)
+        return self.step(training_steps.assemble, *inputs, label=label, seeded=sampled, gpu=True)
 
     def reversed(self) -> "Workspace":
         """The same task and terms, for systems that translate the other way."""
@@ -315,7 +318,9 @@ class Workspace(SharedModels):
         decoding = for_back_translation(temperature, own.batch_tokens, own.precision)
         real = self._real_pairs(base)
         inputs = (base, text, self.pair.source, decoding, real)
-        made = self.step(training_steps.back_translate, *inputs, label=label, gpu=True)
+        made = self.step(
+            training_steps.back_translate, *inputs, label=label, seeded=bool(temperature), gpu=True
+        )
         label += ": filter pairs"
         return self.step(sound_pairs, made, text, real, strict, label=label, seeded=False)
 

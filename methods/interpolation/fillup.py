@@ -79,7 +79,7 @@ class InterpFillup(Interpolation):
         "An analogue of fill-up, which chooses for each phrase pair. This chooses for each "
         "sentence, by the share of its word bigrams that the in-domain model's sources have."
     )
-    combines = True
+    gives = "text"
     Options = FillupOptions
     options: FillupOptions
 

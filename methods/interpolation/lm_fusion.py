@@ -8,14 +8,9 @@ from pydantic import Field, NonNegativeFloat
 
 from damt_bench.datasets.corpus import Text
 from damt_bench.datasets.task_data import Resource
-from damt_bench.methods.core.combined import (
-    Combined,
-    own_scorer,
-    search_with,
-)
+from damt_bench.methods.core.combined import Rescored, Searchable, own_scorer
 from damt_bench.methods.core.fitting import FittingOptions, best_on_dev, fitting_step
 from damt_bench.methods.core.method import Method
-from damt_bench.methods.core.neural_system import NeuralSystem
 from damt_bench.methods.core.registry import register
 from damt_bench.methods.core.step import Step
 from damt_bench.methods.core.system import System
@@ -41,8 +36,8 @@ class FusionOptions(FittingOptions):
 
 
 @dataclass
-class FusedSystem(Combined):
-    model: NeuralSystem
+class FusedSystem(Rescored):
+    model: Searchable
     language_model: SubwordModel
     weight: float
 
@@ -52,16 +47,13 @@ class FusedSystem(Combined):
             "All n-grams of the in-domain target text's subwords, which chain into its sentences.",
         ]
 
-    def translate(self, sentences: Sequence[str]) -> list[str]:
-        def scorer() -> Scorer:
-            ngrams = NgramScorer(self.language_model, self.model.backbone.device)
-            return MixedScorer([own_scorer(self.model), ngrams], [1, self.weight], "log-linear")
-
-        return search_with(self.model, scorer, sentences)
+    def scorer(self) -> Scorer:
+        ngrams = NgramScorer(self.language_model, self.model.backbone.device)
+        return MixedScorer([own_scorer(self.model), ngrams], [1, self.weight], "log-linear")
 
 
 def fuse(
-    model: NeuralSystem, text: Text, order: int, grid: Sequence[float], judge: Judge
+    model: Searchable, text: Text, order: int, grid: Sequence[float], judge: Judge
 ) -> FusedSystem:
     language_model = subword_model(model.backbone, model.route, text, order)
 
@@ -86,7 +78,7 @@ class LmFusion(Method):
         "subwords, not an RNN. It scores the whole vocabulary, and the sum is normalised."
     )
     start = "base"
-    combines = True
+    gives = "scores"
     Options = FusionOptions
     options: FusionOptions
 

@@ -6,12 +6,8 @@ from typing import ClassVar
 
 from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.datasets.errors import InputError
-from damt_bench.methods.core.combined import (
-    MixedSystem,
-    on_device,
-)
+from damt_bench.methods.core.combined import MixedSystem, Searchable, on_device, share_vocabulary
 from damt_bench.methods.core.fitting import fitting_step
-from damt_bench.methods.core.neural_system import NeuralSystem
 from damt_bench.methods.core.step import Step
 from damt_bench.methods.core.system import System
 from damt_bench.methods.core.task import Task
@@ -38,12 +34,10 @@ def lines_between(pairs: Parallel, first: int, last: int) -> Parallel:
     return Parallel(source, target)
 
 
-def mix(
-    named: Mapping[str, NeuralSystem], mixing: Mixing, fitting: float | Parallel
-) -> MixedSystem:
+def mix(named: Mapping[str, Searchable], mixing: Mixing, fitting: float | Parallel) -> MixedSystem:
     """`fitting` is the last model's share, or the dev set that all weights are fitted on."""
     models = list(named.values())
-    models[-1].backbone.share_vocabulary([model.backbone for model in models[:-1]])
+    share_vocabulary(models)
     if isinstance(fitting, Parallel):
         backbones, first = [*map(on_device, models)], models[0]
         weights = fit_mixture(backbones, first.route, fitting, first.decoding.precision, mixing)
@@ -55,7 +49,7 @@ def mix(
 
 class MixtureMethod(Interpolation):
     mixing: ClassVar[Mixing]
-    combines = True
+    gives = "scores"
     Options = MixtureOptions
     options: MixtureOptions
 

@@ -10,6 +10,7 @@ from damt_bench.methods.core.registry import register
 from damt_bench.methods.core.step import Step
 from damt_bench.methods.core.system import System
 from damt_bench.methods.core.task import Task
+from damt_bench.methods.core.underlying_model import model_of
 from damt_bench.methods.core.workspace import Workspace
 from damt_bench.methods.engines.criterion import Judge
 from damt_bench.methods.interpolation.interpolation_method import Interpolation, WeightOptions
@@ -51,6 +52,9 @@ class InterpWeights(Interpolation):
     )
     Options = WeightOptions
     options: WeightOptions
+
+    def part(self, workspace: Workspace, name: str) -> Step[System]:
+        return model_of(workspace, name, weights=True)
 
     def build(self, task: Task, workspace: Workspace) -> Step[System]:
         grid = GRID if self.options.weight is None else (self.options.weight,)

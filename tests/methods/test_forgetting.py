@@ -9,6 +9,7 @@ from brief_systems import brief_workspace, record_of, value_of
 from damt_bench import InputError
 from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.datasets.task_data import HeldOut
+from damt_bench.methods.core.combined import MixedSystem
 from damt_bench.methods.core.fitting import mix_dev_sets
 from damt_bench.methods.engines.neural.decoding.forcing import log_probabilities, read_predictions
 from damt_bench.testing import fixture_task
@@ -56,6 +57,9 @@ def test_a_remedy_is_finetuning_when_off_and_forgets_less_when_on(workspace, met
         ("lm-fusion", {"weight": 0, "over": "lora"}, "lora"),
         ("interp-linear", {"weight": 0, "out_model": "lora"}, "lora"),
         ("interp-weights", {"weight": 1, "in_model": "lora"}, "lora"),
+        ("knn", {"weight": 0, "over": "interp-linear"}, "interp-linear"),
+        ("lm-fusion", {"weight": 0, "over": "finetune+knn"}, "finetune+knn"),
+        ("interp-linear", {"weight": 0, "out_model": "finetune+knn"}, "finetune+knn"),
     ],
 )
 def test_any_methods_model_can_lie_under_another(workspace, method, options, parent):
@@ -65,10 +69,32 @@ def test_any_methods_model_can_lie_under_another(workspace, method, options, par
     assert value_of(workspace.system(method, **options)).translate(lines) == expected
 
 
-@pytest.mark.parametrize("other", ["knn", "interp-linear", "pb-in", "source", "rnn+pb-back"])
-def test_what_is_not_one_model_is_refused_in_planning(workspace, other):
-    with pytest.raises(InputError, match="does not give one model"):
+@pytest.mark.parametrize(
+    "other", ["interp-fillup", "fuzzy-match", "pb-in", "source", "rnn+pb-back"]
+)
+def test_what_has_no_scores_is_refused_in_planning(workspace, other):
+    with pytest.raises(InputError, match="gives no scores"):
         workspace.system("knn", over=other)
+
+
+def test_weights_are_averaged_of_single_models_only(workspace):
+    with pytest.raises(InputError, match="knn does not give one model"):
+        workspace.system("interp-weights", in_model="knn")
+
+
+def test_stepping_through_a_scorer_predicts_as_its_model_does(workspace):
+    plain = value_of(workspace.system("finetune"))
+    models = [plain.backbone, MixedSystem([plain], [1.0], "linear").backbone]
+    pairs = list(fixture_task().in_dev.pairs)[:20]
+    for whole, stepped in read_predictions(models, plain.route, pairs, "fp32", list):
+        assert torch.equal(whole.labels, stepped.labels)
+        assert torch.allclose(whole.hidden, stepped.hidden, atol=1e-3)
+        assert torch.allclose(log_probabilities(whole), log_probabilities(stepped), atol=1e-3)
+
+
+def test_a_mixture_is_fitted_on_the_neighbours_scores_too(workspace):
+    step = workspace.system("interp-linear", in_model="knn")
+    assert record_of(step).notes["weights"]["in"] > 0.9
 
 
 def test_a_method_over_itself_is_refused():

@@ -7,6 +7,7 @@ from brief_systems import brief_workspace, record_of, value_of
 from damt_bench import InputError
 from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.datasets.task_data import Resource
+from damt_bench.methods.core.neural_system import NeuralSystem
 from damt_bench.methods.core.step import ancestry
 from damt_bench.methods.engines.neural.decoding.forcing import label_probabilities, read_predictions
 from damt_bench.methods.interpolation.coverage import bigrams_of, coverage
@@ -28,7 +29,7 @@ def lines():
 
 def searching(system, beam):
     for model in [system, *getattr(system, "models", []), *vars(system).values()]:
-        if hasattr(model, "decoding"):
+        if isinstance(model, NeuralSystem):
             model.decoding = model.decoding.model_copy(update={"beam": beam})
     return system
 

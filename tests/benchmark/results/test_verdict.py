@@ -66,8 +66,11 @@ def test_a_system_that_leads_only_on_dev_is_never_named_alone(verdicts, task):
     assert verdict.text.startswith("Use back or ibt: back leads on test, but ibt on dev")
 
 
-def test_the_dev_score_of_a_system_trained_on_dev_casts_no_doubt(verdicts, task):
-    plan = plan_study(None, {"methods": "dev-finetune", "suite": "fixture"}, {}, [])
+@pytest.mark.parametrize(
+    ("method", "options"), [("dev-finetune", {}), ("knn", {"knn.over": "dev-finetune"})]
+)
+def test_the_dev_score_of_a_system_trained_on_dev_casts_no_doubt(method, options, verdicts, task):
+    plan = plan_study(None, {"methods": method, "suite": "fixture"}, options, [])
     rival = system(task, "any-label", 0.05, 0.5, notes=plan.systems[-1].record.notes)
     (verdict,) = verdicts(system(task, "back", 0.5, 0.05), rival)
     assert verdict.text.startswith("Use back.")

@@ -10,7 +10,7 @@ from tiny_models import tiny
 
 from damt_bench.datasets.corpus import Parallel, Text
 from damt_bench.methods.core import training_steps
-from damt_bench.methods.engines.context import StepContext, running
+from damt_bench.methods.engines.context import StepContext, StepError, running
 from damt_bench.methods.engines.neural.batches import Batch
 from damt_bench.methods.engines.neural.decoding.lost_text import with_numbers_restored
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
@@ -119,6 +119,18 @@ def test_methods_can_write_them(method, tmp_path, tmp_path_factory):
     assert len(system.translate([LINE])) == 1
     for model in getattr(system, "models", [getattr(system, "model", system)]):
         assert not model.backbone.tokenisers(FORWARD)[1].lost(LINE)
+
+
+def test_a_mixture_takes_the_characters_of_a_combined_system_but_gives_it_none(
+    tmp_path, tmp_path_factory
+):
+    data = replace(small_task(tmp_path), in_parallel=pairs_with(LINE, tmp_path))
+    workspace = workspace_on(f"hf:{tiny('t5', tmp_path_factory)}", BRIEF, data=data)
+    mixed = value_of(workspace.system("interp-linear", out_model="knn", in_model="unadapted"))
+    assert not mixed.models[1].backbone.tokenisers(FORWARD)[1].lost(LINE)
+    assert len(mixed.translate([LINE])) == 1
+    with pytest.raises(StepError, match="add_characters=false"):
+        value_of(workspace.system("interp-linear", out_model="lm-fusion"))
 
 
 def test_what_cannot_be_read_is_counted(tmp_path, tmp_path_factory):

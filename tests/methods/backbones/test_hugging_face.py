@@ -20,6 +20,7 @@ from tiny_models import marian, tiny
 from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.languages import Pair
 from damt_bench.methods.core.registry import family_of
+from damt_bench.methods.core.step import Given
 from damt_bench.methods.engines.context import StepError
 from damt_bench.methods.engines.neural.batches import Route
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
@@ -111,6 +112,14 @@ def test_ibt_back_trains_unchanged_and_survives_saving(names, spec, tmp_path):
 def test_methods_that_change_or_wrap_a_model_run_unchanged(method, spec, tmp_path):
     workspace = workspace_on(spec("marian", "marian-reverse"), BRIEF, data=small_task(tmp_path))
     assert len(value_of(workspace.system(method)).translate(dev_lines(2)[0])) == 2
+
+
+def test_seeds_share_what_a_checkpoint_translates_unless_it_samples(spec):
+    workspace, text = workspace_on(spec("t5")), Given(fixture_task().in_mono_target)
+    assert not workspace.system("unadapted").varies
+    assert not workspace.back_translate(text).varies
+    assert workspace.back_translate(text, temperature=0.7).varies
+    assert workspace_on(spec("t5"), {"decoding": {"temperature": 0.7}}).system("unadapted").varies
 
 
 def test_a_line_longer_than_the_models_positions_is_cut(spec):
