@@ -30,7 +30,7 @@ from damt_bench.planning.presets import resolve_settings
 from damt_bench.planning.staleness import stale_rows
 from damt_bench.results.local_paths import in_message
 from damt_bench.results.record import FLOOR, Split, SystemRecord
-from damt_bench.results.run_folder import RunFolder
+from damt_bench.results.run_writer import RunWriter
 from damt_bench.scoring.diagnostics import collapse_reason
 from damt_bench.scoring.statistics_store import Statistics
 
@@ -49,7 +49,7 @@ def default_folder(plan: Plan) -> Path:
 
 def carry_out(
     plan: Plan, store: StepStore, out: Path, placement: Placement, overwrite: bool = False
-) -> tuple[RunFolder, list[SystemRecord]]:
+) -> tuple[RunWriter, list[SystemRecord]]:
     """Returns the folder, and the systems of this plan that failed."""
     keys = [step.key for step in ancestry(plan.targets)]
     placement.check(plan.targets)
@@ -73,7 +73,7 @@ def carry_out(
 
 
 def _fill(
-    folder: RunFolder, plan: Plan, store: StepStore, placement: Placement, claim: Claim
+    folder: RunWriter, plan: Plan, store: StepStore, placement: Placement, claim: Claim
 ) -> list[SystemRecord]:
     scheduler = Scheduler(plan.targets, store, cpu_only=placement.device == "cpu")
     steps = ancestry(plan.targets)
@@ -120,7 +120,7 @@ def _list_steps(plan: Plan, scheduler: Scheduler, claim: Claim) -> StepList:
     return StepList(cache=claim.cache, claim=claim.name, steps=steps)
 
 
-def _start_folder(plan: Plan, out: Path, overwrite: bool) -> RunFolder:
+def _start_folder(plan: Plan, out: Path, overwrite: bool) -> RunWriter:
     study, resolved = plan.study, plan.settings.model_dump(mode="json")
     terms: dict[str, Any] = {
         "suite": plan.suite,
@@ -141,7 +141,7 @@ def _start_folder(plan: Plan, out: Path, overwrite: bool) -> RunFolder:
         for row in plan.rows
     }
     settings = {**resolved, "study": study.model_dump(mode="json"), "options": options}
-    folder = RunFolder.start(out, settings, terms, overwrite)
+    folder = RunWriter.start(out, settings, terms, overwrite)
     for task, metrics in zip(plan.tasks, plan.metrics, strict=True):
         folder.add_task(task, metrics)
     for planned in plan.systems:
@@ -189,7 +189,7 @@ def _finished_record(
     )
 
 
-def _add(folder: RunFolder, record: SystemRecord, store: StepStore, key: str) -> None:
+def _add(folder: RunWriter, record: SystemRecord, store: StepStore, key: str) -> None:
     if record.status != "failed" and (stored := store.record(key)):
         place = folder.system_path(
             record.pair, record.out_domain, record.in_domain, record.label, record.seed, record.size

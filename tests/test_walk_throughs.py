@@ -9,6 +9,7 @@ from xml.sax.saxutils import escape
 
 import pytest
 from extras import import_extra
+from manual import blocks
 from plugin_files import fresh_registry, guide_block
 from tiny_models import tiny
 
@@ -16,7 +17,6 @@ from damt_bench import load_results
 from damt_bench.testing import fixture_task
 
 pytestmark = pytest.mark.slow
-DOCS = Path(__file__).parent.parent / "docs"
 SMALL = ["--jobs=0", "--set=adaptation.updates=4", "--set=decoding.beam=1"]
 PACKAGE = """
 def translate(line):
@@ -29,10 +29,6 @@ def elsewhere(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with fresh_registry():
         yield
-
-
-def blocks(page, kind):
-    return re.findall(rf"^```{kind}\n(.*?)^```", (DOCS / page).read_text("utf-8"), re.S | re.M)
 
 
 def commands(page):

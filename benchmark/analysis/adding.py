@@ -8,7 +8,7 @@ import pandas as pd
 
 from damt_bench.analysis.publishing import write_reports
 from damt_bench.results.external import add_external, find_task
-from damt_bench.results.run_folder import RunFolder
+from damt_bench.results.run_writer import RunWriter
 
 
 def add(
@@ -22,7 +22,7 @@ def add(
     overwrite: bool = False,
 ) -> pd.DataFrame:
     """Do what `damt-bench add` does, with a file or the sentences. Returns the run's results."""
-    folder = RunFolder.open(Path(run))
+    folder = RunWriter.open(Path(run))
     add_external(folder, find_task(folder, pair, domains), name, output, encoding, overwrite)
     write_reports(folder)
     return folder.results()

@@ -30,7 +30,7 @@ def command(
     from damt_bench.analysis.publishing import publish, show
     from damt_bench.methods.core.plugins import load_plugins
     from damt_bench.results.run_files import REPORT_FILES
-    from damt_bench.results.run_folder import RunFolder
+    from damt_bench.results.run_writer import RunWriter
     from damt_bench.scoring.metric_registry import checked_metrics
 
     chosen = [form.strip() for form in ",".join(formats or REPORT_FILES).split(",")]
@@ -38,7 +38,7 @@ def command(
         if form not in REPORT_FILES:
             raise unknown_name("format", form, REPORT_FILES)
     load_plugins(plugin or [])
-    folder = RunFolder.open(run)
+    folder = RunWriter.open(run)
     if asked := checked_metrics(metrics or ()):
         for task in folder.manifest.tasks:
             folder.add_metrics(task.name, asked)

@@ -8,12 +8,12 @@ from damt_bench.datasets.normalisation import normalise
 from damt_bench.datasets.readers.lines import without_surplus_blanks
 from damt_bench.results.record import SystemRecord
 from damt_bench.results.run_files import TaskName, joined
-from damt_bench.results.run_folder import RunFolder
+from damt_bench.results.run_writer import RunWriter
 from damt_bench.scoring.diagnostics import collapse_reason
 from damt_bench.scoring.texts import Lines, lines_of
 
 
-def find_task(folder: RunFolder, pair: str | None, domains: str | None) -> TaskName:
+def find_task(folder: RunWriter, pair: str | None, domains: str | None) -> TaskName:
     """The one task of the run that fits what the user named."""
     tasks = [entry.name for entry in folder.manifest.tasks]
     fitting = [
@@ -31,7 +31,7 @@ def find_task(folder: RunFolder, pair: str | None, domains: str | None) -> TaskN
 
 
 def add_external(
-    folder: RunFolder, task: TaskName, name: str, output: Lines, encoding: str, overwrite: bool
+    folder: RunWriter, task: TaskName, name: str, output: Lines, encoding: str, overwrite: bool
 ) -> None:
     name = name.strip()
     if not name or not name.isprintable():

@@ -2,7 +2,8 @@ import json
 from pathlib import Path
 
 import pytest
-from plugin_files import GUIDE, fresh_registry, guide_block
+from manual import DOCS
+from plugin_files import fresh_registry, guide_block
 
 import damt_bench
 from damt_bench import InputError
@@ -127,7 +128,7 @@ def test_a_point_that_diverges_is_a_lost_trial(cli):
 
 
 def test_a_search_gives_every_method_the_same_trials_and_draws():
-    text = (GUIDE.parent / "settings.md").read_text("utf-8").partition("[search]")[2]
+    text = (DOCS / "settings.md").read_text("utf-8").partition("[search]")[2]
     text = 'methods = ["back", "lora"]\n[search]' + text.partition("```")[0]
     systems, again = planned(text), planned(text)
     back, lora = ([it.point for it in systems[n].row.candidates.values()] for n in ("back", "lora"))

@@ -7,7 +7,7 @@ from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.task_data import HeldOut, TaskData
 from damt_bench.methods.engines.cost import Cost
 from damt_bench.results.record import SystemRecord
-from damt_bench.results.run_folder import RunFolder
+from damt_bench.results.run_writer import RunWriter
 
 TERMS = {
     "suite": "made-up",
@@ -100,7 +100,7 @@ def make_record(task, label, share=0.3, seed=1, seconds=10.0, **fields):
 
 
 def make_run(path, tasks, records=(), **terms):
-    folder = RunFolder.start(path, {"seeds": [1]}, {**TERMS, **terms})
+    folder = RunWriter.start(path, {"seeds": [1]}, {**TERMS, **terms})
     for task in tasks:
         folder.add_task(task)
     for record in records:

@@ -1,23 +1,19 @@
 """The examples of the guide to writing a method, and a registry that forgets them."""
 
 import copy
-import re
 import sys
 from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
+from manual import blocks
 
 from damt_bench.methods.core import plugins, registry
 from damt_bench.scoring import metric_registry
 
-GUIDE = Path(__file__).parents[2] / "docs" / "writing-a-method.md"
-
 
 def guide_block(holding):
     """The guide's first block of code that holds this text."""
-    blocks = re.findall(r"^```\w+\n(.*?)^```", GUIDE.read_text("utf-8"), re.DOTALL | re.MULTILINE)
-    return next(block for block in blocks if holding in block)
+    return next(block for block in blocks("writing-a-method.md") if holding in block)
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from made_up_runs import TERMS, make_record, make_run, make_task, sentences
 from damt_bench.analysis.loading import load_results
 from damt_bench.datasets.errors import InputError
 from damt_bench.results.run_files import safe_name, system_name
-from damt_bench.results.run_folder import RunFolder
+from damt_bench.results.run_writer import RunWriter
 
 CONTRACT = (
     "pair out_domain in_domain method label options backbone start size seed reads status "
@@ -54,7 +54,7 @@ def test_the_same_command_again_writes_nothing(folder, task):
 
 
 def test_a_later_command_adds_rows_and_keeps_the_earlier_settings(folder, task):
-    later = RunFolder.start(folder.path, {"seeds": (2,)}, TERMS)
+    later = RunWriter.start(folder.path, {"seeds": (2,)}, TERMS)
     later.add_system(make_record(task, "ibt+back", seed=2))
     manifest = json.loads((folder.path / "manifest.json").read_text())
     assert list(later.results()["seed"]) == [1, 2]
@@ -89,7 +89,7 @@ def test_other_terms_data_or_options_are_refused_and_nothing_is_lost(folder, tas
 def test_overwriting_removes_only_what_a_run_wrote(folder, task):
     mine = folder.path / "outputs" / "mine.txt"
     mine.write_text("keep")
-    fresh = RunFolder.start(folder.path, {}, {**TERMS, "preset": "base"}, overwrite=True)
+    fresh = RunWriter.start(folder.path, {}, {**TERMS, "preset": "base"}, overwrite=True)
     assert fresh.results().empty
     assert list(folder.path.rglob("*.txt")) == [mine]
     with pytest.raises(InputError, match="other terms"):
@@ -100,7 +100,7 @@ def test_a_folder_of_other_files_is_refused(tmp_path):
     (tmp_path / "thesis.tex").write_text("keep")
     with pytest.raises(InputError, match="is not a run folder"):
         make_run(tmp_path, [])
-    RunFolder.start(tmp_path, {}, TERMS, overwrite=True)
+    RunWriter.start(tmp_path, {}, TERMS, overwrite=True)
     assert (tmp_path / "thesis.tex").read_text() == "keep"
 
 

@@ -1,6 +1,5 @@
 import json
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,15 +8,14 @@ import numpy as np
 import pytest
 from extras import import_extra
 from made_up_runs import make_record, make_run, make_task
-from plugin_files import GUIDE, fresh_registry
+from manual import blocks
+from plugin_files import fresh_registry
 
 import damt_bench
 from damt_bench.scoring.metric import EvaluationSet
 from damt_bench.scoring.metric_registry import metric_named
 
-(EXACT,) = re.findall(
-    r"```python\n(.*?)```", GUIDE.with_name("writing-a-metric.md").read_text(), re.S
-)
+(EXACT,) = blocks("writing-a-metric.md", "python")
 COUNTING = EXACT.replace("        return", "        open('calls', 'a').write('x')\n        return")
 
 
