@@ -1,5 +1,6 @@
 """One domain of one language pair: cleaned, deduplicated, hashed and split."""
 
+import copy
 import sys
 import tempfile
 from collections import Counter
@@ -17,7 +18,7 @@ from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.preparation import cleaning
 from damt_bench.datasets.preparation.cleaning import Hashes, Mask
 from damt_bench.datasets.preparation.prepared_store import PreparedStore, Record
-from damt_bench.datasets.preparation.splitting import SEED, Part, SplitCandidates, cut
+from damt_bench.datasets.preparation.splitting import SEED, Part, SplitCandidates, cut, first_half
 from damt_bench.datasets.readers.rows import Row, further_references
 from damt_bench.datasets.task_data import InPairs
 
@@ -76,12 +77,26 @@ class Domain:
         self.name = name
         self.store = store
         self.key = [str(pair), raw.identity]
+        self._share: Mask | None = None
         self.record = store.once(
             "domain", self.key, lambda: _prepare(name, pair, raw, store), _files
         )
 
     def training(self, halves: Sequence[Part] = (Part.A, Part.B)) -> Lines:
-        return self._lines("train", halves)
+        lines = self._lines("train", halves)
+        return lines if self._share is None else lines.where(self._share)
+
+    def divided(self) -> tuple["Domain", "Domain"]:
+        """The domain with half of its training pairs, and with the others: those to hide."""
+        in_first = np.zeros(len(self.training().chosen), bool)
+        for half in (Part.A, Part.B):
+            lines = self.training([half])
+            rows = lines.chosen
+            in_first[rows] = first_half(lines.groups[rows], lines.hashes[rows, 0, 1])
+        kept, hidden = copy.copy(self), copy.copy(self)
+        kept.key, kept._share = [*self.key, "kept"], in_first
+        hidden.key, hidden._share = [*self.key, "hidden"], ~in_first
+        return kept, hidden
 
     def held_out(self, split: str) -> Lines:
         return self._lines(split if split in self.record["tables"] else "train", [HELD_OUT[split]])
@@ -108,7 +123,11 @@ class Domain:
         split = str(self.record["split"])
         if not len(self.training()):
             return split
-        split += f"; in-parallel holds {in_pairs} of the training pairs"
+        pairs = "training pairs"
+        if self._share is not None:
+            split += "; half of the training pairs are hidden in the selection pool"
+            pairs = "rest"
+        split += f"; in-parallel holds {in_pairs} of the {pairs}"
         if self.has("mono"):
             return split
         return f"{split}, and each monolingual text is one side of a different half"

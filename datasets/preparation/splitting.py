@@ -59,11 +59,15 @@ def cut(candidates: SplitCandidates, wanted: Sequence[Part]) -> SplitCut:
     if by_group and (too_small or wasted):
         by_group, groups = False, sentences
         parts, training = _hold_out(candidates, groups, sizes)
-    in_a = _halve(groups[training])
-    if len(in_a) and not 0.2 <= in_a.mean() <= 0.8:
-        in_a = _halve(sentences[training])
+    in_a = first_half(groups[training], sentences[training])
     parts[training] = np.where(in_a, Part.A, Part.B)
     return SplitCut(parts, by_group)
+
+
+def first_half(groups: Hashes, sentences: Hashes) -> Mask:
+    """Of whole groups or, where those are too unequal, of sentences."""
+    in_a = _halve(np.where(groups != 0, groups, sentences))
+    return _halve(sentences) if len(in_a) and not 0.2 <= in_a.mean() <= 0.8 else in_a
 
 
 def _hold_out(

@@ -119,6 +119,8 @@ class Suite(ABC):
                 f"The in domain {in_domain!r} has no further text to use as extra_mono. Name "
                 f"another domain or 'out', or give a suite folder with extra.{pair.target} in it."
             )
+        if inside.name in names[3]:
+            inside, pool[names[3].index(inside.name)] = inside.divided()
         roles = Roles(out, inside, extra, pool)
         data = assemble(pair, out_domain, roles, in_pairs or self.in_pairs, self.store)
         if not (terms := self.glossary(pair, names[1][0])):
@@ -173,13 +175,12 @@ class Suite(ABC):
             raise InputError(
                 f"The in domain {in_domain!r} is a pool. Adapt to one of {', '.join(inside)}."
             )
-        pooled = self.members(pair, pool) if pool else []
-        for role, names in (("out domain", out), ("selection pool", pooled)):
-            if inside[0] in names:
-                raise InputError(
-                    f"{in_domain!r} is the in domain, so it cannot be in the {role} too. "
-                    "Name another domain there."
-                )
+        if inside[0] in out:
+            raise InputError(
+                f"{in_domain!r} is the in domain, so it cannot be in the out domain too. "
+                "Name another domain there."
+            )
+        pooled = inside if pool == "in" else self.members(pair, pool) if pool else []
         further = {"in": inside, "out": out, None: []}.get(extra)
         return [
             out,

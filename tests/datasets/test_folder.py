@@ -2,6 +2,7 @@
 
 import gzip
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 from sample_data import DE_EN, pairs, text, word, write, write_split
@@ -151,6 +152,21 @@ def test_leaks_leave_every_training_resource_and_are_counted(suite, folder):
     assert list(task.in_dev.pairs) == pairs(1, "dev")
     assert task.audit["dropped"]["med"] == {"in dev, repeating a test line": 1}
     assert (list(task.extra_mono_source), len(task.selection_pool)) == (["Eins"], 4)
+
+
+@pytest.mark.parametrize("pool", ["in", "med", "news+med"])
+def test_pairs_hidden_in_the_selection_pool_are_in_no_other_resource(suite, pool):
+    whole = set(suite().task(DE_EN, "news", "med").in_parallel_all)
+    task = suite().task(DE_EN, "news", "med", selection_pool=pool)
+    hidden, kept = set(task.selection_pool) & whole, set(task.in_parallel)
+    assert hidden == whole - kept
+    assert abs(len(hidden) - len(kept)) <= 2
+    assert abs(len(task.in_mono_source) - len(task.in_mono_target)) <= 1
+    others = {
+        line for lines in training_lines(replace(task, selection_pool=None)) for line in lines
+    }
+    assert others.isdisjoint(side for pair in hidden for side in pair)
+    assert "hidden in the selection pool" in task.split
 
 
 def test_losing_most_of_the_training_text_to_the_audit_is_said(suite, folder, capsys):

@@ -115,7 +115,7 @@ def test_methods_that_change_or_wrap_a_model_run_unchanged(method, spec, tmp_pat
 
 
 def test_seeds_share_what_a_checkpoint_translates_unless_it_samples(spec):
-    workspace, text = workspace_on(spec("t5")), Given(fixture_task().in_mono_target)
+    workspace, text = workspace_on(spec("m2m")), Given(fixture_task().in_mono_target)
     assert not workspace.system("unadapted").varies
     assert not workspace.back_translate(text).varies
     assert workspace.back_translate(text, temperature=0.7).varies

@@ -11,7 +11,7 @@ from torch import nn
 from damt_bench.methods.engines.neural.backbone import Backbone, Prediction
 from damt_bench.methods.engines.neural.batches import Batch, Route
 from damt_bench.methods.engines.neural.hardware import to_device
-from damt_bench.methods.engines.neural.scorer import Scorer
+from damt_bench.methods.engines.neural.scorer import Scorer, Scores
 from damt_bench.methods.engines.neural.tokeniser import Tokeniser
 
 
@@ -42,7 +42,7 @@ class RescoredBackbone(Backbone):
                 rows = rows[going_on]
                 scorer.reorder(to_device(going_on, device))
             # A scorer may write each step's scores over those of the last.
-            steps[-1] = steps[-1]._make(tensor.clone() for tensor in steps[-1])
+            steps[-1] = Scores(*(tensor.clone() for tensor in steps[-1]))
             places.append(targets.offsets[rows] + position)
             steps.append(scorer.step(labels[to_device(places[-1] - 1, device)]))
         order = to_device(np.argsort(np.concatenate(places)), device)
