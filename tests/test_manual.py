@@ -1,7 +1,6 @@
 import json
 import re
 import runpy
-import tomllib
 from pathlib import Path
 
 import pytest
@@ -46,9 +45,38 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", it).replace(" ", "-") for it in headings]
 
 
-def test_the_results_pages_agree_with_their_csvs():
-    folder = ROOT / "docs" / "results"
-    for path, text in runpy.run_path(str(folder / "tables.py"))["pages"]().items():
-        assert path.read_text("utf-8") == text, "Run python docs/results/tables.py."
-    listed = tomllib.loads((folder / "runs.toml").read_text("utf-8"))
-    assert {path.stem for path in folder.glob("*.csv")} == set(listed)
+RESULTS = ROOT / "docs" / "results"
+
+
+@pytest.fixture(scope="module")
+def writer():
+    return runpy.run_path(str(RESULTS / "pages.py"))
+
+
+def test_the_results_pages_agree_with_their_csvs(writer):
+    for path, text in writer["pages"]().items():
+        assert path.read_text("utf-8") == text, "Run python docs/results/pages.py."
+    for path, stamp in writer["plots"]().items():
+        assert stamp.encode() in path.read_bytes(), "Run python docs/results/pages.py."
+    assert {path.stem for path in RESULTS.glob("*.csv")} == set(writer["listed"]("runs.toml"))
+    assert set(RESULTS.glob("*.png")) == set(writer["plots"]())
+
+
+@pytest.mark.parametrize(
+    ("intervals", "outcome"),
+    [
+        ([(1.0, 0.1, 2.0), (3.0, 2.0, 4.0)], "holds"),
+        ([(1.0, -0.1, 2.0), (3.0, 2.0, 4.0)], "undecided"),
+        ([(0.1, -0.2, 0.4), (3.0, 2.0, 4.0)], "does not hold"),
+        ([(-2.0, -3.0, -1.0)], "does not hold"),
+    ],
+)
+def test_a_claim_is_decided_by_its_intervals(writer, intervals, outcome):
+    assert writer["outcome"](intervals) == outcome
+
+
+def test_a_gain_and_its_interval_turn_with_the_comparison(writer):
+    mean, low, high = writer["gain"]("starter-seeds", "ibt", "back")
+    assert writer["gain"]("starter-seeds", "back", "ibt") == pytest.approx((-mean, -high, -low))
+    means = writer["rows_of"]("starter-seeds").groupby("label")["bleu"].mean()
+    assert low < mean == pytest.approx(means["ibt"] - means["back"], abs=0.001)

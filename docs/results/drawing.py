@@ -1,0 +1,46 @@
+"""The plots of docs/results.md, from a run's results.csv."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.axes import Axes
+
+from damt_bench.reports.canvas import add_legend, logarithmic, looks, new_plot, styled
+
+
+def forgetting(rows: pd.DataFrame, axes: Axes) -> None:
+    scores = rows.groupby("label", sort=False)[["bleu", "out_bleu"]].mean()
+    changes = (scores - scores.loc["unadapted"]).drop(["source", "unadapted"])
+    changes, look = changes.sort_values("bleu", ascending=False), looks(changes.index)
+    for label, change in changes.iterrows():
+        axes.plot(-change["out_bleu"], change["bleu"], markersize=8, **look[str(label)])
+    axes.axhline(0, color="black", linewidth=0.8)
+    axes.axvline(0, color="black", linewidth=0.8)
+    axes.set(xlabel="BLEU lost on the out domain", ylabel="BLEU gained on the in domain")
+    add_legend(axes, list(changes.index), look)
+
+
+def curve(rows: pd.DataFrame, axes: Axes) -> None:
+    points = rows.dropna(subset="size")
+    look = looks(points["label"])
+    for label, line in points.groupby("label"):
+        seeds = line.groupby("size")["bleu"]
+        axes.plot(seeds.mean(), **look[str(label)])
+        colour = look[str(label)]["color"]
+        axes.fill_between(seeds.min().index, seeds.min(), seeds.max(), color=colour, alpha=0.15)
+    logarithmic(axes, sorted(points["size"].unique()))
+    axes.set(xlabel="in-domain pairs, or lines of text", ylabel="BLEU")
+    add_legend(axes, list(look), look)
+
+
+PLOTS = {"forgetting": forgetting, "curve": curve}
+
+
+def save(
+    draw: Callable[[pd.DataFrame, Axes], None], rows: pd.DataFrame, path: Path, stamp: str
+) -> None:
+    with styled():
+        axes = new_plot(None, 4.2, 7.2)
+        draw(rows, axes)
+        axes.figure.figure.savefig(path, dpi=100, metadata={"Software": None, "Source": stamp})

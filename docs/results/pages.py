@@ -1,0 +1,162 @@
+"""Writes the tables and plots of docs/results.md, and all of runs.md, from the CSVs here."""
+
+import hashlib
+import re
+import tomllib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+HERE = Path(__file__).parent
+TITLES = {
+    "bleu": "BLEU",
+    "chrf2": "chrF2",
+    "ter": "TER",
+    "bertscore": "BERTScore",
+    "dev_bleu": "Dev BLEU",
+    "out_bleu": "Out-of-domain BLEU",
+    "copy_rate": "Words copied, %",
+}
+NEGLIGIBLE = 0.5
+"""In BLEU. A gain that is shown to be smaller does not bear a claim out."""
+MARKED = re.compile(r"^(<!-- (table|by-domain|claims)(.*?) -->\n).*?^(<!-- end -->)", re.M | re.S)
+
+
+def listed(file: str) -> dict[str, Any]:
+    return tomllib.loads((HERE / file).read_text("utf-8"))
+
+
+def rows_of(run: str) -> pd.DataFrame:
+    return pd.read_csv(HERE / f"{run}.csv")
+
+
+def markdown(header: Sequence[str], lines: Iterable[Sequence[str]], align: str = "---:") -> str:
+    rule = ["---", *[align] * (len(header) - 1)]
+    return "".join(f"| {' | '.join(line)} |\n" for line in (header, rule, *lines))
+
+
+def number(value: float, column: str) -> str:
+    return "" if pd.isna(value) else f"{value:.{4 if column == 'bertscore' else 2}f}"
+
+
+def cell(seeds: pd.Series) -> str:
+    mean = number(seeds.mean(skipna=False), str(seeds.name))
+    return mean + (f" ± {seeds.std():.2f}" if seeds.nunique() > 1 else "")
+
+
+def table(rows: pd.DataFrame, columns: Sequence[str]) -> str:
+    """One task's systems, the best in BLEU first."""
+    names = rows["label"] + rows["size"].map(lambda it: "" if pd.isna(it) else f" @ {it:,.0f}")
+    systems = sorted(rows.groupby(names, sort=False), key=lambda it: -it[1]["bleu"].mean())
+    lines = ([f"`{name}`", *(cell(seeds[it]) for it in columns)] for name, seeds in systems)
+    return markdown(["System", *(TITLES[it] for it in columns)], lines)
+
+
+def by_domain(rows: pd.DataFrame, columns: Sequence[str]) -> str:
+    """BLEU in each domain, its mean rank, and the means of other columns. The best comes first."""
+    bleu = rows.pivot_table("bleu", "label", "in_domain", sort=False)
+    ranks, means = (-bleu.dropna()).rank().mean(axis=1), rows.groupby("label")[[*columns]].mean()
+    lines = [
+        [
+            f"`{label}`",
+            f"{ranks[label]:.1f}",
+            *(number(it, "bleu") for it in bleu.loc[label]),
+            *(number(means.loc[label, it], it) for it in columns),
+        ]
+        for label in sorted(ranks.index, key=lambda it: (ranks[it], -bleu.loc[it].mean()))
+    ]
+    if rows["backbone"].str.startswith("hf:", na=False).any():
+        published = listed("../../benchmark/analysis/published.toml")["suite"]["opus-samples"]
+        scores = published["bleu"][rows["pair"][0]]
+        for place, system in enumerate(published["systems"]):
+            figures = [f"{scores[domain][place]:.1f}" for domain in bleu]
+            lines.append([f"{system} (published)", "", *figures, *[""] * len(columns)])
+    header = ["System", "Rank", *bleu, *(f"Mean {TITLES[it]}" for it in columns)]
+    return markdown(header, lines)
+
+
+def gain(run: str, system: str, other: str) -> tuple[float, float, float]:
+    """With its 95% interval. Over several tasks, their mean: the test sets are independent."""
+    pairs = pd.read_csv(HERE / "gains" / f"{run}.csv")
+    ahead = pairs[(pairs["system"] == system) & (pairs["other"] == other)]
+    behind = pairs[(pairs["system"] == other) & (pairs["other"] == system)]
+    flipped = {"gain": -behind["gain"], "low": -behind["high"], "high": -behind["low"]}
+    found = pd.concat([ahead, pd.DataFrame(flipped)])
+    if found.empty:
+        raise ValueError(f"{run} does not compare {system} with {other}.")
+    mean = found["gain"].mean()
+    below, above = (((found[it] - found["gain"]) ** 2).sum() ** 0.5 for it in ("low", "high"))
+    return mean, mean - below / len(found), mean + above / len(found)
+
+
+def outcome(intervals: Sequence[tuple[float, float, float]]) -> str:
+    """A claim is that all these gains are there."""
+    if all(low > 0 for _, low, _ in intervals):
+        return "holds"
+    return "does not hold" if any(high < NEGLIGIBLE for *_, high in intervals) else "undecided"
+
+
+def claims(paper: str) -> str:
+    stated, lines = listed("claims.toml"), []
+    for claim in stated[paper]:
+        outcomes, evidence = {}, []
+        for run, pairs in claim.get("gains", {}).items():
+            setting, intervals = stated["settings"][run], [gain(run, *pair) for pair in pairs]
+            outcomes[setting] = outcome(intervals)
+            # Of several gains, the least is shown.
+            mean, low, high = min(
+                intervals, key=lambda it: it[1] if outcomes[setting] == "holds" else it[2]
+            )
+            evidence.append(f"{setting}: {mean:+.1f} ({low:+.1f} to {high:+.1f})")
+        decided = {setting: it for setting, it in outcomes.items() if it != "undecided"}
+        if len(set(outcomes.values())) > 1:
+            verdict = "; ".join(f"{it} ({setting})" for setting, it in decided.items())
+        else:
+            verdict = next(iter(decided.values()), "undecided")
+        lines.append([claim["claim"], verdict, "; ".join(evidence).replace("-", "−") or "not run"])
+    return markdown(["Claim", "Here", "Gain in BLEU"], lines, "---")
+
+
+def every_run() -> str:
+    text = "# Every stored run\n\nWritten by `pages.py`. ± is the standard deviation over seeds.\n"
+    for name, run in listed("runs.toml").items():
+        text += f"\n## {name}\n\n```sh\n{run['command']}\n```\n\n{run['about']} [CSV]({name}.csv)\n"
+        for (pair, outside, inside), rows in rows_of(name).groupby(
+            ["pair", "out_domain", "in_domain"]
+        ):
+            columns = [it for it in TITLES if it in rows and rows[it].notna().any()]
+            text += f"\n{pair}, {outside} to {inside}:\n\n{table(rows, columns)}"
+    return text
+
+
+def pages() -> dict[Path, str]:
+    def filled(block: re.Match[str]) -> str:
+        name, *columns = block[3].split()
+        if block[2] == "claims":
+            return block[1] + claims(name) + block[4]
+        make = table if block[2] == "table" else by_domain
+        return block[1] + make(rows_of(name), columns) + block[4]
+
+    results = HERE.parent / "results.md"
+    return {results: MARKED.sub(filled, results.read_text("utf-8")), HERE / "runs.md": every_run()}
+
+
+def plots() -> dict[Path, str]:
+    """Each picture, and the stamp that it carries of the CSV that it was drawn from."""
+    return {
+        HERE / f"{name}.png": hashlib.sha256((HERE / f"{name}.csv").read_bytes()).hexdigest()
+        for name, run in listed("runs.toml").items()
+        if "plot" in run
+    }
+
+
+if __name__ == "__main__":
+    import drawing
+
+    for path, text in pages().items():
+        path.write_text(text, "utf-8")
+    for path, stamp in plots().items():
+        kind = listed("runs.toml")[path.stem]["plot"]
+        drawing.save(drawing.PLOTS[kind], rows_of(path.stem), path, stamp)
