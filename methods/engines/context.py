@@ -5,6 +5,7 @@ import os
 import tempfile
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -46,6 +47,8 @@ class StepContext:
     notes: dict[str, Any] = field(default_factory=dict)
     """JSON for the report of every system that descends from this step."""
     warnings: list[str] = field(default_factory=list)
+    tallies: dict[str, Counter[str]] = field(default_factory=dict)
+    """Counts behind a warning, which several calls in one step may add to."""
     follows: str | None = None
     """The key of the one parent whose notes carry over, when the step chose among them."""
     updates: int = 0
@@ -72,8 +75,9 @@ class StepContext:
         now = _clocks()
         self._origins = now[0] - wall, now[1] - processor
 
-    def warn(self, message: str) -> None:
+    def warn(self, message: str, replacing: str = "") -> None:
         """Say something that the reader of the results must know."""
+        self.warnings[:] = [it for it in self.warnings if it != replacing]
         if message not in self.warnings:
             logging.getLogger("damt_bench").warning(message)
             self.warnings.append(message)

@@ -136,8 +136,10 @@ def test_a_mixture_takes_the_characters_of_a_combined_system_but_gives_it_none(
 def test_what_cannot_be_read_is_counted(tmp_path, tmp_path_factory):
     system = value_of(workspace_on(f"hf:{tiny('t5', tmp_path_factory)}").system("unadapted"))
     with running(StepContext(tmp_path)) as context:
-        system.translate(["Ä ª Ä lana"])
-    assert "cannot read 3 of the 10 characters of its input (30.00%): Ä ª" in context.warnings[0]
+        for line in ("Ä ª Ä lana", "lana lanaª", "Ä ª Ä lana"):
+            system.translate([line])
+    (warning,) = context.warnings
+    assert "cannot read 4 of the 20 characters of its input (20.00%): Ä ª" in warning
 
 
 @pytest.mark.parametrize(

@@ -15,19 +15,27 @@ _WORD = regex.compile(rf"{_OF_A_NUMBER}+")
 
 
 def warn_of_lost_text(tokeniser: Tokeniser, lines: Iterable[str], verb: str, what: str) -> None:
-    counts = Counter[str]()
-    for line in lines:
-        counts.update(line)
-    if lost := Counter(
-        {character: counts[character] for character in sorted(tokeniser.lost(counts))}
-    ):
-        shown = [it if it.isprintable() else ascii(it) for it, _ in lost.most_common(_SHOWN)]
-        step_context().warn(
-            f"The model cannot {verb} {lost.total():,} of the {counts.total():,} characters of "
-            f"{what} ({lost.total() / counts.total():.2%}): {' '.join(shown)}"
-            f"{' and others' * (len(lost) > _SHOWN)}. Training adds those of its own text to a "
-            "Hugging Face model."
-        )
+    """One warning covers all the calls of a step. Text that is given again counts once."""
+    context = step_context()
+    given, seen, lost = (
+        context.tallies.setdefault(f"{what}: {it}", Counter()) for it in ("lines", "seen", "lost")
+    )
+    earlier = _warning(lost, seen.total(), verb, what) if lost else ""
+    given += (new := Counter(lines) - given)
+    counts = Counter("".join(new.elements()))
+    seen.update(counts)
+    lost.update({character: counts[character] for character in sorted(tokeniser.lost(counts))})
+    if lost and new:
+        context.warn(_warning(lost, seen.total(), verb, what), replacing=earlier)
+
+
+def _warning(lost: Counter[str], total: int, verb: str, what: str) -> str:
+    shown = [it if it.isprintable() else ascii(it) for it, _ in lost.most_common(_SHOWN)]
+    return (
+        f"The model cannot {verb} {lost.total():,} of the {total:,} characters of {what} "
+        f"({lost.total() / total:.2%}): {' '.join(shown)}{' and others' * (len(lost) > _SHOWN)}. "
+        "Training adds those of its own text to a Hugging Face model."
+    )
 
 
 def with_numbers_restored(translation: str, source: str, reader: Tokeniser) -> str:
