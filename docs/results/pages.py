@@ -57,7 +57,8 @@ def table(rows: pd.DataFrame, columns: Sequence[str]) -> str:
 def by_domain(rows: pd.DataFrame, columns: Sequence[str]) -> str:
     """BLEU in each domain, its mean rank, and the means of other columns. The best comes first."""
     bleu = rows.pivot_table("bleu", "label", "in_domain", sort=False)
-    ranks, means = (-bleu.dropna()).rank().mean(axis=1), rows.groupby("label")[[*columns]].mean()
+    ranks = (-bleu).rank().mean(axis=1)
+    means = rows.groupby("label")[[*columns]].mean().where(bleu.notna().all(axis=1), axis=0)
     lines = [
         [
             f"`{label}`",

@@ -139,7 +139,7 @@ def test_what_cannot_be_read_is_counted(tmp_path, tmp_path_factory):
         for line in ("Ä ª Ä lana", "lana lanaª", "Ä ª Ä lana"):
             system.translate([line])
     (warning,) = context.warnings
-    assert "cannot read 4 of the 20 characters of its input (20.00%): Ä ª" in warning
+    assert "cannot read 4 of the 20 characters of its input (20.00%): ª Ä" in warning
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,7 @@
 """Backbones under another scorer, seen as one backbone, so that more can be put over them."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
-from typing import Self
+from typing import Any, NoReturn
 
 import numpy as np
 import torch
@@ -53,9 +52,7 @@ class RescoredBackbone(Backbone):
     def shares_threads(self) -> bool:
         return all(part.shares_threads for part in self._parts)
 
-    def save(self, folder: Path) -> None:
-        raise TypeError("Save the system that this is a view of.")
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise TypeError("Store the system that this is a view of.")
 
-    @classmethod
-    def load(cls, folder: Path) -> Self:
-        raise TypeError("Load the system that this is a view of.")
+    save = load = _refuse
