@@ -23,6 +23,7 @@ from damt_bench.methods.core.registry import family_of
 from damt_bench.methods.core.step import Given
 from damt_bench.methods.engines.context import StepError
 from damt_bench.methods.engines.neural.batches import Route
+from damt_bench.methods.engines.neural.networks.hugging_face.unpadded import weigh
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
 from damt_bench.methods.engines.neural.training.objectives import Denoise
 from damt_bench.methods.engines.stored_values import load_value, save_value
@@ -84,6 +85,17 @@ def test_a_stored_model_scores_and_translates_as_in_transformers(name, spec):
     eight_tokens = DecodingSettings(length_ratio=1e-9, length_slack=8, precision="fp32")
     assert backbone.generate(FORWARD, sources, eight_tokens).counted() == expected
     assert len(set(expected)) > 1
+
+
+@pytest.mark.parametrize(("biased", "scale"), [(False, None), (True, 1.0)], ids=["bart", "t5"])
+def test_attention_in_bf16_is_torchs_up_to_rounding(biased, scale):
+    rng = torch.Generator().manual_seed(0)
+    heads = torch.randn(3, 2, 4, 7, 16, generator=rng).bfloat16()
+    mask = torch.ones(7, 7, dtype=torch.bool).tril()
+    if biased:
+        mask = torch.randn(4, 7, 7, generator=rng).where(mask, -torch.inf)
+    expected = torch.nn.functional.scaled_dot_product_attention(*heads.float(), mask, scale=scale)
+    torch.testing.assert_close(weigh(*heads, mask, scale).float(), expected, atol=0.05, rtol=0)
 
 
 @pytest.mark.parametrize("name", ["marian", "mbart50", "m2m", "nllb", "t5"])

@@ -128,6 +128,11 @@ class Optimiser:
         )
 
     def _adamw(self, gradients: dict[int, Tensor], rate: float) -> None:
+        if self._device.type == "cpu" and len(gradients) > 1:
+            # One parameter stays in the processor's cache for all the passes below.
+            for number, gradient in gradients.items():
+                self._adamw({number: gradient}, rate)
+            return
         if self._settings.optimiser == "muon":
             rate *= self._settings.embedding_rate
         weights = [self.parameters[number] for number in gradients]

@@ -63,8 +63,18 @@ def _attend(
         layout.padded(flat.unflatten(1, (heads, -1)))  # sentences by heads by tokens by head width
         for layout, flat in ((asking, query(states)), (asked, key(read)), (asked, value(read)))
     )
-    attended = functional.scaled_dot_product_attention(queries, keys, values, mask, scale=scale)
-    return output(asking.unpadded(attended).flatten(1))
+    return output(asking.unpadded(weigh(queries, keys, values, mask, scale)).flatten(1))
+
+
+def weigh(
+    queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor, scale: float | None
+) -> Tensor:
+    if queries.device.type != "cpu" or queries.dtype != torch.bfloat16:
+        return functional.scaled_dot_product_attention(queries, keys, values, mask, scale=scale)
+    # In bf16, torch's CPU kernel sets up a product for each head: five times slower on sentences.
+    scores = (queries @ keys.mT).float() * (scale or queries.shape[-1] ** -0.5)
+    scores = scores.where(mask, -torch.inf) if mask.dtype == torch.bool else scores + mask
+    return scores.softmax(-1).to(values.dtype) @ values
 
 
 def _t5_stack(
