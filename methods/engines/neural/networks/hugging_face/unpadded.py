@@ -69,12 +69,12 @@ def _attend(
 def weigh(
     queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor, scale: float | None
 ) -> Tensor:
-    if queries.device.type != "cpu" or queries.dtype != torch.bfloat16:
-        return functional.scaled_dot_product_attention(queries, keys, values, mask, scale=scale)
-    # In bf16, torch's CPU kernel sets up a product for each head: five times slower on sentences.
-    scores = (queries @ keys.mT).float() * (scale or queries.shape[-1] ** -0.5)
-    scores = scores.where(mask, -torch.inf) if mask.dtype == torch.bool else scores + mask
-    return scores.softmax(-1).to(values.dtype) @ values
+    attention = partial(functional.scaled_dot_product_attention, attn_mask=mask, scale=scale)
+    if queries.device.type != "cpu":
+        return attention(queries, keys, values)
+    # On sentences, torch's CPU kernel is three times slower in bf16 than in fp32.
+    with torch.autocast("cpu", enabled=False):
+        return attention(queries.float(), keys.float(), values.float()).to(values.dtype)
 
 
 def _t5_stack(
