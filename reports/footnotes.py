@@ -104,7 +104,9 @@ def _variants(rows: Sequence[Any], terms: Mapping[str, str]) -> list[str]:
                 notes[row.label] = f"{row.label} has {_spelled(plain[row.method])}."
             continue
         usual = {**terms, **plain.get(row.method, {})}
-        given = {key: getattr(row, key) for key in ("start", "backbone") if getattr(row, key)}
+        # The terms leave out what had no effect, such as the start of a pretrained model.
+        applied = [key for key in ("start", "backbone") if key in terms]
+        given = {key: getattr(row, key) for key in applied if getattr(row, key)}
         changes = {
             key: value
             for key, value in {**given, **json.loads(row.options)}.items()

@@ -34,7 +34,7 @@ def _warning(lost: Counter[str], total: int, verb: str, what: str) -> str:
     return (
         f"The model cannot {verb} {lost.total():,} of the {total:,} characters of {what} "
         f"({lost.total() / total:.2%}): {' '.join(shown)}{' and others' * (len(lost) > _SHOWN)}. "
-        "Training adds those of its own text to a Hugging Face model."
+        "A Hugging Face model gains missing characters by training on text that has them."
     )
 
 
