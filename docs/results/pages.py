@@ -68,7 +68,7 @@ def by_domain(rows: pd.DataFrame, columns: Sequence[str]) -> str:
         ]
         for label in sorted(ranks.index, key=lambda it: (ranks[it], -bleu.loc[it].mean()))
     ]
-    if rows["backbone"].str.startswith("hf:", na=False).any():
+    if rows["backbone"].astype("string").str.startswith("hf:").any():
         published = listed("../../benchmark/analysis/published.toml")["suite"]["opus-samples"]
         scores = published["bleu"][rows["pair"][0]]
         for place, system in enumerate(published["systems"]):
