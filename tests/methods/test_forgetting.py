@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 import torch
-from brief_systems import brief_workspace, record_of, value_of
+from brief_systems import LAST, brief_workspace, record_of, value_of
 
 from damt_bench import InputError
 from damt_bench.datasets.corpus import Parallel, Text
@@ -18,6 +18,12 @@ from damt_bench.testing import fixture_task
 @pytest.fixture(scope="module")
 def workspace():
     return brief_workspace(updates=30)
+
+
+@pytest.fixture(scope="module")
+def keeping_last():
+    """On some processors, dev prefers the starting weights to a brief `distil` or `lora`."""
+    return brief_workspace(updates=30, **LAST)
 
 
 def drift(workspace, method, **options):
@@ -44,10 +50,10 @@ def drift(workspace, method, **options):
         ("distil", {"teacher_share": 0}, {"teacher_share": 0.7}),
     ],
 )
-def test_a_remedy_is_finetuning_when_off_and_forgets_less_when_on(workspace, method, off, on):
-    plain = drift(workspace, "finetune")
-    assert drift(workspace, method, **off) == pytest.approx(plain, rel=0.01)
-    assert 0 < drift(workspace, method, **on) < 0.7 * plain
+def test_a_remedy_is_finetuning_when_off_and_forgets_less_when_on(keeping_last, method, off, on):
+    plain = drift(keeping_last, "finetune")
+    assert drift(keeping_last, method, **off) == pytest.approx(plain, rel=0.01)
+    assert 0 < drift(keeping_last, method, **on) < 0.7 * plain
 
 
 @pytest.mark.parametrize(
@@ -62,7 +68,8 @@ def test_a_remedy_is_finetuning_when_off_and_forgets_less_when_on(workspace, met
         ("interp-linear", {"weight": 0, "out_model": "finetune+knn"}, "finetune+knn"),
     ],
 )
-def test_any_methods_model_can_lie_under_another(workspace, method, options, parent):
+def test_any_methods_model_can_lie_under_another(workspace, keeping_last, method, options, parent):
+    workspace = keeping_last if parent == "lora" else workspace
     lines = list(fixture_task().in_test.pairs.source)[:12]
     expected = value_of(workspace.system(parent)).translate(lines)
     assert expected != value_of(workspace.system("unadapted")).translate(lines)
