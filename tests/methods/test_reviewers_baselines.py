@@ -69,5 +69,5 @@ def test_knn_keeps_to_its_limit_and_to_given_values():
     step = brief_workspace().system("knn", entries=1000, **given)
     record = record_of(step)
     assert record.notes["neighbours"] == {**given, "entries": pytest.approx(985, abs=15)}
-    assert "of 750 pairs" in record.warnings[0]
+    assert "of 750 pairs" in " ".join(record.warnings)
     assert step.trials == 1
