@@ -9,6 +9,8 @@ PADDING = 0
 class PlainModel(nn.Module):
     def __init__(self, shape, pieces):
         super().__init__()
+        # torch's fused layers stand aside under CUDA's autocast, but fail under the CPU's.
+        torch.backends.mha.set_fastpath_enabled(torch.cuda.is_available())
         self.embedding = nn.Embedding(pieces, shape.width)
         self.positions = nn.Embedding(512, shape.width)
         nn.init.normal_(self.embedding.weight, std=shape.width**-0.5)
