@@ -133,7 +133,8 @@ def test_without_pairs_the_in_domain_model_is_back_translated_and_says_so(worksp
         assert step.key == workspace.system(method, in_model="back").key
         assert Resource.IN_PARALLEL not in step.reads
     assert "back-translation" in record_of(lacking.system("interp-fillup")).warnings[-1]
-    assert "back-translation" not in " ".join(record_of(workspace.system("interp-fillup")).warnings)
+    inherited = record_of(workspace.system("unadapted")).warnings
+    assert set(record_of(workspace.system("interp-fillup")).warnings) <= set(inherited)
     with pytest.raises(InputError, match="finetune needs in-parallel"):
         lacking.system("interp-linear", in_model="finetune")
 
