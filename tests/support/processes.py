@@ -22,8 +22,11 @@ def wait_until(condition):
 
 
 def is_alive(process):
+    """A process is a zombie once its first thread ends, but has its locks until the last does."""
     try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        return process.is_running() and (
+            process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1
+        )
     except psutil.NoSuchProcess:
         return False
 
