@@ -1,5 +1,7 @@
 """What a user would write with `torch.nn.Transformer`: padded batches, AdamW and autocast."""
 
+from contextlib import contextmanager
+
 import torch
 from torch import nn
 
@@ -9,8 +11,6 @@ PADDING = 0
 class PlainModel(nn.Module):
     def __init__(self, shape, pieces):
         super().__init__()
-        # torch's fused layers stand aside under CUDA's autocast, but fail under the CPU's.
-        torch.backends.mha.set_fastpath_enabled(torch.cuda.is_available())
         self.embedding = nn.Embedding(pieces, shape.width)
         self.positions = nn.Embedding(512, shape.width)
         nn.init.normal_(self.embedding.weight, std=shape.width**-0.5)
@@ -49,12 +49,23 @@ def update(model, optimiser, sources, targets, mixed):
     optimiser.step()
 
 
+@contextmanager
+def _fused_layers(enabled):
+    before = torch.backends.mha.get_fastpath_enabled()
+    torch.backends.mha.set_fastpath_enabled(enabled)
+    try:
+        yield
+    finally:
+        torch.backends.mha.set_fastpath_enabled(before)
+
+
 @torch.no_grad()
 def greedy(model, sources, length, mixed):
     """`nn.Transformer` has no cache, so each step reads the whole prefix."""
     device = model.embedding.weight.device
     source = _table(sources, device)
-    with torch.autocast(device.type, torch.bfloat16, mixed):
+    # torch's fused layers stand aside under CUDA's autocast, but fail under the CPU's.
+    with torch.autocast(device.type, torch.bfloat16, mixed), _fused_layers(device.type == "cuda"):
         memory, target = model.encode(source), source[:, :1]
         for _ in range(length):
             logits = model.decode(target, memory, source)[:, -1] @ model.embedding.weight.T
