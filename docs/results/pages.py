@@ -110,7 +110,7 @@ def claims(paper: str) -> str:
             mean, low, high = min(
                 intervals, key=lambda it: it[1] if outcomes[setting] == "holds" else it[2]
             )
-            evidence.append(f"{setting}: {mean:+.1f} ({low:+.1f} to {high:+.1f})")
+            evidence.append(f"{setting}: {mean:+z.1f} ({low:+z.1f} to {high:+z.1f})")
         decided = {setting: it for setting, it in outcomes.items() if it != "undecided"}
         if len(set(outcomes.values())) > 1:
             verdict = "; ".join(f"{it} ({setting})" for setting, it in decided.items())
