@@ -153,7 +153,9 @@ def _build(job: Job, store: StepStore, threads: int, remote: bool) -> None:
         warnings=list(
             dict.fromkeys([*(w for p in followed for w in p.warnings), *context.warnings])
         ),
-        timing=reporter.timing(),
+        timing=reporter.timing().model_copy(
+            update={"updates_by_epochs": context.updates_by_epochs}
+        ),
         environments=distinct_environments(
             [*(each for p in parents.values() for each in p.environments), own_environment]
         ),

@@ -25,6 +25,7 @@ class Timing(BaseModel):
     done: int = 0
     """The units of progress that it made: for a training, updates."""
     seconds_each: float | None = None
+    updates_by_epochs: int | None = None
 
 
 class StepRecord(BaseModel):

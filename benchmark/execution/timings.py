@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import hashlib
 import heapq
+import math
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -46,18 +47,19 @@ class Timings:
             write_file(self._path(profile), measured.model_dump_json())
 
     def estimate(self, step: Step[Any]) -> float | None:
-        """Seconds: a training's are scaled by its cap on updates, any other's by its lines."""
+        """Seconds: a training's are scaled by its updates, any other's by its lines."""
         profile = self._profile(step)
         try:
             like = _Measurement.model_validate_json(self._path(profile).read_bytes())
         except (OSError, ValidationError):
             return None
-        timing = like.timing
+        timing, scale = like.timing, profile.lines / like.lines if like.lines else 1
         if not profile.updates:
-            return timing.seconds * (profile.lines / like.lines if like.lines else 1)
+            return timing.seconds * scale
         if timing.seconds_each is None:
             return None
-        return max(0, timing.seconds + timing.seconds_each * (profile.updates - timing.done))
+        updates = min(profile.updates, (timing.updates_by_epochs or math.inf) * scale)
+        return max(0, timing.seconds + timing.seconds_each * (updates - timing.done))
 
     def _path(self, profile: _Profile) -> Path:
         return self._folder / f"{profile.kind}.json"

@@ -52,6 +52,8 @@ class StepContext:
     follows: str | None = None
     """The key of the one parent whose notes carry over, when the step chose among them."""
     updates: int = 0
+    updates_by_epochs: int | None = None
+    """What a training's epochs would take with no cap, from which like steps are foreseen."""
     tokens: int = 0
     """Trained on, written, or paid for at a service."""
     stop_requested: threading.Event = field(default_factory=threading.Event)

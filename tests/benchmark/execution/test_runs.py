@@ -243,6 +243,14 @@ def test_a_dry_run_estimates_only_from_like_steps(run, filled):
     assert set((filled / "steps").iterdir()) == before
 
 
+def test_a_dry_run_foresees_that_epochs_end_a_training(run, filled):
+    epochs = "--set=adaptation.epochs=2", "--set=adaptation.updates=10000000"
+    assert run("back", *epochs).code == 0
+    assert re.search(
+        r"back: train +2 +to run +\d:\d\d ", run("back", *epochs, "--seeds=2", "--dry-run").out
+    )
+
+
 def test_status_and_cache_import_no_torch(start, unbroken, filled):
     script = (
         "import contextlib, sys; from damt_bench.cli import main\n"

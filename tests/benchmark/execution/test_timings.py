@@ -34,6 +34,19 @@ def test_a_training_is_scaled_by_its_updates_without_its_overheads(tmp_path, mon
     assert Timings(tmp_path, "there").estimate(training(updates=10)) is None
 
 
+@pytest.mark.parametrize(
+    ("cap", "lines", "updates"), [(2000, 10, 30), (2000, 40, 120), (100, 40, 100)]
+)
+def test_a_training_ends_with_its_epochs_or_at_its_cap(tmp_path, cap, lines, updates):
+    def training(cap, lines):
+        return Step(piece, (Training(updates=cap), Given(Text.write("x" * lines, "en", tmp_path))))
+
+    timings = Timings(tmp_path, "here")
+    probe = Timing(seconds=10, done=5, seconds_each=2, updates_by_epochs=30)
+    timings.remember(training(5, 10), probe)
+    assert timings.estimate(training(cap, lines)) == 2 * updates
+
+
 def test_other_steps_are_scaled_by_their_lines(tmp_path):
     def reading(lines):
         return Step(piece, ("read", Given(Text.write("x" * lines, "en", tmp_path))))

@@ -24,7 +24,11 @@ from damt_bench.methods.engines.neural.hardware import (
 )
 from damt_bench.methods.engines.neural.neural_settings import TrainingSettings
 from damt_bench.methods.engines.neural.sentences import Sentences
-from damt_bench.methods.engines.neural.training.budget import Ration, within_epochs
+from damt_bench.methods.engines.neural.training.budget import (
+    Ration,
+    shortened_to,
+    updates_by_epochs,
+)
 from damt_bench.methods.engines.neural.training.feeding import Feeding
 from damt_bench.methods.engines.neural.training.objectives import Anneal, Feed, Objective
 from damt_bench.methods.engines.neural.training.optimiser import Optimiser
@@ -91,7 +95,8 @@ class Trainer:
                 rations.append(Ration(size, objective.turns, objective.domain))
         if settings.freeze_embeddings:
             backbone.narrow_output(corpora.values())
-        self._settings = within_epochs(settings, rations)
+        self._context.updates_by_epochs = updates_by_epochs(settings, rations)
+        self._settings = shortened_to(self._context.updates_by_epochs, settings)
         self._ends_by_epochs = self._settings.updates < settings.updates
         self._cycle = cycle_of([objective.turns for objective, _ in self._feeds])
         self._optimiser = Optimiser(backbone, self._settings)

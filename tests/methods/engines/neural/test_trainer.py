@@ -341,4 +341,6 @@ def test_epochs_count_passes_over_the_in_domain_data_under_the_cap(tmp_path):
     objectives = [Denoise(few), Translate(fixture_task().out_parallel, domain="out")]
     _, context = trained(tmp_path / "a", objectives=objectives, epochs=2, updates=999)
     assert context.updates == 2 * -(-2 * tokens // BRIEF["batch_tokens"])
-    assert trained(tmp_path / "b", objectives=objectives, epochs=99, updates=3)[1].updates == 3
+    _, capped = trained(tmp_path / "b", objectives=objectives, epochs=99, updates=3)
+    assert capped.updates == 3
+    assert capped.updates_by_epochs == 2 * -(-99 * tokens // BRIEF["batch_tokens"])
