@@ -78,10 +78,11 @@ class StepContext:
         self._origins = now[0] - wall, now[1] - processor
 
     def warn(self, message: str, replacing: str = "") -> None:
-        """Say something that the reader of the results must know."""
+        """Say something that the reader of the results must know. A recount is not logged."""
+        if message not in self.warnings and replacing not in self.warnings:
+            logging.getLogger("damt_bench").warning(message)
         self.warnings[:] = [it for it in self.warnings if it != replacing]
         if message not in self.warnings:
-            logging.getLogger("damt_bench").warning(message)
             self.warnings.append(message)
 
 

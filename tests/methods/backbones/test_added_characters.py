@@ -133,13 +133,14 @@ def test_a_mixture_takes_the_characters_of_a_combined_system_but_gives_it_none(
         value_of(workspace.system("interp-linear", out_model="lm-fusion"))
 
 
-def test_what_cannot_be_read_is_counted(tmp_path, tmp_path_factory):
+def test_what_cannot_be_read_is_counted(tmp_path, tmp_path_factory, caplog):
     system = value_of(workspace_on(f"hf:{tiny('t5', tmp_path_factory)}").system("unadapted"))
     with running(StepContext(tmp_path)) as context:
         for line in ("Ä ª Ä lana", "lana lanaª", "Ä ª Ä lana"):
             system.translate([line])
     (warning,) = context.warnings
     assert "cannot read 4 of the 20 characters of its input (20.00%): ª Ä" in warning
+    assert caplog.text.count("cannot read") == 1
 
 
 @pytest.mark.parametrize(
