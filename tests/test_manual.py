@@ -76,7 +76,7 @@ def test_a_claim_is_decided_by_its_intervals(writer, intervals, outcome):
 
 
 def test_a_gain_and_its_interval_turn_with_the_comparison(writer):
-    mean, low, high = writer["gain"]("starter-seeds", "ibt", "back")
-    assert writer["gain"]("starter-seeds", "back", "ibt") == pytest.approx((-mean, -high, -low))
-    means = writer["rows_of"]("starter-seeds").groupby("label")["bleu"].mean()
+    mean, low, high = writer["gain"]("jin-starter", "ibt", "back")
+    assert writer["gain"]("jin-starter", "back", "ibt") == pytest.approx((-mean, -high, -low))
+    means = writer["rows_of"]("jin-starter").groupby("label")["bleu"].mean()
     assert low < mean == pytest.approx(means["ibt"] - means["back"], abs=0.001)

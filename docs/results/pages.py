@@ -111,11 +111,10 @@ def claims(paper: str) -> str:
                 intervals, key=lambda it: it[1] if outcomes[setting] == "holds" else it[2]
             )
             evidence.append(f"{setting}: {mean:+z.1f} ({low:+z.1f} to {high:+z.1f})")
-        decided = {setting: it for setting, it in outcomes.items() if it != "undecided"}
         if len(set(outcomes.values())) > 1:
-            verdict = "; ".join(f"{it} ({setting})" for setting, it in decided.items())
+            verdict = "; ".join(f"{it} ({setting})" for setting, it in outcomes.items())
         else:
-            verdict = next(iter(decided.values()), "undecided")
+            verdict = next(iter(outcomes.values()), "undecided")
         lines.append([claim["claim"], verdict, "; ".join(evidence).replace("-", "−") or "not run"])
     return markdown(["Claim", "Here", "Gain in BLEU"], lines, "---")
 
