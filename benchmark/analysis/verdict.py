@@ -84,8 +84,9 @@ def _decide(task: TaskResults, systems: list[ScoredSystem]) -> _Verdict:
         )
         return _Verdict("use", names, text.strip())
 
-    further = len(names) - _MOST_NAMED
-    listed = " or ".join([*names[:_MOST_NAMED], *[f"one of {further} more"] * (further > 0)])
+    rest = names[_MOST_NAMED:]
+    further = [f"one of {len(rest)} more"] if len(rest) > 1 else rest
+    listed = " or ".join([*names[:_MOST_NAMED], *further])
     rival = next(iter(doubts))
     disagreements = [it for other in doubts if (it := _disagreement(task, leader, other))]
     reasons = dict.fromkeys([doubts[rival], *disagreements[:1], _cheaper(task, chosen)])

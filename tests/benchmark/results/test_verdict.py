@@ -53,6 +53,14 @@ def test_one_seed_cannot_settle_a_lead_that_the_test_set_finds(verdicts, task):
     assert command[command.index("--seeds") + 1] == "1,2,3"
 
 
+@pytest.mark.parametrize(
+    ("systems", "last"), [(3, "m."), (4, "m. or m."), (5, "m. or one of 2 more")]
+)
+def test_many_equal_systems_are_counted_and_not_named(verdicts, task, systems, last):
+    (verdict,) = verdicts(*(system(task, f"m{it}", 0.3, 0.3) for it in range(systems)))
+    assert re.match(f"Use m. or m. or {last}:", verdict.text)
+
+
 def test_seeds_settle_a_steady_lead_but_not_an_unsteady_one(verdicts, task):
     rival = seeds(task, "ibt", 0.34, 0.341, 0.342)
     assert verdicts(*rival, *seeds(task, "back", 0.3, 0.301, 0.302))[0].answer == "use"
