@@ -46,11 +46,18 @@ def cell(seeds: pd.Series) -> str:
     return mean + (f" ± {seeds.std():.2f}" if seeds.nunique() > 1 else "")
 
 
+def collapse(seeds: pd.DataFrame) -> str:
+    return " (collapsed)" if seeds["status"].eq("collapsed").any() else ""
+
+
 def table(rows: pd.DataFrame, columns: Sequence[str]) -> str:
     """One task's systems, the best in BLEU first."""
     names = rows["label"] + rows["size"].map(lambda it: "" if pd.isna(it) else f" @ {it:,.0f}")
     systems = sorted(rows.groupby(names, sort=False), key=lambda it: -it[1]["bleu"].mean())
-    lines = ([f"`{name}`", *(cell(seeds[it]) for it in columns)] for name, seeds in systems)
+    lines = (
+        [f"`{name}`{collapse(seeds)}", *(cell(seeds[it]) for it in columns)]
+        for name, seeds in systems
+    )
     return markdown(["System", *(TITLES[it] for it in columns)], lines)
 
 
