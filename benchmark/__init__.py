@@ -1,6 +1,7 @@
 """Compare domain adaptation methods for machine translation."""
 
 import importlib
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -9,12 +10,12 @@ if TYPE_CHECKING:
     from damt_bench.analysis.loading import load_results, plot
     from damt_bench.analysis.ranks import rank
     from damt_bench.api import run
-    from damt_bench.datasets.errors import InputError
+    from damt_bench.base.errors import InputError
+    from damt_bench.inference.translator import load_system
+    from damt_bench.metrics.metric import Metric
+    from damt_bench.metrics.metric_registry import register_metric
     from damt_bench.results.exports import export
-    from damt_bench.results.translator import load_system
     from damt_bench.scoring.comparison import compare
-    from damt_bench.scoring.metric import Metric
-    from damt_bench.scoring.metric_registry import register_metric
 
 __all__ = [
     "InputError",
@@ -31,19 +32,23 @@ __all__ = [
     "run",
 ]
 
+# In an editable install, setuptools cannot find `datasets`, which has no __init__.py.
+if Path(__file__).parent.name == "benchmark":
+    __path__.append(str(Path(__file__).parent.parent))
+
 # Every import of the package passes through here, so nothing is loaded until it is asked for.
 _MODULES = {
-    "InputError": "datasets.errors",
-    "Metric": "scoring.metric",
+    "InputError": "base.errors",
+    "Metric": "metrics.metric",
     "add": "analysis.adding",
     "check": "analysis.checking",
     "compare": "scoring.comparison",
     "export": "results.exports",
     "load_results": "analysis.loading",
-    "load_system": "results.translator",
+    "load_system": "inference.translator",
     "plot": "analysis.loading",
     "rank": "analysis.ranks",
-    "register_metric": "scoring.metric_registry",
+    "register_metric": "metrics.metric_registry",
     "run": "api",
 }
 
@@ -52,5 +57,5 @@ def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     if name != "InputError":
-        importlib.import_module(f"{__name__}.datasets.platforms").refuse_windows()
+        importlib.import_module(f"{__name__}.base.platforms").refuse_windows()
     return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -7,15 +7,15 @@ from typing import Any
 
 import pandas as pd
 
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.locations import cache_folder
+from damt_bench.base.errors import InputError
+from damt_bench.base.locations import cache_folder
+from damt_bench.base.options import checked
+from damt_bench.base.plugins import load_plugins
 from damt_bench.datasets.suites.in_memory import Domains, write_suite
+from damt_bench.datasets.text.languages import Pair
 from damt_bench.execution.claims import claiming
 from damt_bench.execution.executors.placement import Placement
 from damt_bench.execution.step_store import StepStore
-from damt_bench.methods.core.plugins import load_plugins
-from damt_bench.methods.engines.options import checked
 from damt_bench.planning.forecast import forecast
 from damt_bench.planning.plan import Plan, make_plan
 from damt_bench.planning.precision import precision_at

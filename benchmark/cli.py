@@ -9,9 +9,9 @@ from typing import Annotated, Any
 
 import typer
 
+from damt_bench.base.errors import InputError
+from damt_bench.base.platforms import refuse_windows
 from damt_bench.commands.examples import add_examples
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.platforms import refuse_windows
 
 # Each module of `commands` has a `command`, and imports its heavy parts when called.
 COMMANDS = (

@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from damt_bench.analysis.publishing import write_reports
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.cost import total_cost
+from damt_bench.base.deferred import Failed
+from damt_bench.base.errors import InputError
 from damt_bench.execution.claims import Claim, claiming
 from damt_bench.execution.executors.placement import Placement
 from damt_bench.execution.job import DAMAGED
@@ -22,8 +24,7 @@ from damt_bench.execution.step_list import ListedStep, StepList
 from damt_bench.execution.step_store import StepStore
 from damt_bench.execution.stopping import interruptible
 from damt_bench.execution.timings import Timings
-from damt_bench.methods.core.step import Failed, Given, ancestry
-from damt_bench.methods.engines.cost import total_cost
+from damt_bench.methods.core.step import Given, ancestry
 from damt_bench.planning.forecast import systems_using, task_name
 from damt_bench.planning.plan import Plan, PlannedSystem
 from damt_bench.planning.presets import resolve_settings

@@ -6,8 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.datasets.locations import cache_folder
+from damt_bench.base.context import StepContext, running
+from damt_bench.base.corpus import Parallel, Text
+from damt_bench.base.locations import cache_folder
+from damt_bench.base.stored_values import Stored, load_value, save_value
 from damt_bench.datasets.suites.fixture import lexicon
 from damt_bench.datasets.suites.opening import open_suite
 from damt_bench.datasets.task_data import Resource, TaskData
@@ -17,10 +19,8 @@ from damt_bench.execution.step_store import StepStore
 from damt_bench.methods.core.method import Method
 from damt_bench.methods.core.registry import method_named, register
 from damt_bench.methods.core.step import Given, Lazy, Step, replace_steps
-from damt_bench.methods.core.system import System
 from damt_bench.methods.core.workspace import Workspace
-from damt_bench.methods.engines.context import StepContext, running
-from damt_bench.methods.engines.stored_values import Stored, load_value, save_value
+from damt_bench.methods.systems.system import System
 from damt_bench.planning.precision import precision_at
 from damt_bench.planning.presets import resolve_settings, with_precision
 

@@ -8,8 +8,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, Literal
 
-from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.datasets.languages import Pair
+from damt_bench.base.corpus import Parallel, Text
+from damt_bench.datasets.text.languages import Pair
 
 InPairs = Literal["all", "half"]
 """How many of the in domain's training pairs `in-parallel` holds."""

@@ -4,36 +4,22 @@ import pkgutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from damt_bench.methods.core.keys.source_reading import read_source
+from damt_bench.base.keys.source_reading import read_source
 
 if TYPE_CHECKING:
-    from damt_bench.datasets.corpus import Parallel, Text
-    from damt_bench.datasets.errors import InputError
-    from damt_bench.datasets.glossary import Glossary, count_in
+    from damt_bench.base.context import StepError, step_context
+    from damt_bench.base.corpus import Parallel, Text
+    from damt_bench.base.errors import InputError
+    from damt_bench.base.options import Options
+    from damt_bench.base.stored_values import Stored, load_value, save_value
     from damt_bench.datasets.task_data import Resource
-    from damt_bench.datasets.writing import words
-    from damt_bench.methods.core.combined import (
-        Combined,
-        MixedSystem,
-        Rescored,
-        Searchable,
-        on_device,
-        own_scorer,
-        search_with,
-        share_vocabulary,
-    )
-    from damt_bench.methods.core.corpus_steps import concatenate
-    from damt_bench.methods.core.fitting import FittingOptions, best_on_dev, fitting_step
+    from damt_bench.datasets.text.glossary import Glossary, count_in
+    from damt_bench.datasets.text.writing import words
     from damt_bench.methods.core.method import Method
-    from damt_bench.methods.core.neural_system import NeuralSystem
     from damt_bench.methods.core.registry import register
     from damt_bench.methods.core.step import Lazy, Step, ancestry
-    from damt_bench.methods.core.system import System
     from damt_bench.methods.core.task import Task
-    from damt_bench.methods.core.underlying_model import model_of
     from damt_bench.methods.core.workspace import Workspace
-    from damt_bench.methods.engines.context import StepError, step_context
-    from damt_bench.methods.engines.criterion import Judge
     from damt_bench.methods.engines.lexicon.lexicon import (
         Lexicon,
         back_translate_words,
@@ -68,16 +54,30 @@ if TYPE_CHECKING:
     from damt_bench.methods.engines.ngram.ranking import RankingScores
     from damt_bench.methods.engines.ngram.selection import FRACTIONS, take
     from damt_bench.methods.engines.ngram.subwords import SubwordModel
-    from damt_bench.methods.engines.options import Options
     from damt_bench.methods.engines.phrase.decoding.log_linear_model import LanguageModel
     from damt_bench.methods.engines.phrase.tables.combination import TranslationModel
     from damt_bench.methods.engines.phrase.tables.phrase_table import PhraseTable
-    from damt_bench.methods.engines.stored_values import Stored, load_value, save_value
     from damt_bench.methods.monolingual.back import Back
     from damt_bench.methods.monolingual.ibt import Ibt
     from damt_bench.methods.monolingual.mixing import MixingOptions, mix_with_out_domain
     from damt_bench.methods.phrase_based.phrase_method import PhraseMethod
     from damt_bench.methods.selection.selection_method import Selection
+    from damt_bench.methods.stacking.fitting import FittingOptions, best_on_dev, fitting_step
+    from damt_bench.methods.stacking.underlying_model import model_of
+    from damt_bench.methods.steps.corpus_steps import concatenate
+    from damt_bench.methods.systems.combined import (
+        Combined,
+        MixedSystem,
+        Rescored,
+        Searchable,
+        on_device,
+        own_scorer,
+        search_with,
+        share_vocabulary,
+    )
+    from damt_bench.methods.systems.neural_system import NeuralSystem
+    from damt_bench.methods.systems.system import System
+    from damt_bench.metrics.criterion import Judge
 
 __all__ = [
     "FRACTIONS",

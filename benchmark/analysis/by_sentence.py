@@ -10,8 +10,8 @@ import numpy as np
 
 from damt_bench.analysis.summary import Records
 from damt_bench.analysis.task_results import TaskResults
-from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.writing import words, writing_of
+from damt_bench.datasets.text.languages import Pair
+from damt_bench.datasets.text.writing import words, writing_of
 
 LENGTHS = {0: "1-5", 6: "6-10", 11: "11-20", 21: "21-40", 41: "over 40"}
 MOST_WORDS = 20

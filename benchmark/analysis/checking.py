@@ -8,7 +8,7 @@ import pandas as pd
 
 from damt_bench.analysis.expectations import Expectations, RunScores
 from damt_bench.analysis.harm import losses
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 from damt_bench.results.run_folder import RunFolder
 
 

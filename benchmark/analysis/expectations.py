@@ -12,8 +12,8 @@ from pydantic import BaseModel, ConfigDict, NonNegativeFloat, ValidationError, m
 
 from damt_bench.analysis.loading import Frames
 from damt_bench.analysis.task_results import baseline_of, gather
-from damt_bench.datasets.errors import InputError, unknown_name
-from damt_bench.datasets.files import write_file
+from damt_bench.base.errors import InputError, unknown_name
+from damt_bench.base.files import write_file
 from damt_bench.datasets.readers.lines import read_lines
 from damt_bench.results.run_files import json_text
 from damt_bench.results.run_folder import RunFolder

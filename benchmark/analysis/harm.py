@@ -10,7 +10,7 @@ import numpy as np
 from damt_bench.analysis.expectations import CheckResult
 from damt_bench.analysis.loading import Frames
 from damt_bench.analysis.task_results import ScoredSystem, TaskResults
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 from damt_bench.results.run_folder import RunFolder
 from damt_bench.scoring.seeds import ALPHA
 from damt_bench.scoring.significance import PairedTests

@@ -11,9 +11,9 @@ from pydantic import TypeAdapter, ValidationError
 
 from damt_bench.analysis.summary import Records
 from damt_bench.analysis.task_results import TaskResults
+from damt_bench.metrics.built_in.terms import expected_terms
 from damt_bench.results.record import FLOOR
 from damt_bench.scoring.diagnostics import diagnose
-from damt_bench.scoring.metrics.terms import expected_terms
 
 BANDS = {0: "below 50%", 50: "50-69%", 70: "70-84%", 85: "85-100%"}
 EXAMPLES = 3

@@ -15,7 +15,7 @@ from damt_bench.analysis.ranks import rank
 from damt_bench.analysis.summary import Records
 from damt_bench.analysis.task_results import TaskResults
 from damt_bench.analysis.verdict import verdicts
-from damt_bench.datasets.errors import InputError, unknown_name
+from damt_bench.base.errors import InputError, unknown_name
 from damt_bench.results.run_folder import RunFolder
 
 if TYPE_CHECKING:

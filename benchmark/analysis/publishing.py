@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from damt_bench.analysis.loading import Frames
-from damt_bench.datasets.files import write_file
+from damt_bench.base.files import write_file
 from damt_bench.reports import contents
 from damt_bench.reports.details import published_tables
 from damt_bench.reports.document import Block, Picture

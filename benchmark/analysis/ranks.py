@@ -12,14 +12,14 @@ import numpy as np
 import pandas as pd
 
 from damt_bench.analysis.task_results import ScoredSystem, gather
-from damt_bench.datasets.errors import InputError, unknown_name
-from damt_bench.datasets.files import digest_of
+from damt_bench.base.errors import InputError, unknown_name
+from damt_bench.base.files import digest_of
+from damt_bench.metrics.metric_registry import described
 from damt_bench.results.manifest import differences
 from damt_bench.results.record import UNADAPTED
 from damt_bench.results.result_rows import ResultRow
 from damt_bench.results.run_files import TaskName
 from damt_bench.results.run_folder import RunFolder
-from damt_bench.scoring.metric_registry import described
 from damt_bench.scoring.seeds import ALPHA
 
 TIER_ORDER = ("no in-domain pairs", "in-domain pairs", "ceiling", "external")

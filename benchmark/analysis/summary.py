@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from damt_bench.analysis.task_results import ScoredSystem, TaskResults
-from damt_bench.scoring.metric_registry import described
+from damt_bench.metrics.metric_registry import described
 from damt_bench.scoring.seeds import seed_interval
 from damt_bench.scoring.significance import columns_of, holm
 

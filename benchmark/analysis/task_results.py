@@ -7,6 +7,7 @@ from functools import cached_property
 from statistics import fmean
 
 from damt_bench.datasets.task_data import Resource
+from damt_bench.metrics.metric import Numbers
 from damt_bench.results.manifest import TaskDetails
 from damt_bench.results.record import (
     DEFAULT_BASELINE,
@@ -19,7 +20,6 @@ from damt_bench.results.record import (
 from damt_bench.results.result_rows import ResultRow
 from damt_bench.results.run_files import TaskName
 from damt_bench.results.run_folder import RunFolder
-from damt_bench.scoring.metric import Numbers
 from damt_bench.scoring.significance import PairedTests, Resampling, resamples_for
 from damt_bench.scoring.statistics_store import Statistics
 

@@ -29,7 +29,7 @@ def command(
     """Put an outside system's translations into a run's tables, marked as external."""
     from damt_bench.analysis.adding import add
     from damt_bench.analysis.publishing import print_tables
-    from damt_bench.methods.core.plugins import load_plugins
+    from damt_bench.base.plugins import load_plugins
     from damt_bench.results.run_folder import RunFolder
 
     load_plugins(plugin or [])

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from damt_bench.base.errors import InputError
+from damt_bench.base.locations import cache_folder
 from damt_bench.commands.aligning_flags import (
     AligningFlags,
     Encoder,
@@ -17,13 +19,11 @@ from damt_bench.commands.aligning_flags import (
     warn_of_scarce_text,
 )
 from damt_bench.commands.reading_flags import Encoding, PairOption, ReadingFlags
-from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.harvesting.requirements import DEFAULT_ENCODER, DEFAULT_MIN_SCORE, require
-from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.locations import cache_folder
+from damt_bench.datasets.text.languages import Pair
 
 if TYPE_CHECKING:
-    from damt_bench.datasets.importing import IfPresent, Written
+    from damt_bench.datasets.imports.user_data import IfPresent, Written
 
 
 class AlignmentFormat(StrEnum):
@@ -70,7 +70,7 @@ def import_aligned(
     force: bool,
 ) -> "tuple[Path, list[Written]]":
     require("align")
-    from damt_bench.datasets.importing_harvests import DocumentImport
+    from damt_bench.datasets.imports.harvested_data import DocumentImport
 
     for name, value in reading._asdict().items():
         if value and name not in ("split", "encoding", "group_by"):

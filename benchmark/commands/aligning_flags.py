@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
+from damt_bench.base.locations import cache_folder
 from damt_bench.datasets.harvesting.requirements import DEFAULT_ENCODER, DEFAULT_MIN_SCORE
-from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.locations import cache_folder
+from damt_bench.datasets.text.languages import Pair
 
 if TYPE_CHECKING:
     from damt_bench.datasets.harvesting.harvest import Harvest

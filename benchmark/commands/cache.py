@@ -20,7 +20,7 @@ def show(context: typer.Context) -> None:
     """Show the cache's size, or prune it."""
     if context.invoked_subcommand:
         return
-    from damt_bench.datasets.locations import cache_folder
+    from damt_bench.base.locations import cache_folder
     from damt_bench.execution.pruning import PARTS, Tally, entries
 
     cache, files = cache_folder(), Tally()
@@ -43,8 +43,8 @@ def prune(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Remove nothing.")] = False,
 ) -> None:
     """Remove stored steps. Run folders stay whole, and running runs keep what they need."""
-    from damt_bench.datasets.errors import InputError
-    from damt_bench.datasets.locations import cache_folder
+    from damt_bench.base.errors import InputError
+    from damt_bench.base.locations import cache_folder
     from damt_bench.execution import pruning
 
     if everything and older_than:

@@ -29,8 +29,8 @@ def command(
 ) -> None:
     """Fail, with exit code 1, if a run is worse than an earlier one or than expected."""
     from damt_bench.analysis.checking import FailedRunError, check
-    from damt_bench.datasets.files import write_file
-    from damt_bench.methods.core.plugins import load_plugins
+    from damt_bench.base.files import write_file
+    from damt_bench.base.plugins import load_plugins
     from damt_bench.reports.check_report import check_blocks, to_junit
     from damt_bench.reports.markdown import to_markdown
     from damt_bench.reports.terminal import print_blocks

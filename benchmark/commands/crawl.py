@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from damt_bench.base.errors import InputError
+from damt_bench.base.locations import cache_folder
 from damt_bench.commands.aligning_flags import (
     Encoder,
     MinScore,
@@ -15,10 +17,8 @@ from damt_bench.commands.aligning_flags import (
     warn_of_scarce_text,
 )
 from damt_bench.commands.reading_flags import PairOption
-from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.harvesting.requirements import DEFAULT_ENCODER, DEFAULT_MIN_SCORE, require
-from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.locations import cache_folder
+from damt_bench.datasets.text.languages import Pair
 
 if TYPE_CHECKING:
     from damt_bench.datasets.harvesting.crawling.holding_out import CrawledDomain
@@ -57,7 +57,7 @@ def command(
     from damt_bench.datasets.harvesting.crawling.spider import CrawlLimits, fetch_sites
     from damt_bench.datasets.harvesting.crawling.topics import Topic
     from damt_bench.datasets.harvesting.harvest import Harvester, open_spool
-    from damt_bench.datasets.importing_harvests import CrawlImport
+    from damt_bench.datasets.imports.harvested_data import CrawlImport
 
     languages = Pair.parse(pair)
     scope, terms = Scope.of(urls, languages), Topic.read(topic) if topic else None

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from damt_bench.base.errors import InputError
+from damt_bench.base.locations import cache_folder, cache_path
 from damt_bench.commands import align, crawl
 from damt_bench.commands.aligning_flags import AligningFlags, Encoder, MinScore, Sentences, counted
 from damt_bench.commands.reading_flags import (
@@ -24,11 +26,9 @@ from damt_bench.commands.reading_flags import (
     reading,
     warn_of,
 )
-from damt_bench.datasets.errors import InputError
 from damt_bench.datasets.harvesting.requirements import DEFAULT_ENCODER, DEFAULT_MIN_SCORE
-from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.locations import cache_folder, cache_path
 from damt_bench.datasets.readers.rows import Doubt
+from damt_bench.datasets.text.languages import Pair
 
 if TYPE_CHECKING:
     from damt_bench.datasets.preparation.survey import Survey
@@ -176,7 +176,7 @@ def import_files(
     min_score: MinScore = DEFAULT_MIN_SCORE,
 ) -> None:
     """Add files to a suite folder as one domain. The files themselves are never changed."""
-    from damt_bench.datasets.importing import IfPresent, import_domain
+    from damt_bench.datasets.imports.user_data import IfPresent, import_domain
 
     if append and replace:
         raise InputError("Give either --append or --replace.")

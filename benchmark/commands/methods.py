@@ -26,7 +26,7 @@ def command(
     plugin: Plugins = None,
 ) -> None:
     """List the methods and the data that each one reads."""
-    from damt_bench.methods.core.plugins import load_plugins
+    from damt_bench.base.plugins import load_plugins
     from damt_bench.methods.core.registry import all_methods, method_named
 
     load_plugins(plugin or [])

@@ -17,7 +17,7 @@ def command(
 ) -> None:
     """Rank the systems over all tasks, within each tier."""
     from damt_bench.analysis.ranks import rank
-    from damt_bench.methods.core.plugins import load_plugins
+    from damt_bench.base.plugins import load_plugins
     from damt_bench.reports.latex import to_fragment
     from damt_bench.reports.markdown import to_markdown
     from damt_bench.reports.rank_table import rank_table

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.locations import cache_path
+from damt_bench.base.errors import InputError
+from damt_bench.base.locations import cache_path
 from damt_bench.datasets.readers.rows import Doubt, Quotes, ReadingOptions
+from damt_bench.datasets.text.languages import Pair
 
 if TYPE_CHECKING:
     from damt_bench.datasets.readers.inputs import Input

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
+from damt_bench.base.errors import unknown_name
 from damt_bench.commands.flags import Metrics, Plugins
-from damt_bench.datasets.errors import unknown_name
 
 
 def command(
@@ -28,10 +28,10 @@ def command(
     """Rebuild the tables, plots and notebook from a run folder."""
     from damt_bench.analysis.loading import Frames
     from damt_bench.analysis.publishing import publish, show
-    from damt_bench.methods.core.plugins import load_plugins
+    from damt_bench.base.plugins import load_plugins
+    from damt_bench.metrics.metric_registry import checked_metrics
     from damt_bench.results.run_files import REPORT_FILES
     from damt_bench.results.run_writer import RunWriter
-    from damt_bench.scoring.metric_registry import checked_metrics
 
     chosen = [form.strip() for form in ",".join(formats or REPORT_FILES).split(",")]
     for form in chosen:

@@ -78,8 +78,8 @@ def command(
     """Train the methods, and print their comparison."""
     from damt_bench.analysis.publishing import print_tables
     from damt_bench.api import plan_study
-    from damt_bench.datasets.errors import InputError
-    from damt_bench.datasets.locations import cache_folder
+    from damt_bench.base.errors import InputError
+    from damt_bench.base.locations import cache_folder
     from damt_bench.execution.executors.placement import Placement
     from damt_bench.execution.step_store import StepStore
     from damt_bench.methods.core.registry import all_methods

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from damt_bench.datasets.corpus import Text
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.corpus import Text
+from damt_bench.base.errors import InputError
 from damt_bench.datasets.readers.lines import COMPRESSIONS
 
 if TYPE_CHECKING:

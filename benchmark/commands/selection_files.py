@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from damt_bench.datasets.corpus import Text
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.corpus import Text
+from damt_bench.base.errors import InputError
 from damt_bench.datasets.readers.lines import read_lines
 from damt_bench.methods.engines.ngram.words import Words
 

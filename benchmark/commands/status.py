@@ -18,7 +18,7 @@ def command(
     ] = None,
 ) -> None:
     """Show each step of a run as waiting, running, done or failed, with its log."""
-    from damt_bench.datasets.errors import unknown_name
+    from damt_bench.base.errors import unknown_name
     from damt_bench.execution.step_list import StepList, statuses
 
     listed = StepList.read(run)

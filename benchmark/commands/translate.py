@@ -26,7 +26,7 @@ def command(
 ) -> None:
     """Translate standard input to standard output, line for line."""
     from damt_bench.datasets.readers.lines import decode_lines
-    from damt_bench.results.translator import load_system
+    from damt_bench.inference.translator import load_system
 
     translator = load_system(
         folder, label, pair=pair, domains=domains, seed=seed, size=size, plugins=plugin or ()

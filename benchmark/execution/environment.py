@@ -8,7 +8,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from damt_bench.methods.engines.context import available_cores
+from damt_bench.base.context import available_cores
 
 _PACKAGES = (
     "damt-bench",
@@ -63,7 +63,7 @@ def _versions() -> dict[str, str]:
 def _accelerators() -> dict[str, Any]:
     import torch
 
-    from damt_bench.methods.engines.neural.hardware import best_device, has_fast_bf16
+    from damt_bench.base.models.hardware import best_device, has_fast_bf16
 
     device = best_device().type
     count = torch.cuda.device_count() if device == "cuda" else 0

@@ -2,12 +2,13 @@
 
 from typing import TypeVar
 
+from damt_bench.base.context import StepError
+from damt_bench.base.deferred import Failed
 from damt_bench.execution.claims import claiming
 from damt_bench.execution.job import Job, run_job
 from damt_bench.execution.scheduler import missing_steps
 from damt_bench.execution.step_store import StepStore
-from damt_bench.methods.core.step import Failed, Step, ancestry
-from damt_bench.methods.engines.context import StepError
+from damt_bench.methods.core.step import Step, ancestry
 
 Value = TypeVar("Value")
 

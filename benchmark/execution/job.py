@@ -10,19 +10,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from damt_bench.datasets.files import file_digest, link_or_copy
+from damt_bench.base.context import StepContext, StepError, available_cores, running
+from damt_bench.base.cost import Cost
+from damt_bench.base.deferred import Deferred, Failed
+from damt_bench.base.files import file_digest, link_or_copy
+from damt_bench.base.keys.code_version import NOTEBOOK, is_current, is_ours, note_imports
+from damt_bench.base.plugins import PluginFile, plugin_files, run_plugin
+from damt_bench.base.stored_values import Stored, save_value
 from damt_bench.execution.environment import describe_environment, distinct_environments
 from damt_bench.execution.locks import holding, trying
 from damt_bench.execution.outcomes import Built, Busy, Outcome
 from damt_bench.execution.reporting import Reporter, logging_to, record_failure
 from damt_bench.execution.step_store import StepRecord, StepStore
-from damt_bench.methods.core.keys.code_version import NOTEBOOK, is_current, is_ours, note_imports
-from damt_bench.methods.core.plugins import PluginFile, plugin_files, run_plugin
-from damt_bench.methods.core.step import Failed, Given, Lazy, Step, ancestry, replace_steps
-from damt_bench.methods.engines.context import StepContext, StepError, available_cores, running
-from damt_bench.methods.engines.cost import Cost
-from damt_bench.methods.engines.deferred import Deferred
-from damt_bench.methods.engines.stored_values import Stored, save_value
+from damt_bench.methods.core.step import Given, Lazy, Step, ancestry, replace_steps
 
 DAMAGED = "A stored step was damaged or removed during the run. Run the same command again."
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from damt_bench.methods.core.step import Failed
+from damt_bench.base.deferred import Failed
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from damt_bench.datasets.files import file_digest
+from damt_bench.base.files import file_digest
 from damt_bench.datasets.suites.downloads import receipt_of
 from damt_bench.execution.claims import Claim, all_claims, gate
 from damt_bench.execution.locks import trying

@@ -10,10 +10,10 @@ import traceback
 from collections.abc import Iterator
 from pathlib import Path
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.context import DivergedError, StepError
+from damt_bench.base.deferred import Failed
+from damt_bench.base.errors import InputError
 from damt_bench.execution.step_store import Activity, StepStore, Timing
-from damt_bench.methods.core.step import Failed
-from damt_bench.methods.engines.context import DivergedError, StepError
 
 _REPORT_SECONDS = 0.25
 

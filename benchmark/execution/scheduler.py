@@ -7,12 +7,13 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
 from typing import Any
 
+from damt_bench.base.deferred import Failed
 from damt_bench.execution.executors.executor import Executor
 from damt_bench.execution.job import Job
 from damt_bench.execution.outcomes import Built, Busy, Interrupted, Outcome
 from damt_bench.execution.progress import Display
 from damt_bench.execution.step_store import Activity, StepStore
-from damt_bench.methods.core.step import Failed, Step, ancestry
+from damt_bench.methods.core.step import Step, ancestry
 
 MOST_FRUITLESS_ATTEMPTS = 5
 _LOOK_SECONDS = 0.25

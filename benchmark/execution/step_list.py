@@ -7,8 +7,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.files import write_file
+from damt_bench.base.errors import InputError
+from damt_bench.base.files import write_file
 from damt_bench.execution.claims import Claim, Needs
 from damt_bench.execution.progress import clock
 from damt_bench.execution.step_store import StepStore

@@ -12,10 +12,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from damt_bench.datasets.files import file_digest, write_file
+from damt_bench.base.cost import Cost
+from damt_bench.base.files import file_digest, write_file
+from damt_bench.base.stored_values import load_value
 from damt_bench.execution.locks import is_held
-from damt_bench.methods.engines.cost import Cost
-from damt_bench.methods.engines.stored_values import load_value
 
 
 class Timing(BaseModel):

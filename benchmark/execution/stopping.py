@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NoReturn
 
-from damt_bench.methods.engines.context import Stopped, running_context
+from damt_bench.base.context import Stopped, running_context
 
 SECONDS_TO_SAVE = 120
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)

@@ -12,8 +12,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.datasets.files import write_file
+from damt_bench.base.corpus import Parallel, Text
+from damt_bench.base.files import write_file
 from damt_bench.execution.scheduler import longest_chains_first
 from damt_bench.execution.step_store import Timing
 from damt_bench.methods.core.step import Given, Step

@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.corpus import Parallel, Text
+from damt_bench.base.errors import InputError
 from damt_bench.datasets.preparation.prepared_store import PreparedStore, Record
 from damt_bench.datasets.task_data import TaskData
-from damt_bench.datasets.writing import words, writing_of
+from damt_bench.datasets.text.writing import words, writing_of
 from damt_bench.planning.study import Varied
 
 _SIZE = re.compile(r"(\d+(?:\.\d+)?)\s*(%|k|m|)", re.IGNORECASE)

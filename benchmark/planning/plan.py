@@ -7,30 +7,30 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from damt_bench.datasets.corpus import Text
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.languages import Pair
+from damt_bench.base.corpus import Text
+from damt_bench.base.errors import InputError
+from damt_bench.base.options import Precision
 from damt_bench.datasets.suites.opening import open_suite
 from damt_bench.datasets.suites.suite import NoExtraTextError, Suite, parse_task
 from damt_bench.datasets.task_data import Resource, TaskData
-from damt_bench.methods.core.external_system import ExternalSystem
+from damt_bench.datasets.text.languages import Pair
 from damt_bench.methods.core.method import Method
 from damt_bench.methods.core.registry import method_named
 from damt_bench.methods.core.run_settings import Settings
 from damt_bench.methods.core.step import Given, Step, ancestry
-from damt_bench.methods.core.system import System
 from damt_bench.methods.core.task import training_data
 from damt_bench.methods.core.workspace import Workspace
 from damt_bench.methods.engines.chat.endpoint import Endpoint
-from damt_bench.methods.engines.neural.neural_settings import Precision
+from damt_bench.methods.systems.external_system import ExternalSystem
+from damt_bench.methods.systems.system import System
+from damt_bench.metrics.metric import Metric
+from damt_bench.metrics.metric_registry import checked_metrics, metric_named, metrics_for
 from damt_bench.planning.curves import parse_size, subsets, words_in
 from damt_bench.planning.presets import resolve_settings, with_preset_options
 from damt_bench.planning.study import Study, Tree, Varied
 from damt_bench.planning.variants import PlannedRow, Trial, rows_of
 from damt_bench.results.manifest import held_out
 from damt_bench.results.record import SEEN_DEV, UNKNOWN_DATA, Split, SystemRecord, on_split
-from damt_bench.scoring.metric import Metric
-from damt_bench.scoring.metric_registry import checked_metrics, metric_named, metrics_for
 from damt_bench.scoring.scoring_step import evaluation_set, score_outputs
 from damt_bench.scoring.statistics_store import Statistics
 

@@ -2,9 +2,9 @@
 
 from typing import Literal
 
+from damt_bench.base.models.hardware import has_fast_bf16
 from damt_bench.execution.executors.cluster_options import RayOptions, SlurmOptions
 from damt_bench.execution.executors.placement import Placement
-from damt_bench.methods.engines.neural.hardware import has_fast_bf16
 
 
 def precision_at(placement: Placement) -> Literal["bf16", "fp32"]:

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from importlib import resources
 from typing import Any
 
-from damt_bench.datasets.errors import InputError, unknown_name
+from damt_bench.base.errors import InputError, unknown_name
+from damt_bench.base.options import Precision, checked
 from damt_bench.methods.core.registry import all_methods, family_of
 from damt_bench.methods.core.run_settings import Settings
-from damt_bench.methods.engines.neural.neural_settings import Precision, TrainingSettings
-from damt_bench.methods.engines.options import checked
+from damt_bench.methods.engines.neural.neural_settings import TrainingSettings
 from damt_bench.planning.study import Study, Tree, flattened, merged, nested
 
 _PHASES = ("pretraining", "base", "adaptation")

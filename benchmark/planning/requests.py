@@ -4,20 +4,20 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from damt_bench.datasets.corpus import Parallel, Text
+from damt_bench.base.context import running, step_context
+from damt_bench.base.corpus import Parallel, Text
+from damt_bench.base.stored_values import Stored
 from damt_bench.execution.step_store import StepStore
-from damt_bench.methods.core.prompted_system import (
+from damt_bench.methods.core.step import Given, Lazy, Step, replace_steps
+from damt_bench.methods.engines.chat.prompts import Prompt
+from damt_bench.methods.steps.prompting_steps import prompt_backbone
+from damt_bench.methods.systems.prompted_system import (
     PromptedSystem,
     back_translate_by_prompt,
     spread_sample,
 )
-from damt_bench.methods.core.prompting_steps import prompt_backbone
-from damt_bench.methods.core.step import Given, Lazy, Step, replace_steps
-from damt_bench.methods.core.system import translate_text
-from damt_bench.methods.core.tag_protection import translate_protected
-from damt_bench.methods.engines.chat.prompts import Prompt
-from damt_bench.methods.engines.context import running, step_context
-from damt_bench.methods.engines.stored_values import Stored
+from damt_bench.methods.systems.system import translate_text
+from damt_bench.methods.systems.wrappers.tag_protection import translate_protected
 
 _BYTES_A_TOKEN, _TOKENS_A_TURN = 4, 4
 

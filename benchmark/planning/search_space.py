@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, model_validator
 
-from damt_bench.methods.engines.options import Options, checked
+from damt_bench.base.options import Options, checked
 
 MOST_TRIALS = 1000
 

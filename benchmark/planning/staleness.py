@@ -2,7 +2,7 @@
 
 import functools
 
-from damt_bench.methods.core.keys.code_version import is_current
+from damt_bench.base.keys.code_version import is_current
 from damt_bench.planning.plan import Plan
 from damt_bench.results.record import UNADAPTED
 from damt_bench.results.result_rows import ResultRow

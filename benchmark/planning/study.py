@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, NonNegativeInt
 
-from damt_bench.datasets.errors import InputError, unknown_name
+from damt_bench.base.errors import InputError, unknown_name
+from damt_bench.base.options import Options, checked
 from damt_bench.datasets.readers.lines import read_lines
 from damt_bench.datasets.task_data import InPairs
-from damt_bench.methods.engines.options import Options, checked
 from damt_bench.planning.search_space import RandomSearch
 
 Tree = dict[str, Any]

@@ -6,12 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from damt_bench.datasets.errors import InputError, unknown_name
+from damt_bench.base.errors import InputError, unknown_name
+from damt_bench.base.options import Precision, checked
 from damt_bench.methods.core.method import Method
 from damt_bench.methods.core.registry import family_of, method_named
 from damt_bench.methods.core.run_settings import Settings
-from damt_bench.methods.engines.neural.neural_settings import Precision
-from damt_bench.methods.engines.options import checked
 from damt_bench.planning.presets import resolve_settings, with_precision
 from damt_bench.planning.search_space import MOST_TRIALS, Range
 from damt_bench.planning.study import Grid, Study, Tree, Variant, flattened, nested

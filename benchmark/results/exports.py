@@ -9,18 +9,16 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError, model_validator
 
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.files import replacing
-from damt_bench.methods.core.neural_system import NeuralSystem
-from damt_bench.methods.core.plugins import load_plugins
-from damt_bench.methods.core.system import EXPORTED, OWN_FORMAT, System
+from damt_bench.base.errors import InputError
+from damt_bench.base.files import replacing
+from damt_bench.base.models.checkpoint import read_object
+from damt_bench.base.plugins import load_plugins
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.batches import Route
 from damt_bench.methods.engines.neural.networks.causal.causal_backbone import (
     CausalBackbone,
     is_causal,
 )
-from damt_bench.methods.engines.neural.networks.checkpoint import read_object
 from damt_bench.methods.engines.neural.networks.hugging_face.converted_backbone import (
     ConvertedBackbone,
 )
@@ -29,6 +27,8 @@ from damt_bench.methods.engines.neural.networks.hugging_face.hf_backbone import 
     HuggingFaceBackbone,
 )
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
+from damt_bench.methods.systems.neural_system import NeuralSystem
+from damt_bench.methods.systems.system import EXPORTED, OWN_FORMAT, System
 from damt_bench.results.result_rows import ResultRow
 from damt_bench.results.run_folder import RunFolder
 from damt_bench.results.stored_systems import (

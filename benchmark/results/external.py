@@ -2,10 +2,10 @@
 
 import hashlib
 
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.normalisation import normalise
+from damt_bench.base.errors import InputError
 from damt_bench.datasets.readers.lines import without_surplus_blanks
+from damt_bench.datasets.text.languages import Pair
+from damt_bench.datasets.text.normalisation import normalise
 from damt_bench.results.record import SystemRecord
 from damt_bench.results.run_files import TaskName, joined
 from damt_bench.results.run_writer import RunWriter

@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from damt_bench.datasets.files import file_digest, replacing, write_file
+from damt_bench.base.files import file_digest, replacing, write_file
 
 FORMAT_VERSION = 1
 SET_ASIDE = "set-aside"

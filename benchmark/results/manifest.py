@@ -9,16 +9,16 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ValidationError
 
-from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.corpus import Parallel, Text
+from damt_bench.base.errors import InputError
+from damt_bench.base.keys.code_version import is_ours
 from damt_bench.datasets.task_data import HeldOut, TaskData
-from damt_bench.datasets.writing import writing_of
-from damt_bench.methods.core.keys.code_version import is_ours
+from damt_bench.datasets.text.writing import writing_of
+from damt_bench.metrics.metric import Metric
+from damt_bench.metrics.metric_registry import FIRST, described
 from damt_bench.results.local_paths import backbone_name, in_settings
 from damt_bench.results.record import Split
 from damt_bench.results.run_files import TaskName, damaged, read_json
-from damt_bench.scoring.metric import Metric
-from damt_bench.scoring.metric_registry import FIRST, described
 
 FORMAT_VERSION = 2
 

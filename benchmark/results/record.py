@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from damt_bench.methods.engines.cost import Cost
-from damt_bench.scoring.metric import Metric
+from damt_bench.base.cost import Cost
+from damt_bench.metrics.metric import Metric
 from damt_bench.scoring.statistics_store import Statistics
 
 Status = Literal["ok", "collapsed", "failed"]

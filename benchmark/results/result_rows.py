@@ -20,13 +20,13 @@ from pydantic import (
     field_validator,
 )
 
-from damt_bench.datasets.files import write_file
+from damt_bench.base.files import write_file
+from damt_bench.metrics.metric_registry import FIRST
 from damt_bench.reports.spreadsheet import to_csv, unescape
 from damt_bench.results.local_paths import backbone_name, in_message, in_settings
 from damt_bench.results.manifest import as_json
 from damt_bench.results.record import Status, SystemRecord
 from damt_bench.results.run_files import TaskName, damaged, read_text, system_name
-from damt_bench.scoring.metric_registry import FIRST
 
 LONGEST_PROBLEM = 2000
 _ALWAYS = ("dev_bleu", "out_bleu")

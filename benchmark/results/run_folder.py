@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import pandas as pd
 
-from damt_bench.datasets.errors import InputError, unknown_name
+from damt_bench.base.errors import InputError, unknown_name
 from damt_bench.results.ledger import Ledger
 from damt_bench.results.manifest import (
     Manifest,

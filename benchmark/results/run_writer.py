@@ -11,9 +11,11 @@ from typing import Any, Self
 
 from filelock import FileLock
 
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.files import write_file
+from damt_bench.base.errors import InputError
+from damt_bench.base.files import write_file
 from damt_bench.datasets.task_data import TaskData
+from damt_bench.metrics.metric import Metric
+from damt_bench.metrics.metric_registry import metrics_for
 from damt_bench.results.ledger import SET_ASIDE
 from damt_bench.results.manifest import (
     Manifest,
@@ -39,8 +41,6 @@ from damt_bench.results.run_files import (
 )
 from damt_bench.results.run_folder import RunFolder
 from damt_bench.results.task_scoring import reference_names
-from damt_bench.scoring.metric import Metric
-from damt_bench.scoring.metric_registry import metrics_for
 
 # They suit a step to a machine's memory, and change no result but by rounding and random draws.
 _FOR_MEMORY = re.compile(r"settings\.(\w+\.micro_batch_tokens|decoding\.batch_tokens) ")

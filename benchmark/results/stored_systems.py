@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from damt_bench.datasets.errors import InputError, unknown_name
-from damt_bench.methods.core.system import System
-from damt_bench.methods.engines.stored_values import INDEX, load_value
+from damt_bench.base.errors import InputError, unknown_name
+from damt_bench.base.stored_values import INDEX, load_value
+from damt_bench.methods.systems.system import System
 from damt_bench.results.result_rows import ResultRow
 from damt_bench.results.run_folder import RunFolder
 

@@ -8,17 +8,17 @@ from typing import get_args
 
 import pandas as pd
 
-from damt_bench.datasets.errors import InputError, unknown_name
-from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.locations import cache_folder
-from damt_bench.datasets.normalisation import normalise
+from damt_bench.base.errors import InputError, unknown_name
+from damt_bench.base.locations import cache_folder
+from damt_bench.base.plugins import load_plugins
 from damt_bench.datasets.readers.glossaries import read_glossary
 from damt_bench.datasets.readers.rows import Findings
-from damt_bench.datasets.writing import writing_in, writing_of
-from damt_bench.methods.core.plugins import load_plugins
+from damt_bench.datasets.text.languages import Pair
+from damt_bench.datasets.text.normalisation import normalise
+from damt_bench.datasets.text.writing import writing_in, writing_of
+from damt_bench.metrics.metric import EvaluationSet, without_blanks
+from damt_bench.metrics.metric_registry import checked_metrics, described, metric_named, metrics_for
 from damt_bench.scoring import texts
-from damt_bench.scoring.metric import EvaluationSet, without_blanks
-from damt_bench.scoring.metric_registry import checked_metrics, described, metric_named, metrics_for
 from damt_bench.scoring.significance import (
     SEED,
     PairedTests,

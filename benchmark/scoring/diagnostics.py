@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence, Set
 
 import regex
 
-from damt_bench.datasets.inline_codes import CODE
-from damt_bench.datasets.writing import words, writing_in
+from damt_bench.datasets.text.inline_codes import CODE
+from damt_bench.datasets.text.writing import words, writing_in
 
 DIAGNOSTICS = ("in_domain_recall", "length_ratio", "copy_rate", "numbers_kept", "placeholders_kept")
 COPYING_MARGIN = 40

@@ -9,8 +9,8 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 
-from damt_bench.datasets.corpus import Text
-from damt_bench.datasets.writing import words
+from damt_bench.base.corpus import Text
+from damt_bench.datasets.text.writing import words
 
 LINES_AT_ONCE = 4000
 LEAST_MATCH = 50

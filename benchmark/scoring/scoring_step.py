@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.datasets.writing import writing_of
-from damt_bench.methods.engines.context import step_context
-from damt_bench.scoring.metric import EvaluationSet, Metric, without_blanks
+from damt_bench.base.context import step_context
+from damt_bench.base.corpus import Parallel, Text
+from damt_bench.datasets.text.writing import writing_of
+from damt_bench.metrics.metric import EvaluationSet, Metric, without_blanks
 from damt_bench.scoring.statistics_store import Statistics, StatisticsStore
 
 

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from damt_bench.scoring.metric import Metric, Numbers
+from damt_bench.metrics.metric import Metric, Numbers
 from damt_bench.scoring.seeds import ALPHA, SeedTest, Variance, seed_variances
 
 Test = Literal["bootstrap", "randomisation"]

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.files import digest_of, replacing
-from damt_bench.methods.core.keys.code_version import is_ours
-from damt_bench.scoring.metric import EvaluationSet, Metric, Numbers
+from damt_bench.base.errors import InputError
+from damt_bench.base.files import digest_of, replacing
+from damt_bench.base.keys.code_version import is_ours
+from damt_bench.metrics.metric import EvaluationSet, Metric, Numbers
 
 FORMAT_VERSION = 2
 SENTENCES_PER_JOB = 250

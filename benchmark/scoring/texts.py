@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
+from damt_bench.datasets.readers.formats.wmt import markup_of
 from damt_bench.datasets.readers.lines import read_lines, without_surplus_blanks
-from damt_bench.datasets.readers.wmt import markup_of
 
 File = str | os.PathLike[str]
 Lines = File | Iterable[str]

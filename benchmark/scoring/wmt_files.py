@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 from itertools import islice, zip_longest
 from pathlib import Path
 
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.readers.language_names import matching, named
-from damt_bench.datasets.readers.lines import read_lines, without_surplus_blanks
-from damt_bench.datasets.readers.wmt import (
+from damt_bench.base.errors import InputError
+from damt_bench.datasets.readers.formats.wmt import (
     Segments,
     WmtTestSet,
     markup_of,
     read_test_set,
     versions_of,
 )
+from damt_bench.datasets.readers.layout.language_names import matching, named
+from damt_bench.datasets.readers.lines import read_lines, without_surplus_blanks
 from damt_bench.scoring.texts import START_LINES, Lines
 
 NamedTexts = list[tuple[str, Lines]]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 from damt_bench.datasets.harvesting.aligning.beads import find_beads
 from damt_bench.datasets.harvesting.aligning.sentence_vectors import VectorSpool
 from damt_bench.datasets.harvesting.documents import read_paragraphs

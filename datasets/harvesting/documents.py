@@ -8,11 +8,11 @@ from pathlib import Path
 
 import regex
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 from damt_bench.datasets.harvesting.markup import html_paragraphs, parse_page
 from damt_bench.datasets.readers.limits import check_unpacked_size
 from damt_bench.datasets.readers.lines import read_lines, undecodable, unknown_encoding
-from damt_bench.datasets.writing import UNSPACED_LETTER
+from damt_bench.datasets.text.writing import UNSPACED_LETTER
 
 MAX_DOCUMENT_BYTES = 200 << 20
 

@@ -21,8 +21,8 @@ from damt_bench.datasets.harvesting.prose import (
     shingles,
     split_sentences,
 )
-from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.writing import words, writing_of
+from damt_bench.datasets.text.languages import Pair
+from damt_bench.datasets.text.writing import words, writing_of
 
 _SURE_SCORE = 0.65
 _LEAST_SURE_SHARE = 0.3

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 from damt_bench.datasets.harvesting import documents, marks
 from damt_bench.datasets.harvesting.harvest import Harvest, Harvester
 from damt_bench.datasets.harvesting.prose import (
@@ -17,8 +17,8 @@ from damt_bench.datasets.harvesting.prose import (
     Document,
     LabelledParagraph,
 )
-from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.readers.lines import read_lines
+from damt_bench.datasets.text.languages import Pair
 
 _ENOUGH_TO_TELL = 200
 _SAMPLE = 50

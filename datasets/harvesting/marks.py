@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 import langcodes
 
 from damt_bench.datasets.harvesting.prose import SOURCE, TARGET, base_language
-from damt_bench.datasets.languages import Pair
+from damt_bench.datasets.text.languages import Pair
 
 _LANGUAGE_KEYS = ("lang", "language", "locale", "hl", "l", "lng", "setlang", "culture")
 # Where sites mark a language by its country.

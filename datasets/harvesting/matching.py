@@ -7,8 +7,8 @@ import numpy as np
 
 from damt_bench.datasets.harvesting.aligning.sentence_vectors import Floats, VectorSpool, unit
 from damt_bench.datasets.harvesting.prose import SOURCE, TARGET, Document, split_sentences
-from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.writing import words
+from damt_bench.datasets.text.languages import Pair
+from damt_bench.datasets.text.writing import words
 
 _OPENING_SENTENCES = 30
 _NEIGHBOURS = 4

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from pdfminer.high_level import extract_pages
 from pdfminer.layout import LAParams, LTChar, LTContainer, LTTextLine
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
 _UNKNOWN_LETTER = re.compile(r"\(cid:\d+\)")

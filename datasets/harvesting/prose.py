@@ -12,9 +12,9 @@ from zlib import crc32
 import langcodes
 import sentencex
 
-from damt_bench.datasets.language_identification import identifier, known_as
-from damt_bench.datasets.languages import Pair, primary
-from damt_bench.datasets.writing import words
+from damt_bench.datasets.text.language_identification import identifier, known_as
+from damt_bench.datasets.text.languages import Pair, primary
+from damt_bench.datasets.text.writing import words
 
 SOURCE, TARGET, FOREIGN = 0, 1, 2
 

@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 
 DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 DEFAULT_MIN_SCORE = 0.5

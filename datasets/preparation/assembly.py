@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.languages import Pair
+from damt_bench.base.corpus import Parallel, Text
+from damt_bench.base.errors import InputError
 from damt_bench.datasets.preparation.domain import HELD_OUT, Domain, Lines
 from damt_bench.datasets.preparation.leaks import REPEATS_TEST, Audit, pairs_across
 from damt_bench.datasets.preparation.prepared_store import PreparedStore, Record
 from damt_bench.datasets.preparation.splitting import Part
 from damt_bench.datasets.task_data import HeldOut, InPairs, Resource, TaskData
+from damt_bench.datasets.text.languages import Pair
 
 MIN_RESAMPLED_GROUPS = 10
 

@@ -9,10 +9,10 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.normalisation import fold, normalise
 from damt_bench.datasets.readers.rows import Row
-from damt_bench.datasets.writing import UNSPACED_LETTER
+from damt_bench.datasets.text.languages import Pair
+from damt_bench.datasets.text.normalisation import fold, normalise
+from damt_bench.datasets.text.writing import UNSPACED_LETTER
 
 MAX_WORDS = 250
 MAX_CHARACTERS = 2_000

@@ -12,15 +12,15 @@ from typing import TypeVar
 
 import numpy as np
 
-from damt_bench.datasets.corpus import Text
-from damt_bench.datasets.files import replacing
-from damt_bench.datasets.languages import Pair
+from damt_bench.base.corpus import Text
+from damt_bench.base.files import replacing
 from damt_bench.datasets.preparation import cleaning
 from damt_bench.datasets.preparation.cleaning import Hashes, Mask
 from damt_bench.datasets.preparation.prepared_store import PreparedStore, Record
 from damt_bench.datasets.preparation.splitting import SEED, Part, SplitCandidates, cut, first_half
 from damt_bench.datasets.readers.rows import Row, further_references
 from damt_bench.datasets.task_data import InPairs
+from damt_bench.datasets.text.languages import Pair
 
 HELD_OUT = {"test": Part.TEST, "dev": Part.DEV}
 MONOLINGUAL = ("mono", "extra")

@@ -7,12 +7,12 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from damt_bench.datasets.corpus import Text
-from damt_bench.datasets.normalisation import letters, normalise
+from damt_bench.base.corpus import Text
 from damt_bench.datasets.preparation.cleaning import Hashes, Mask
 from damt_bench.datasets.preparation.disguises import undisguised, unescaped
 from damt_bench.datasets.preparation.domain import HELD_OUT, Domain, Lines
 from damt_bench.datasets.preparation.paragraphs import SentenceFinder
+from damt_bench.datasets.text.normalisation import letters, normalise
 
 EXACT, FOLDED = 0, 1
 REPEATS_TEST = "in dev, repeating a test line"

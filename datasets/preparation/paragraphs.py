@@ -13,11 +13,11 @@ import regex
 import sentencex
 from numpy.typing import NDArray
 
-from damt_bench.datasets.languages import primary
-from damt_bench.datasets.normalisation import letters
 from damt_bench.datasets.preparation.cleaning import length_in_letters, length_in_words
 from damt_bench.datasets.preparation.disguises import BREAK
-from damt_bench.datasets.writing import UNSPACED_LETTER, writing_of
+from damt_bench.datasets.text.languages import primary
+from damt_bench.datasets.text.normalisation import letters
+from damt_bench.datasets.text.writing import UNSPACED_LETTER, writing_of
 
 # Anything shorter, such as "Thank you very much.", turns up in unrelated text.
 LEAST_WORDS, LEAST_LETTERS = 4, 20

@@ -4,14 +4,14 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 
-from damt_bench.datasets import language_identification as identification
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.languages import primary
+from damt_bench.base.errors import InputError
 from damt_bench.datasets.preparation import misalignment
 from damt_bench.datasets.preparation.cleaning import MAX_CHARACTERS
 from damt_bench.datasets.preparation.misalignment import Block
 from damt_bench.datasets.readers.rows import Doubt, Row
-from damt_bench.datasets.writing import words
+from damt_bench.datasets.text import language_identification as identification
+from damt_bench.datasets.text.languages import primary
+from damt_bench.datasets.text.writing import words
 
 BLOCK_ROWS = 40
 MAX_BLOCKS = 128

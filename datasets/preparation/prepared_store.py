@@ -10,8 +10,8 @@ from typing import Any
 
 from filelock import FileLock
 
-from damt_bench.datasets.corpus import Text
-from damt_bench.datasets.files import digest_of, file_digest, write_file
+from damt_bench.base.corpus import Text
+from damt_bench.base.files import digest_of, file_digest, write_file
 
 # Raise this whenever the same input would be prepared differently.
 PREPARATION_VERSION = 3

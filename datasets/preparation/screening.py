@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 
-from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.preparation.plausibility import Sample, refuse
 from damt_bench.datasets.readers.inputs import Input
 from damt_bench.datasets.readers.rows import Doubt, Row
+from damt_bench.datasets.text.languages import Pair
 
 FLAG = "--force"
 # Among many inputs, the small ones are judged together: alone, some would look odd by chance.

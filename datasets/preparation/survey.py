@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 
-from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.preparation.domain import HELD_OUT, MONOLINGUAL, Domain, RawDomain
 from damt_bench.datasets.preparation.leaks import REPEATS_TEST, Audit
 from damt_bench.datasets.preparation.prepared_store import PreparedStore
@@ -15,6 +14,7 @@ from damt_bench.datasets.preparation.splitting import Part
 from damt_bench.datasets.readers.inputs import Input, by_target
 from damt_bench.datasets.readers.rows import Row
 from damt_bench.datasets.task_data import InPairs, Resource
+from damt_bench.datasets.text.languages import Pair
 
 
 @dataclass(frozen=True)

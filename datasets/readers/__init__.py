@@ -1,1 +1,1 @@
-"""One reader for each file format."""
+"""Reading a user's files as rows of text."""

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 from damt_bench.datasets.readers.limits import MAX_ZIP_MEMBERS, check_unpacked_size
 from damt_bench.datasets.readers.lines import decode_lines
 

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.readers.file_names import side_of
-from damt_bench.datasets.readers.formats import stem_and_ending
-from damt_bench.datasets.readers.labels import hold_to_one_script
-from damt_bench.datasets.readers.language_names import is_ordinary_word, matching
+from damt_bench.base.errors import InputError
+from damt_bench.datasets.readers.formats.known_formats import stem_and_ending
+from damt_bench.datasets.readers.layout.file_names import side_of
+from damt_bench.datasets.readers.layout.labels import hold_to_one_script
+from damt_bench.datasets.readers.layout.language_names import is_ordinary_word, matching
 from damt_bench.datasets.readers.rows import ReadingOptions
 from damt_bench.datasets.readers.user_files import Choices, UserFile
+from damt_bench.datasets.text.languages import Pair
 
 Couple = tuple[list[UserFile], list[UserFile]]
 """The pair's source, and its target. A side's later files are further references."""

@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.normalisation import normalise
-from damt_bench.datasets.readers.formats import READERS, format_of
-from damt_bench.datasets.readers.headings import heading
-from damt_bench.datasets.readers.language_names import is_language, named
+from damt_bench.base.errors import InputError
+from damt_bench.datasets.readers.formats.known_formats import READERS, format_of
+from damt_bench.datasets.readers.layout.headings import heading
+from damt_bench.datasets.readers.layout.language_names import is_language, named
 from damt_bench.datasets.readers.lines import read_lines
 from damt_bench.datasets.readers.rows import Findings, ReadingOptions, Row
+from damt_bench.datasets.text.languages import Pair
+from damt_bench.datasets.text.normalisation import normalise
 
 MOST_TERM_CHARACTERS = 200
 

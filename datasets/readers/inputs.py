@@ -6,25 +6,25 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.readers import labels
-from damt_bench.datasets.readers.aligned import read_aligned, with_further
+from damt_bench.base.errors import InputError
 from damt_bench.datasets.readers.couples import (
     find_couples,
     is_for_others,
     is_only_a_word,
     language_of,
 )
-from damt_bench.datasets.readers.file_names import side_of
-from damt_bench.datasets.readers.formats import ONE_SIDED, READERS, TABLES
-from damt_bench.datasets.readers.gettext import OtherLanguageError
+from damt_bench.datasets.readers.formats.aligned import read_aligned, with_further
+from damt_bench.datasets.readers.formats.gettext import OtherLanguageError
+from damt_bench.datasets.readers.formats.known_formats import ONE_SIDED, READERS, TABLES
+from damt_bench.datasets.readers.formats.plain_text import check_sentences
+from damt_bench.datasets.readers.formats.wmt import pair_sgm, read_sgm, read_test_set, versions_of
+from damt_bench.datasets.readers.layout import labels
+from damt_bench.datasets.readers.layout.file_names import side_of
+from damt_bench.datasets.readers.layout.sides import NoSidesError, OtherPairError
 from damt_bench.datasets.readers.lines import read_lines
-from damt_bench.datasets.readers.plain_text import check_sentences
 from damt_bench.datasets.readers.rows import Findings, MarkedRow, ReadingOptions, Row
-from damt_bench.datasets.readers.sides import NoSidesError, OtherPairError
 from damt_bench.datasets.readers.user_files import Choices, UserFile, user_files
-from damt_bench.datasets.readers.wmt import pair_sgm, read_sgm, read_test_set, versions_of
+from damt_bench.datasets.text.languages import Pair
 
 FILES_THAT_MAKE_GROUPS = 5
 _PARALLEL_SPLITS = ("train", "dev", "test")

@@ -1,6 +1,6 @@
 """Limits on input, each far above real use."""
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 
 MAX_LINE_CHARACTERS = 1_000_000
 MAX_CATALOGUE_BYTES = 200 << 20

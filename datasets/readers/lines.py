@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 from damt_bench.datasets.readers.limits import MAX_LINE_CHARACTERS, check_unpacked_size
 
 COMPRESSIONS = (".gz", ".xz")

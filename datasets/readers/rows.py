@@ -7,7 +7,7 @@ from enum import StrEnum
 from itertools import zip_longest
 from typing import NamedTuple
 
-from damt_bench.datasets.languages import Pair
+from damt_bench.datasets.text.languages import Pair
 
 
 class Row(NamedTuple):

@@ -7,11 +7,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.readers import formats
+from damt_bench.base.errors import InputError
 from damt_bench.datasets.readers.archives import unpack_zip
-from damt_bench.datasets.readers.file_names import Name, read_name, side_of, split_called, splits_in
+from damt_bench.datasets.readers.formats import known_formats as formats
+from damt_bench.datasets.readers.layout.file_names import (
+    Name,
+    read_name,
+    side_of,
+    split_called,
+    splits_in,
+)
+from damt_bench.datasets.text.languages import Pair
 
 _SIDE_FOLDER = re.compile(r"(src|source|tgt|trg|target|ref|reference)s?", re.IGNORECASE)
 

@@ -6,8 +6,8 @@ from functools import partial
 
 from damt_bench.datasets.preparation.domain import RawDomain
 from damt_bench.datasets.preparation.prepared_store import PreparedStore
-from damt_bench.datasets.readers.aligned import align
 from damt_bench.datasets.readers.archives import member_lines
+from damt_bench.datasets.readers.formats.aligned import align
 from damt_bench.datasets.readers.rows import Row
 from damt_bench.datasets.suites.downloads import WebFile
 

@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.preparation.domain import RawDomain
 from damt_bench.datasets.suites import opus
 from damt_bench.datasets.suites.archived import ArchiveSource, archived_domain
 from damt_bench.datasets.suites.downloads import Download, WebFile
 from damt_bench.datasets.suites.listings import read_listing
 from damt_bench.datasets.suites.suite import Suite, parse_task
+from damt_bench.datasets.text.languages import Pair
 
 
 class CatalogueSuite(Suite):

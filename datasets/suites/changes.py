@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 
 _LOCK, _STAGED, _DECIDED = ".import.lock", ".import-staged", ".import-decided"
 _OBSOLETE = ".obsolete"

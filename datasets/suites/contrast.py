@@ -7,12 +7,12 @@ import functools
 from dataclasses import replace
 from itertools import islice, repeat
 
-from damt_bench.datasets.files import digest_of
-from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.normalisation import fold
+from damt_bench.base.files import digest_of
 from damt_bench.datasets.preparation.domain import RawDomain
 from damt_bench.datasets.readers.rows import Row
 from damt_bench.datasets.suites.fixture import IN_DOMAIN, PAIR, FixtureSuite, Grammar, Noun, Word
+from damt_bench.datasets.text.languages import Pair
+from damt_bench.datasets.text.normalisation import fold
 
 POOL = "archive"
 # For each split, how many sentences it has of each topic.

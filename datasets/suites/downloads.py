@@ -19,8 +19,8 @@ from filelock import FileLock
 from rich.console import Console
 from rich.progress import DownloadColumn, Progress
 
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.files import file_digest, replacing, write_file
+from damt_bench.base.errors import InputError
+from damt_bench.base.files import file_digest, replacing, write_file
 from damt_bench.datasets.readers.archives import DamagedFileError, verify_archive
 from damt_bench.datasets.readers.limits import MAX_UNPACKED_BYTES
 

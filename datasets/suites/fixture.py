@@ -12,12 +12,12 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
-from damt_bench.datasets.files import digest_of
-from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.normalisation import fold
+from damt_bench.base.files import digest_of
 from damt_bench.datasets.preparation.domain import RawDomain
 from damt_bench.datasets.readers.rows import Row
 from damt_bench.datasets.suites.suite import Suite
+from damt_bench.datasets.text.languages import Pair
+from damt_bench.datasets.text.normalisation import fold
 
 PAIR = Pair("de", "en")
 IN_DOMAIN = "clinic"

@@ -7,8 +7,7 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.languages import Pair
+from damt_bench.base.errors import InputError
 from damt_bench.datasets.preparation.domain import MONOLINGUAL, Domain, RawDomain
 from damt_bench.datasets.preparation.plausibility import Sample
 from damt_bench.datasets.readers.glossaries import usable_entries
@@ -18,6 +17,7 @@ from damt_bench.datasets.suites import layout
 from damt_bench.datasets.suites.changes import finish_change
 from damt_bench.datasets.suites.layout import GLOSSARY, SPLITS, DomainFolder
 from damt_bench.datasets.suites.suite import NO_DOMAIN, Suite
+from damt_bench.datasets.text.languages import Pair
 
 
 class FolderSuite(Suite):

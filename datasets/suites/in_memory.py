@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sized
 from pathlib import Path
 from typing import Any
 
-from damt_bench.datasets.errors import InputError, unknown_name
-from damt_bench.datasets.languages import Pair
+from damt_bench.base.errors import InputError, unknown_name
+from damt_bench.datasets.text.languages import Pair
 
 NAME = "in-memory"
 _SPLITS = {"train": "train", "dev": "dev", "validation": "dev", "val": "dev", "test": "test"}

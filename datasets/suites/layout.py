@@ -8,11 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.readers.aligned import read_aligned, with_further
+from damt_bench.base.errors import InputError
+from damt_bench.datasets.readers.formats.aligned import read_aligned, with_further
 from damt_bench.datasets.readers.lines import COMPRESSIONS
 from damt_bench.datasets.readers.rows import Row
+from damt_bench.datasets.text.languages import Pair
 
 FORMAT_VERSION = 1
 VERSION_FILE = "suite.toml"

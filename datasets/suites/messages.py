@@ -8,7 +8,7 @@ from zipfile import ZipFile
 
 import polib
 
-from damt_bench.datasets.readers.gettext import translations
+from damt_bench.datasets.readers.formats.gettext import translations
 from damt_bench.datasets.readers.rows import Row
 
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}|%(\([^)]*\))?[-0-9.]*[sdifr]\b|%[A-Za-z]\b|`[^`]*`")

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from damt_bench.datasets.errors import unknown_name
+from damt_bench.base.errors import unknown_name
 from damt_bench.datasets.suites.catalogue import CatalogueSuite
 from damt_bench.datasets.suites.contrast import ContrastSuite
 from damt_bench.datasets.suites.fixture import FixtureSuite

@@ -5,12 +5,12 @@ import re
 from pathlib import Path
 from urllib.parse import urlencode
 
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.languages import Pair
+from damt_bench.base.errors import InputError
 from damt_bench.datasets.readers.archives import DamagedFileError
 from damt_bench.datasets.suites.archived import ArchiveSource
 from damt_bench.datasets.suites.downloads import WebFile, download
 from damt_bench.datasets.suites.listings import read_listing
+from damt_bench.datasets.text.languages import Pair
 
 _NAME = re.compile(r"opus:(\w[\w.-]*)(?:@(\w[\w.-]*))?", re.ASCII)
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.preparation.domain import RawDomain
-from damt_bench.datasets.readers.aligned import read_aligned
+from damt_bench.datasets.readers.formats.aligned import read_aligned
 from damt_bench.datasets.readers.rows import Row
 from damt_bench.datasets.suites.downloads import Download, WebFile
 from damt_bench.datasets.suites.listings import read_listing
 from damt_bench.datasets.suites.suite import NO_DOMAIN, Suite
+from damt_bench.datasets.text.languages import Pair
 
 _SPLITS = ("train", "test")
 

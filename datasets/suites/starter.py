@@ -5,15 +5,15 @@ from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.files import digest_of
-from damt_bench.datasets.languages import Pair
+from damt_bench.base.errors import InputError
+from damt_bench.base.files import digest_of
 from damt_bench.datasets.preparation.domain import Domain, RawDomain
 from damt_bench.datasets.readers.rows import Row
 from damt_bench.datasets.suites import messages, opus
 from damt_bench.datasets.suites.downloads import Download, Wheel
 from damt_bench.datasets.suites.listings import read_listing
 from damt_bench.datasets.suites.suite import Suite
+from damt_bench.datasets.text.languages import Pair
 
 
 class StarterSuite(Suite):

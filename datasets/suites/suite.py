@@ -5,9 +5,8 @@ from abc import ABC, abstractmethod
 from dataclasses import replace
 from pathlib import Path
 
-from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.datasets.errors import InputError, unknown_name
-from damt_bench.datasets.languages import Pair
+from damt_bench.base.corpus import Parallel, Text
+from damt_bench.base.errors import InputError, unknown_name
 from damt_bench.datasets.preparation.assembly import Roles, assemble
 from damt_bench.datasets.preparation.domain import Domain, RawDomain
 from damt_bench.datasets.preparation.prepared_store import PreparedStore
@@ -16,6 +15,7 @@ from damt_bench.datasets.suites import opus
 from damt_bench.datasets.suites.archived import archived_domain
 from damt_bench.datasets.suites.downloads import Download
 from damt_bench.datasets.task_data import InPairs, TaskData
+from damt_bench.datasets.text.languages import Pair
 
 NO_DOMAIN = "none"
 TASK_SEPARATOR = re.compile(r"(?<!^opus)(?<![+: ]opus):")

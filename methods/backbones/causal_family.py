@@ -4,18 +4,18 @@ import functools
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from damt_bench.datasets.languages import Pair
+from damt_bench.base.models.checkpoint import (
+    Checkpoint,
+    read_config,
+    require_extra,
+)
+from damt_bench.datasets.text.languages import Pair
 from damt_bench.methods.backbones.hf_family import HuggingFaceFamily
 from damt_bench.methods.core.family import Family, lack
 from damt_bench.methods.core.step import Step
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.networks.causal.causal_backbone import is_causal, open_causal
 from damt_bench.methods.engines.neural.networks.causal.framing import Framing
-from damt_bench.methods.engines.neural.networks.checkpoint import (
-    Checkpoint,
-    read_config,
-    require_extra,
-)
 from damt_bench.methods.engines.neural.networks.hugging_face.hf_files import open_tokenizer
 
 if TYPE_CHECKING:

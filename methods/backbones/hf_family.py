@@ -7,16 +7,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.languages import Pair
-from damt_bench.methods.core.family import Family, lack
-from damt_bench.methods.core.step import Step
-from damt_bench.methods.engines.neural.backbone import Backbone
-from damt_bench.methods.engines.neural.networks.checkpoint import (
+from damt_bench.base.errors import InputError
+from damt_bench.base.models.checkpoint import (
     Checkpoint,
     read_config,
     require_extra,
 )
+from damt_bench.datasets.text.languages import Pair
+from damt_bench.methods.core.family import Family, lack
+from damt_bench.methods.core.step import Step
+from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.networks.hugging_face.directions import (
     Conventions,
     Direction,

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import torch
 
-from damt_bench.methods.engines.context import step_context
+from damt_bench.base.context import step_context
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.neural_settings import ModelSettings
 from damt_bench.methods.engines.neural.subword_vocabulary import SubwordVocabulary

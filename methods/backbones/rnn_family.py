@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 from damt_bench.methods.backbones.initialising import initialise
 from damt_bench.methods.core.family import UntrainedFamily
 from damt_bench.methods.core.step import Step

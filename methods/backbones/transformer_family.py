@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.languages import Pair
+from damt_bench.base.errors import InputError
+from damt_bench.datasets.text.languages import Pair
 from damt_bench.methods.backbones.initialising import initialise
 from damt_bench.methods.core.family import UntrainedFamily
 from damt_bench.methods.core.step import Step

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.languages import Pair
+from damt_bench.base.errors import InputError
+from damt_bench.base.models.checkpoint import Checkpoint, read_config
+from damt_bench.datasets.text.languages import Pair
 from damt_bench.methods.core.family import Family, lack
 from damt_bench.methods.core.step import Step
 from damt_bench.methods.engines.neural.backbone import Backbone
-from damt_bench.methods.engines.neural.networks.checkpoint import Checkpoint, read_config
 from damt_bench.methods.engines.neural.networks.xlm.xlm_backbone import (
     XlmConfig,
     language_rows,

@@ -10,21 +10,21 @@ from typing import Self
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import extractOne
 
-from damt_bench.datasets.corpus import Parallel
+from damt_bench.base.context import step_context
+from damt_bench.base.corpus import Parallel
+from damt_bench.base.options import Options
+from damt_bench.base.stored_values import load_value, save_value
 from damt_bench.datasets.task_data import Resource
-from damt_bench.datasets.writing import words
-from damt_bench.methods.core.fitting import best_on_dev, fitting_step
+from damt_bench.datasets.text.writing import words
 from damt_bench.methods.core.method import Method
 from damt_bench.methods.core.registry import register
 from damt_bench.methods.core.step import Step
-from damt_bench.methods.core.system import System
 from damt_bench.methods.core.task import Task
 from damt_bench.methods.core.workspace import Workspace
-from damt_bench.methods.engines.context import step_context
-from damt_bench.methods.engines.criterion import Judge
 from damt_bench.methods.engines.neural.neural_settings import Share
-from damt_bench.methods.engines.options import Options
-from damt_bench.methods.engines.stored_values import load_value, save_value
+from damt_bench.methods.stacking.fitting import best_on_dev, fitting_step
+from damt_bench.methods.systems.system import System
+from damt_bench.metrics.criterion import Judge
 
 # Of equal scores on dev the first wins, so the safest comes first.
 THRESHOLDS = (1.0, 0.9, 0.8, 0.7, 0.6, 0.5)

@@ -6,19 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
 
-from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.datasets.glossary import Glossary, count_in
+from damt_bench.base.context import step_context
+from damt_bench.base.corpus import Parallel, Text
+from damt_bench.base.options import Options
+from damt_bench.base.stored_values import load_value, save_value
 from damt_bench.datasets.task_data import Resource
+from damt_bench.datasets.text.glossary import Glossary, count_in
 from damt_bench.methods.core.method import Method
 from damt_bench.methods.core.registry import register
 from damt_bench.methods.core.step import Step
-from damt_bench.methods.core.system import System
 from damt_bench.methods.core.task import Task
 from damt_bench.methods.core.workspace import Workspace
-from damt_bench.methods.engines.context import step_context
 from damt_bench.methods.engines.neural.training.objectives import Translate
-from damt_bench.methods.engines.options import Options
-from damt_bench.methods.engines.stored_values import load_value, save_value
+from damt_bench.methods.systems.system import System
 
 Annotation = Literal["append", "replace"]
 _FEW_EXAMPLES = 100

@@ -9,18 +9,14 @@ import torch
 from pydantic import Field, PositiveFloat
 from torch import Tensor
 
-from damt_bench.datasets.corpus import Parallel
+from damt_bench.base.context import step_context
+from damt_bench.base.corpus import Parallel
 from damt_bench.datasets.task_data import Resource
-from damt_bench.methods.core.combined import Rescored, Searchable, on_device, own_scorer
-from damt_bench.methods.core.fitting import FittingOptions, fitting_step
 from damt_bench.methods.core.method import Method
 from damt_bench.methods.core.registry import register
 from damt_bench.methods.core.step import Step
-from damt_bench.methods.core.system import System
 from damt_bench.methods.core.task import Task
-from damt_bench.methods.core.underlying_model import model_of
 from damt_bench.methods.core.workspace import Workspace
-from damt_bench.methods.engines.context import step_context
 from damt_bench.methods.engines.neural.backbone import Prediction
 from damt_bench.methods.engines.neural.decoding.datastore import Datastore, NeighbourScorer
 from damt_bench.methods.engines.neural.decoding.forcing import label_probabilities, read_predictions
@@ -28,6 +24,10 @@ from damt_bench.methods.engines.neural.neural_settings import Share
 from damt_bench.methods.engines.neural.scorer import Scorer
 from damt_bench.methods.engines.ngram.mixture import likeliest_weights
 from damt_bench.methods.engines.ngram.selection import take
+from damt_bench.methods.stacking.fitting import FittingOptions, fitting_step
+from damt_bench.methods.stacking.underlying_model import model_of
+from damt_bench.methods.systems.combined import Rescored, Searchable, on_device, own_scorer
+from damt_bench.methods.systems.system import System
 
 COUNTS = (4, 8, 16, 32, 64)
 # Distances depend on the model, so temperatures are in units of the mean distance on dev.

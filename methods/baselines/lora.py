@@ -4,16 +4,16 @@ from typing import Annotated
 
 from pydantic import Field, PositiveFloat
 
+from damt_bench.base.options import Options
 from damt_bench.datasets.task_data import Resource
 from damt_bench.methods.core.method import Method
 from damt_bench.methods.core.registry import register
 from damt_bench.methods.core.step import Step
-from damt_bench.methods.core.system import System
 from damt_bench.methods.core.task import Task
 from damt_bench.methods.core.workspace import Workspace
 from damt_bench.methods.engines.neural.training.low_rank import LowRank
 from damt_bench.methods.engines.neural.training.objectives import Translate
-from damt_bench.methods.engines.options import Options
+from damt_bench.methods.systems.system import System
 
 
 class LoraOptions(Options):

@@ -1,1 +1,1 @@
-"""What every method is built from: tasks, steps, the workspace, systems and the registry."""
+"""What every method is built from: tasks, steps, the workspace and the settings."""

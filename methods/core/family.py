@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
-from damt_bench.datasets.languages import Pair
+from damt_bench.datasets.text.languages import Pair
 from damt_bench.methods.core.step import Step
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.subword_vocabulary import SubwordVocabulary

@@ -4,11 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Set
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
+from damt_bench.base.options import Options
 from damt_bench.datasets.task_data import Resource
 from damt_bench.methods.core.step import Step
-from damt_bench.methods.core.system import System
 from damt_bench.methods.core.task import Task
-from damt_bench.methods.engines.options import Options
+from damt_bench.methods.systems.system import System
 
 if TYPE_CHECKING:
     from damt_bench.methods.core.workspace import Workspace

@@ -1,28 +1,17 @@
 """The one registry of methods: ours, those of installed packages, and those of plugin files."""
 
-import importlib
-import importlib.metadata
-import importlib.util
 import inspect
 import pkgutil
 import re
 from collections.abc import Set
-from functools import cache
 from typing import TypeVar
 
-from damt_bench.datasets.errors import InputError, unknown_name
+from damt_bench.base.errors import unknown_name
+from damt_bench.base.options import Options
+from damt_bench.base.registry import Registry
 from damt_bench.datasets.task_data import Resource
 from damt_bench.methods.core.family import Family
-from damt_bench.methods.core.keys.code_version import is_ours
 from damt_bench.methods.core.method import Method
-from damt_bench.methods.core.plugins import (
-    NameClashError,
-    admit,
-    is_admitted,
-    load_entry_points,
-    note_displaced,
-)
-from damt_bench.methods.engines.options import Options
 
 ENTRY_POINTS = "damt_bench.methods"
 _BACKBONES = {
@@ -32,62 +21,23 @@ _BACKBONES = {
     "hf": "causal_family:hugging_face_family",
 }
 _FOLDERS = ("baselines", "monolingual", "selection", "interpolation", "phrase_based", "prompting")
-# Plugins of the first release could not take these names. Any other built-in may be younger than
-# a plugin of the same name, and gives way to it.
-_FIRST_RELEASE = re.compile(
-    r"axelrod|back|concat|continue|copy|dafe|dali|finetune|ibt(\+src)?(\+back)?|in-only|knn|lora"
-    r"|interp-(fillup|linear|loglinear|weights)|lm-fusion|mixed-finetune|moore-lewis|multitask"
-    r"|pb-(best|concat|fillup|in|linear-n|linear2|(lm-)?(loglinear|select)|lm-linear|out)"
-    r"|(random|tfidf)-select|rnn\+pb-back|source|supervised|tagged-back|unadapted"
-)
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9+_-]{0,99}")
 
 Registered = TypeVar("Registered", bound=type[Method])
 
 
-_methods: dict[str, type[Method]] = {}
-_displaced: dict[str, type[Method]] = {}
-"""Built-in methods that gave way to a plugin, and come back if it goes."""
-
-
 def register(method: Registered) -> Registered:
     """Class decorator that makes a method known by its `name`."""
-    if lack := _lack(method):
-        raise InputError(f"{_place(method)} needs {lack}.")
-    if not is_ours(method.__module__):
-        _load_built_in()
-    for name, known in _registered().items():
-        # Names become file names, and some file systems ignore case.
-        if name.casefold() != method.name.casefold() or _place(known) == _place(method):
-            continue
-        if not is_ours(known.__module__) or _FIRST_RELEASE.fullmatch(name):
-            raise NameClashError(
-                f"{_place(method)} and {_place(known)} are both named {name!r}. Rename one."
-            )
-        _displaced[name] = known
-        _methods.pop(name, None)
-        note_displaced("method", name, method)
-    admit(method)
-    _methods[method.name] = method
+    METHODS.register(method)
     return method
 
 
 def all_methods() -> dict[str, type[Method]]:
-    _load_installed()
-    return _registered()
-
-
-def _registered() -> dict[str, type[Method]]:
-    found = {name: method for name, method in _methods.items() if is_admitted(method)}
-    taken = {name.casefold() for name in found}
-    return found | {name: method for name, method in _displaced.items() if name not in taken}
+    return METHODS.all()
 
 
 def method_named(name: str) -> type[Method]:
-    methods = all_methods()
-    if name not in methods:
-        raise unknown_name("method", name, methods)
-    return methods[name]
+    return METHODS.named(name)
 
 
 def family_of(backbone: str) -> Family:
@@ -102,7 +52,7 @@ def family_of(backbone: str) -> Family:
 
 
 def _lack(method: object) -> str | None:
-    """What would break a run, or the listing of every method."""
+    """Return what a class lacks that would break a run, or the listing of every method."""
     if not (isinstance(method, type) and issubclass(method, Method)):
         return "to be a subclass of Method"
     name = getattr(method, "name", None)
@@ -124,18 +74,6 @@ def _lack(method: object) -> str | None:
     return None
 
 
-def _place(method: type) -> str:
-    return f"{method.__module__}.{method.__qualname__}"
-
-
-@cache
-def _load_installed() -> None:
-    _load_built_in()
-    load_entry_points(ENTRY_POINTS, register)
-
-
-def _load_built_in() -> None:
-    for folder in _FOLDERS:
-        package = importlib.import_module(f"damt_bench.methods.{folder}")
-        for found in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
-            importlib.import_module(found.name)
+METHODS = Registry[type[Method]](
+    "method", [f"damt_bench.methods.{folder}" for folder in _FOLDERS], ENTRY_POINTS, _lack
+)

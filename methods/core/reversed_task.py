@@ -2,7 +2,7 @@
 
 from collections.abc import Set
 
-from damt_bench.datasets.corpus import Parallel
+from damt_bench.base.corpus import Parallel
 from damt_bench.datasets.task_data import Resource, TaskData
 from damt_bench.methods.core.step import Given
 from damt_bench.methods.core.task import Task, training_data

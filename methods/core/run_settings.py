@@ -4,16 +4,16 @@ from typing import Literal
 
 from pydantic import Field, PositiveInt
 
+from damt_bench.base.options import Options
 from damt_bench.methods.engines.chat.prompting_settings import PromptingSettings
-from damt_bench.methods.engines.criterion import Criterion
 from damt_bench.methods.engines.neural.neural_settings import (
     DecodingSettings,
     ModelSettings,
     NoiseSettings,
     TrainingSettings,
 )
-from damt_bench.methods.engines.options import Options
 from damt_bench.methods.engines.phrase.phrase_settings import PhraseSettings
+from damt_bench.metrics.criterion import Criterion
 
 
 class PretrainingSettings(TrainingSettings):

@@ -3,11 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.languages import Pair
+from damt_bench.base.corpus import Parallel, Text
+from damt_bench.base.errors import InputError
 from damt_bench.datasets.task_data import Resource, TaskData
-from damt_bench.methods.core import training_steps
+from damt_bench.datasets.text.languages import Pair
 from damt_bench.methods.core.registry import family_of
 from damt_bench.methods.core.reversed_task import ReversedTask
 from damt_bench.methods.core.run_settings import Settings
@@ -27,6 +26,7 @@ from damt_bench.methods.engines.neural.training.objectives import (
 )
 from damt_bench.methods.engines.neural.training.trainer import PHASES, Phase
 from damt_bench.methods.engines.neural.training.validation import Validation
+from damt_bench.methods.steps import training_steps
 
 Value = TypeVar("Value")
 

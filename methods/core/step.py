@@ -14,12 +14,12 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.datasets.files import file_digest
-from damt_bench.datasets.languages import Pair
+from damt_bench.base.corpus import Parallel, Text
+from damt_bench.base.deferred import Deferred
+from damt_bench.base.files import file_digest
+from damt_bench.base.keys.code_version import code_of
 from damt_bench.datasets.task_data import Resource
-from damt_bench.methods.core.keys.code_version import code_of
-from damt_bench.methods.engines.deferred import Deferred
+from damt_bench.datasets.text.languages import Pair
 
 Value_co = TypeVar("Value_co", covariant=True)
 
@@ -95,15 +95,6 @@ class Given(Step[Value_co]):
     def __init__(self, value: Value_co, resource: Resource | None = None) -> None:
         super().__init__(copy.copy, (value,), label=resource or "data")
         vars(self).update(value=value, reads=frozenset([resource] if resource else []))
-
-
-@dataclasses.dataclass(frozen=True)
-class Failed:
-    """Why a step has no value."""
-
-    problem: str
-    diverged: bool = False
-    """Whether every further attempt would end the same way."""
 
 
 @dataclasses.dataclass(frozen=True)

@@ -3,8 +3,8 @@
 from collections.abc import Set
 from typing import Any
 
-from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.corpus import Parallel, Text
+from damt_bench.base.errors import InputError
 from damt_bench.datasets.task_data import Resource, TaskData
 from damt_bench.methods.core.step import Given
 

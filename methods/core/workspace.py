@@ -5,27 +5,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.corpus import Parallel, Text
+from damt_bench.base.errors import InputError
+from damt_bench.base.options import checked
+from damt_bench.datasets.preparation.pair_filter import sound_pairs
 from damt_bench.datasets.task_data import Resource, TaskData
-from damt_bench.methods.core import training_steps
-from damt_bench.methods.core.external_system import ExternalSystem
 from damt_bench.methods.core.family import UntrainedFamily
-from damt_bench.methods.core.held_out_text import hold_out
 from damt_bench.methods.core.method import Method
-from damt_bench.methods.core.prompted_system import PromptedSystem, back_translate_by_prompt
-from damt_bench.methods.core.prompting_steps import prompt_backbone
 from damt_bench.methods.core.registry import family_of, method_named
 from damt_bench.methods.core.reversed_task import ReversedTask
 from damt_bench.methods.core.run_settings import Settings
 from damt_bench.methods.core.shared_models import SharedModels
 from damt_bench.methods.core.step import Given, Lazy, Step
-from damt_bench.methods.core.system import System, translate_text
-from damt_bench.methods.core.tag_protection import translate_protected
 from damt_bench.methods.core.task import Task
 from damt_bench.methods.engines.chat.endpoint import Endpoint
 from damt_bench.methods.engines.chat.prompter import Prompter
-from damt_bench.methods.engines.criterion import Judge
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.batches import Domain, Route
 from damt_bench.methods.engines.neural.decoding.lengths import for_back_translation
@@ -36,8 +30,14 @@ from damt_bench.methods.engines.neural.training.objectives import (
 )
 from damt_bench.methods.engines.neural.training.trainer import PHASES
 from damt_bench.methods.engines.neural.training.validation import Validation
-from damt_bench.methods.engines.options import checked
-from damt_bench.methods.engines.pair_filter import sound_pairs
+from damt_bench.methods.steps import training_steps
+from damt_bench.methods.steps.held_out_text import hold_out
+from damt_bench.methods.steps.prompting_steps import prompt_backbone
+from damt_bench.methods.systems.external_system import ExternalSystem
+from damt_bench.methods.systems.prompted_system import PromptedSystem, back_translate_by_prompt
+from damt_bench.methods.systems.system import System, translate_text
+from damt_bench.methods.systems.wrappers.tag_protection import translate_protected
+from damt_bench.metrics.criterion import Judge
 
 _ROUND_TRIP_LINES, _ROUND_TRIP_SHARE = 500, 0.1
 _DEEPEST = 10

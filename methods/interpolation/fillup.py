@@ -7,21 +7,21 @@ from itertools import compress
 import numpy as np
 from pydantic import NonNegativeFloat
 
-from damt_bench.datasets.corpus import Parallel
-from damt_bench.methods.core.combined import Combined
-from damt_bench.methods.core.fitting import best_on_dev, fitting_step
+from damt_bench.base.context import StepError, step_context
+from damt_bench.base.corpus import Parallel
 from damt_bench.methods.core.registry import register
 from damt_bench.methods.core.step import Step
-from damt_bench.methods.core.system import System
 from damt_bench.methods.core.task import Task
 from damt_bench.methods.core.workspace import Workspace
-from damt_bench.methods.engines.context import StepError, step_context
-from damt_bench.methods.engines.criterion import Judge
 from damt_bench.methods.interpolation.coverage import Bigrams, bigrams_of, coverage
 from damt_bench.methods.interpolation.interpolation_method import (
     Interpolation,
     InterpolationOptions,
 )
+from damt_bench.methods.stacking.fitting import best_on_dev, fitting_step
+from damt_bench.methods.systems.combined import Combined
+from damt_bench.methods.systems.system import System
+from damt_bench.metrics.criterion import Judge
 
 GRID = tuple(tenths / 10 for tenths in range(12))
 

@@ -1,15 +1,15 @@
 """What the interpolation methods share: an in-domain and an out-of-domain model."""
 
+from damt_bench.base.context import step_context
 from damt_bench.datasets.task_data import Resource
-from damt_bench.methods.core.fitting import FittingOptions
 from damt_bench.methods.core.method import Method
 from damt_bench.methods.core.step import Step
-from damt_bench.methods.core.system import System
 from damt_bench.methods.core.task import Task
-from damt_bench.methods.core.underlying_model import model_of
 from damt_bench.methods.core.workspace import Workspace
-from damt_bench.methods.engines.context import step_context
 from damt_bench.methods.engines.neural.neural_settings import Share
+from damt_bench.methods.stacking.fitting import FittingOptions
+from damt_bench.methods.stacking.underlying_model import model_of
+from damt_bench.methods.systems.system import System
 
 
 class InterpolationOptions(FittingOptions):

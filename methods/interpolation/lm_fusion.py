@@ -6,22 +6,22 @@ from typing import Annotated
 
 from pydantic import Field, NonNegativeFloat
 
-from damt_bench.datasets.corpus import Text
+from damt_bench.base.corpus import Text
 from damt_bench.datasets.task_data import Resource
-from damt_bench.methods.core.combined import Rescored, Searchable, own_scorer
-from damt_bench.methods.core.fitting import FittingOptions, best_on_dev, fitting_step
 from damt_bench.methods.core.method import Method
 from damt_bench.methods.core.registry import register
 from damt_bench.methods.core.step import Step
-from damt_bench.methods.core.system import System
 from damt_bench.methods.core.task import Task
-from damt_bench.methods.core.underlying_model import model_of
 from damt_bench.methods.core.workspace import Workspace
-from damt_bench.methods.engines.criterion import Judge
 from damt_bench.methods.engines.neural.decoding.fusion import NgramScorer, subword_model
 from damt_bench.methods.engines.neural.decoding.mixed_scorer import MixedScorer
 from damt_bench.methods.engines.neural.scorer import Scorer
 from damt_bench.methods.engines.ngram.subwords import SubwordModel
+from damt_bench.methods.stacking.fitting import FittingOptions, best_on_dev, fitting_step
+from damt_bench.methods.stacking.underlying_model import model_of
+from damt_bench.methods.systems.combined import Rescored, Searchable, own_scorer
+from damt_bench.methods.systems.system import System
+from damt_bench.metrics.criterion import Judge
 
 GRID = (0.0, 0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0)
 

@@ -4,21 +4,21 @@ import itertools
 from collections.abc import Mapping
 from typing import ClassVar
 
-from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.datasets.errors import InputError
-from damt_bench.methods.core.combined import MixedSystem, Searchable, on_device, share_vocabulary
-from damt_bench.methods.core.fitting import fitting_step
+from damt_bench.base.context import step_context
+from damt_bench.base.corpus import Parallel, Text
+from damt_bench.base.errors import InputError
 from damt_bench.methods.core.step import Step
-from damt_bench.methods.core.system import System
 from damt_bench.methods.core.task import Task
 from damt_bench.methods.core.workspace import Workspace
-from damt_bench.methods.engines.context import step_context
 from damt_bench.methods.engines.neural.decoding.mixed_scorer import (
     Mixing,
 )
 from damt_bench.methods.engines.neural.decoding.mixture_fitting import fit_mixture
 from damt_bench.methods.engines.neural.training.objectives import Translate
 from damt_bench.methods.interpolation.interpolation_method import Interpolation, WeightOptions
+from damt_bench.methods.stacking.fitting import fitting_step
+from damt_bench.methods.systems.combined import MixedSystem, Searchable, on_device, share_vocabulary
+from damt_bench.methods.systems.system import System
 
 
 class MixtureOptions(WeightOptions):

@@ -4,16 +4,16 @@ import copy
 from collections.abc import Sequence
 from dataclasses import replace
 
-from damt_bench.methods.core.fitting import best_on_dev, fitting_step
-from damt_bench.methods.core.neural_system import NeuralSystem
 from damt_bench.methods.core.registry import register
 from damt_bench.methods.core.step import Step
-from damt_bench.methods.core.system import System
 from damt_bench.methods.core.task import Task
-from damt_bench.methods.core.underlying_model import model_of
 from damt_bench.methods.core.workspace import Workspace
-from damt_bench.methods.engines.criterion import Judge
 from damt_bench.methods.interpolation.interpolation_method import Interpolation, WeightOptions
+from damt_bench.methods.stacking.fitting import best_on_dev, fitting_step
+from damt_bench.methods.stacking.underlying_model import model_of
+from damt_bench.methods.systems.neural_system import NeuralSystem
+from damt_bench.methods.systems.system import System
+from damt_bench.metrics.criterion import Judge
 
 GRID = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
 

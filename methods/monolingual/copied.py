@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
-from damt_bench.datasets.corpus import Parallel, Text
+from damt_bench.base.corpus import Parallel, Text
 from damt_bench.datasets.task_data import Resource
 from damt_bench.methods.core.method import Method
 from damt_bench.methods.core.registry import register
 from damt_bench.methods.core.step import Step
-from damt_bench.methods.core.system import System
 from damt_bench.methods.core.task import Task
 from damt_bench.methods.core.workspace import Workspace
 from damt_bench.methods.monolingual.mixing import MixingOptions, mix_with_out_domain
+from damt_bench.methods.systems.system import System
 
 
 def pair_with_itself(text: Text, source_language: str) -> Parallel:

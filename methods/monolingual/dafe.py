@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 from damt_bench.methods.core.registry import register
 from damt_bench.methods.core.step import Step
-from damt_bench.methods.core.system import System
 from damt_bench.methods.core.task import Task
 from damt_bench.methods.core.workspace import Workspace
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.batches import Domain
 from damt_bench.methods.engines.neural.training.modifier import Modifier
 from damt_bench.methods.monolingual.multitask import Multitask, MultitaskOptions
+from damt_bench.methods.systems.system import System
 
 
 @dataclass(frozen=True)

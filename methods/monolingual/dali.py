@@ -4,12 +4,11 @@ import importlib.util
 
 from pydantic import NonNegativeInt, PositiveInt
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 from damt_bench.datasets.task_data import Resource
 from damt_bench.methods.core.method import Method
 from damt_bench.methods.core.registry import register
 from damt_bench.methods.core.step import Step
-from damt_bench.methods.core.system import System
 from damt_bench.methods.core.task import Task
 from damt_bench.methods.core.workspace import Workspace
 from damt_bench.methods.engines.lexicon.lexicon import Lexicon, back_translate_words, induce_lexicon
@@ -17,6 +16,7 @@ from damt_bench.methods.engines.lexicon.seed_lexicon import seed_lexicon
 from damt_bench.methods.engines.lexicon.vectors import train_vectors
 from damt_bench.methods.monolingual.lexicon_system import keep_lexicon
 from damt_bench.methods.monolingual.mixing import MixingOptions, mix_with_out_domain
+from damt_bench.methods.systems.system import System
 
 
 class DaliOptions(MixingOptions):

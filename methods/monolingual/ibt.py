@@ -5,22 +5,22 @@ from functools import partial
 
 from pydantic import NonNegativeFloat, NonNegativeInt
 
-from damt_bench.datasets.corpus import Text
+from damt_bench.base.context import step_context
+from damt_bench.base.corpus import Text
+from damt_bench.base.options import Options
 from damt_bench.datasets.task_data import Resource
 from damt_bench.methods.core.method import Method
 from damt_bench.methods.core.registry import register
 from damt_bench.methods.core.step import Step
-from damt_bench.methods.core.system import System
 from damt_bench.methods.core.task import Task
 from damt_bench.methods.core.workspace import Workspace
-from damt_bench.methods.engines.context import step_context
 from damt_bench.methods.engines.neural.training.objectives import (
     Anneal,
     BackTranslate,
     Denoise,
     Objective,
 )
-from damt_bench.methods.engines.options import Options
+from damt_bench.methods.systems.system import System
 
 
 class IbtOptions(Options):

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from damt_bench.methods.core.neural_system import NeuralSystem
-from damt_bench.methods.core.system import System
 from damt_bench.methods.engines.lexicon.lexicon import Lexicon
+from damt_bench.methods.systems.neural_system import NeuralSystem
+from damt_bench.methods.systems.system import System
 
 
 @dataclass

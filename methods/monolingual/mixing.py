@@ -2,12 +2,12 @@
 
 from pydantic import NonNegativeInt, PositiveInt
 
-from damt_bench.datasets.corpus import Parallel
+from damt_bench.base.corpus import Parallel
+from damt_bench.base.options import Options
 from damt_bench.methods.core.step import Step
 from damt_bench.methods.core.task import Task
 from damt_bench.methods.core.workspace import Workspace
 from damt_bench.methods.engines.neural.training.objectives import Objective, Translate
-from damt_bench.methods.engines.options import Options
 
 
 class MixingOptions(Options):

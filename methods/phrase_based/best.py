@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from damt_bench.base.options import Options
 from damt_bench.datasets.task_data import Resource
 from damt_bench.methods.core.registry import register
 from damt_bench.methods.core.step import Lazy, Step
-from damt_bench.methods.engines.options import Options
 from damt_bench.methods.engines.phrase.tables.combination import TranslationModel
 from damt_bench.methods.phrase_based.phrase_method import (
     LanguageModels,

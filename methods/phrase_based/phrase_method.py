@@ -3,18 +3,18 @@
 from collections.abc import Mapping, Set
 from typing import ClassVar, Literal
 
+from damt_bench.base.options import Options
 from damt_bench.datasets.task_data import Resource
 from damt_bench.methods.core.method import Method
 from damt_bench.methods.core.step import Step
-from damt_bench.methods.core.system import System
 from damt_bench.methods.core.task import Task
 from damt_bench.methods.core.workspace import Workspace
 from damt_bench.methods.engines.neural.batches import Domain
-from damt_bench.methods.engines.options import Options
 from damt_bench.methods.engines.phrase.decoding.log_linear_model import LanguageModel
 from damt_bench.methods.engines.phrase.tables.combination import TranslationModel
 from damt_bench.methods.phrase_based.pipeline import Pipeline
 from damt_bench.methods.phrase_based.tuning_steps import tune_system
+from damt_bench.methods.systems.system import System
 
 LanguageModels = Mapping[str, Step[LanguageModel]] | Step[dict[str, LanguageModel]]
 

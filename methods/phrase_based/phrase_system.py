@@ -8,10 +8,10 @@ from typing import Self
 
 import numpy as np
 
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.languages import Pair
-from damt_bench.methods.core.system import System
-from damt_bench.methods.engines.context import step_context
+from damt_bench.base.context import step_context
+from damt_bench.base.errors import InputError
+from damt_bench.base.stored_values import load_value, save_value
+from damt_bench.datasets.text.languages import Pair
 from damt_bench.methods.engines.phrase.decoding.candidates import Candidates
 from damt_bench.methods.engines.phrase.decoding.decoder import decode, spell
 from damt_bench.methods.engines.phrase.decoding.log_linear_model import LogLinearModel
@@ -20,7 +20,7 @@ from damt_bench.methods.engines.phrase.text.marked_text import MarkedText
 from damt_bench.methods.engines.phrase.text.moses_text import MosesText
 from damt_bench.methods.engines.phrase.text.tokenising import Spacing
 from damt_bench.methods.engines.phrase.text.truecasing import Truecaser
-from damt_bench.methods.engines.stored_values import load_value, save_value
+from damt_bench.methods.systems.system import System
 
 TEXT_VERSION = 2
 _BATCH = 1000

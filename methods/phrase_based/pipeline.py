@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.corpus import Parallel, Text
+from damt_bench.base.errors import InputError
 from damt_bench.datasets.task_data import Resource
-from damt_bench.datasets.writing import writing_of
+from damt_bench.datasets.text.writing import writing_of
 from damt_bench.methods.core.step import Given, Step
 from damt_bench.methods.core.task import Task
 from damt_bench.methods.core.workspace import Workspace

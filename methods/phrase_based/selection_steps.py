@@ -6,8 +6,8 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.methods.engines.context import step_context
+from damt_bench.base.context import step_context
+from damt_bench.base.corpus import Parallel, Text
 from damt_bench.methods.engines.ngram.ranking import axelrod, best_first, moore_lewis
 from damt_bench.methods.engines.ngram.selection import choose_cut, saturate, take
 

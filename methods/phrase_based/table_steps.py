@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import TypeVar
 
-from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.methods.engines.context import StepError, step_context
+from damt_bench.base.context import StepError, step_context
+from damt_bench.base.corpus import Parallel, Text
 from damt_bench.methods.engines.ngram.estimation import estimate
 from damt_bench.methods.engines.ngram.mixture import Mixture
 from damt_bench.methods.engines.ngram.model import NgramModel

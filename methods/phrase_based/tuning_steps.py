@@ -7,12 +7,12 @@ from itertools import chain, count
 
 from sacrebleu.metrics.bleu import BLEU
 
-from damt_bench.datasets.corpus import Text
-from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.normalisation import normalise
-from damt_bench.datasets.writing import writing_of
-from damt_bench.methods.engines.context import step_context
-from damt_bench.methods.engines.criterion import Judge
+from damt_bench.base.context import step_context
+from damt_bench.base.corpus import Text
+from damt_bench.base.stored_values import Stored
+from damt_bench.datasets.text.languages import Pair
+from damt_bench.datasets.text.normalisation import normalise
+from damt_bench.datasets.text.writing import writing_of
 from damt_bench.methods.engines.phrase.decoding.log_linear_model import (
     LanguageModel,
     LogLinearModel,
@@ -22,8 +22,8 @@ from damt_bench.methods.engines.phrase.tables.combination import TranslationMode
 from damt_bench.methods.engines.phrase.text.tokenising import Spacing
 from damt_bench.methods.engines.phrase.text.truecasing import Truecaser
 from damt_bench.methods.engines.phrase.tuning.rounds import best, tune
-from damt_bench.methods.engines.stored_values import Stored
 from damt_bench.methods.phrase_based.phrase_system import PhraseSystem
+from damt_bench.metrics.criterion import Judge
 
 StoredSystems = Mapping[str, Stored[PhraseSystem]]
 

@@ -1,6 +1,6 @@
 """Selection by cross-entropy difference in both languages."""
 
-from damt_bench.datasets.corpus import Parallel
+from damt_bench.base.corpus import Parallel
 from damt_bench.datasets.task_data import Resource
 from damt_bench.methods.core.registry import register
 from damt_bench.methods.core.step import Step

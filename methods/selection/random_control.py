@@ -2,17 +2,17 @@
 
 from typing import Literal
 
+from damt_bench.base.options import Options
 from damt_bench.datasets.task_data import Resource
 from damt_bench.methods.core.method import Method
 from damt_bench.methods.core.registry import register
 from damt_bench.methods.core.step import Step, ancestry
-from damt_bench.methods.core.system import System
 from damt_bench.methods.core.task import Task
 from damt_bench.methods.core.workspace import Workspace
 from damt_bench.methods.engines.neural.training.objectives import Translate
-from damt_bench.methods.engines.options import Options
 from damt_bench.methods.selection.ranking_steps import keep_best, keep_random
 from damt_bench.methods.selection.selection_method import Selection, pool_of
+from damt_bench.methods.systems.system import System
 
 
 class RandomOptions(Options):

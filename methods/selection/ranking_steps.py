@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.methods.engines.context import step_context
+from damt_bench.base.context import step_context
+from damt_bench.base.corpus import Parallel, Text
 from damt_bench.methods.engines.ngram.ranking import (
     RankingScores,
     axelrod,

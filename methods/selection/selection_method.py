@@ -6,19 +6,19 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field
 
-from damt_bench.datasets.corpus import Parallel
+from damt_bench.base.corpus import Parallel
+from damt_bench.base.options import Options
 from damt_bench.datasets.task_data import Resource
-from damt_bench.methods.core.corpus_steps import concatenate
 from damt_bench.methods.core.method import Method
 from damt_bench.methods.core.step import Step
-from damt_bench.methods.core.system import System
 from damt_bench.methods.core.task import Task
 from damt_bench.methods.core.workspace import Workspace
 from damt_bench.methods.engines.neural.training.objectives import Translate
 from damt_bench.methods.engines.ngram.ranking import RankingScores
 from damt_bench.methods.engines.ngram.selection import FRACTIONS
-from damt_bench.methods.engines.options import Options
 from damt_bench.methods.selection.ranking_steps import keep_best
+from damt_bench.methods.steps.corpus_steps import concatenate
+from damt_bench.methods.systems.system import System
 
 TRAINING = "The selection is trained on from the run's starting weights, not from nothing."
 MODELS = "The language models are of word bigrams, and none scores a line that it was made from."

@@ -1,6 +1,6 @@
 """Selection by TF-IDF similarity."""
 
-from damt_bench.datasets.corpus import Parallel
+from damt_bench.base.corpus import Parallel
 from damt_bench.methods.core.registry import register
 from damt_bench.methods.core.step import Step
 from damt_bench.methods.core.task import Task

@@ -5,10 +5,10 @@ from small_runs import write_study
 
 import damt_bench
 from damt_bench.api import plan_study
-from damt_bench.datasets.corpus import Text
+from damt_bench.base.corpus import Text
 from damt_bench.execution.executors.placement import Placement
 from damt_bench.methods.baselines.source import Unchanged
-from damt_bench.methods.core.system import translate_text
+from damt_bench.methods.systems.system import translate_text
 from damt_bench.planning import precision
 
 

@@ -13,10 +13,10 @@ import damt_bench
 import damt_bench.methods
 from damt_bench import InputError
 from damt_bench.api import plan_study
+from damt_bench.base.plugins import load_plugins
 from damt_bench.execution.executors.placement import Placement
 from damt_bench.execution.step_store import StepStore
 from damt_bench.methods import Translate
-from damt_bench.methods.core.plugins import load_plugins
 from damt_bench.methods.core.registry import all_methods
 from damt_bench.methods.core.step import ancestry
 from damt_bench.results.run_folder import RunFolder
@@ -219,6 +219,7 @@ def test_a_notebooks_helpers_and_constants_are_part_of_a_steps_key(notebook, old
         ("@register\n", "", "has no method or metric. Put @register"),
         ('"shout"', '"back"', "both named 'back'"),
         ('"shout"', '"Back"', "both named 'back'"),
+        ('"shout"', '"fuzzy-match"', "Give yours another `name`"),
         ('"shout"', '"../up"', "needs a `name`"),
         ("set()", "{'in-parallel'}", "`reads` to be a set of Resource members"),
         ("Shout(Method)", "Shout", "subclass of Method"),

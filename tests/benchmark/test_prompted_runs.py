@@ -8,7 +8,6 @@ from chat_server import chat_server
 from plugin_files import fresh_registry
 
 import damt_bench
-from damt_bench.methods.core.registry import method_named
 
 TEST = [
     ("Öffne die <b>Datei</b>", "Open the <b>file</b>"),
@@ -47,7 +46,7 @@ class Service(System):
 
 @register
 class Mine(Method):
-    name, reads, external = "fuzzy-match", set(), True
+    name, reads, external = "service", set(), True
 
     def build(self, task, workspace):
         return workspace.step(Service)
@@ -55,7 +54,7 @@ class Mine(Method):
 
 @register_metric
 class Seven(Metric):
-    name = "tags"
+    name = "seven"
 
     def sentence_scores(self, outputs, test):
         return [7.0] * len(outputs)
@@ -126,23 +125,20 @@ def test_protection_can_be_turned_off(run, translate):
     assert translate("Datei %2\n", "run", "--method=prompt").out == "file 2\n"
 
 
-def test_a_plugin_keeps_its_names_and_its_outside_system_is_paid_once(run, tmp_path, monkeypatch):
+def test_an_outside_system_is_paid_once(run, tmp_path, monkeypatch):
     (tmp_path / "outside.py").write_text(OUTSIDE)
-    flags = ("--plugin=outside.py", "--methods=fuzzy-match", "--metrics=tags", "--seeds=1,2")
-    monkeypatch.setattr("damt_bench.methods.core.external_system.LINES_A_CALL", 1)
+    flags = ("--plugin=outside.py", "--methods=service", "--metrics=seven", "--seeds=1,2")
+    monkeypatch.setattr("damt_bench.methods.systems.external_system.LINES_A_CALL", 1)
     with fresh_registry():
         monkeypatch.setenv("SERVICE_FAILS_AT", TEST[2][0])
         failed = run(*flags)
         assert failed.code == 1
-        assert "outside.Mine is used in place of the built-in method fuzzy-match" in failed.err
-        assert "outside.Seven is used in place of the built-in metric tags" in failed.err
         monkeypatch.delenv("SERVICE_FAILS_AT")
         assert run(*flags).code == 0
     billed = (tmp_path / "billed.txt").read_text("utf-8").splitlines()
     assert sorted(billed) == sorted(source for source, _ in TEST + PARTS["dev"])
     summary = damt_bench.load_results("run", "summary").set_index("label")
-    assert list(summary.loc["fuzzy-match", ["tier", "tags"]]) == ["external", 7]
-    assert method_named("fuzzy-match").__name__ == "FuzzyMatch"
+    assert list(summary.loc["service", ["tier", "seven"]]) == ["external", 7]
 
 
 @pytest.mark.parametrize(

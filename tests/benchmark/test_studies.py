@@ -5,7 +5,7 @@ from tiny_models import tiny
 
 import damt_bench
 from damt_bench.api import plan_study
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 from damt_bench.methods.core.step import ancestry
 from damt_bench.planning.curves import subsets
 from damt_bench.planning.presets import resolve_settings

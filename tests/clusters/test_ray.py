@@ -14,7 +14,7 @@ import toy_run
 from processes import kill_all, programs, wait_until
 from small_runs import products
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 from damt_bench.execution.executors.ray_session import private_environment, ray_session
 
 CLUSTER = """

@@ -8,13 +8,13 @@ import polib
 import pytest
 from sample_data import DE_EN, word, write, zipped
 
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.languages import Pair
+from damt_bench.base.errors import InputError
 from damt_bench.datasets.suites import messages
 from damt_bench.datasets.suites.fixture import lexicon
 from damt_bench.datasets.suites.opening import open_suite
 from damt_bench.datasets.suites.starter import describe_split
 from damt_bench.datasets.suites.suite import Suite
+from damt_bench.datasets.text.languages import Pair
 
 
 @pytest.fixture(scope="module")

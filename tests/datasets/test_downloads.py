@@ -10,12 +10,12 @@ from loopback import serving
 from sacrebleu.dataset import DATASETS
 from sample_data import DE_EN, opus_zip, pairs, tarred, text, write, zipped
 
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.languages import Pair
+from damt_bench.base.errors import InputError
 from damt_bench.datasets.readers.archives import member_lines
 from damt_bench.datasets.suites.downloads import WebFile
 from damt_bench.datasets.suites.listings import read_listing
 from damt_bench.datasets.suites.opening import open_suite
+from damt_bench.datasets.text.languages import Pair
 
 EMEA = "https://object.pouta.csc.fi/OPUS-EMEA/v3/moses/de-en.txt.zip"
 GOOD = opus_zip("EMEA", pairs(40))

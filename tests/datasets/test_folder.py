@@ -7,13 +7,13 @@ from dataclasses import replace
 import pytest
 from sample_data import DE_EN, pairs, text, word, write, write_split
 
-from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.normalisation import fold
+from damt_bench.base.corpus import Parallel, Text
+from damt_bench.base.errors import InputError
 from damt_bench.datasets.preparation import prepared_store as storage
 from damt_bench.datasets.suites.opening import BUILT_IN, open_suite
 from damt_bench.datasets.suites.suite import parse_task
+from damt_bench.datasets.text.languages import Pair
+from damt_bench.datasets.text.normalisation import fold
 
 
 @pytest.fixture

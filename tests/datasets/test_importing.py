@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from sample_data import DE_EN, pairs, write_split
 from sudden_death import dies_doing
 
-from damt_bench.datasets.importing import import_domain
-from damt_bench.datasets.readers.aligned import read_aligned
+from damt_bench.datasets.imports.user_data import import_domain
+from damt_bench.datasets.readers.formats.aligned import read_aligned
 from damt_bench.datasets.readers.inputs import find_inputs
 from damt_bench.datasets.readers.rows import ReadingOptions
 from damt_bench.datasets.readers.user_files import Choices

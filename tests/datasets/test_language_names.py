@@ -1,8 +1,8 @@
 import pytest
 
-from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.readers.file_names import read_name, split_called, splits_in
-from damt_bench.datasets.readers.language_names import is_language, matching
+from damt_bench.datasets.readers.layout.file_names import read_name, split_called, splits_in
+from damt_bench.datasets.readers.layout.language_names import is_language, matching
+from damt_bench.datasets.text.languages import Pair
 
 
 @pytest.mark.parametrize(

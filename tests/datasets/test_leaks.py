@@ -7,10 +7,10 @@ import random
 import pytest
 from sample_data import DE_EN, pairs, text, write, write_split
 
-from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.normalisation import normalise
 from damt_bench.datasets.preparation.survey import survey
 from damt_bench.datasets.suites.opening import open_suite
+from damt_bench.datasets.text.languages import Pair
+from damt_bench.datasets.text.normalisation import normalise
 
 SENTENCE = "The café's well-known cook won't serve \"fish & chips\"."
 BEFORE, AFTER = "It rained all day in the old town.", "Nobody in the street was surprised."

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sample_data import write
 
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.normalisation import fold, normalise
-from damt_bench.datasets.readers.aligned import read_aligned
+from damt_bench.base.errors import InputError
+from damt_bench.datasets.readers.formats.aligned import read_aligned
 from damt_bench.datasets.readers.lines import read_lines
+from damt_bench.datasets.text.normalisation import fold, normalise
 
 CLEAN = "größer\n\nzwei\n".encode()
 

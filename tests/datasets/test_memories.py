@@ -7,11 +7,11 @@ import polib
 import pytest
 from sample_data import DE_EN, tmx, unit, write
 
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.readers.gettext import read_mo, read_po
+from damt_bench.base.errors import InputError
+from damt_bench.datasets.readers.formats.gettext import read_mo, read_po
+from damt_bench.datasets.readers.formats.tmx import read_tmx
 from damt_bench.datasets.readers.rows import Findings, ReadingOptions, Row
-from damt_bench.datasets.readers.tmx import read_tmx
+from damt_bench.datasets.text.languages import Pair
 
 THREE_LANGUAGES = [
     '<tu><tuv lang="EN-gb"><seg>big</seg></tuv><tuv lang="fr"><seg>grand</seg></tuv>'
@@ -245,7 +245,7 @@ BAD_CHARACTERS = {
 
 @pytest.mark.parametrize("chunk", [61, 1 << 16])
 def test_a_bad_character_costs_at_most_its_unit(tmp_path, monkeypatch, chunk):
-    monkeypatch.setattr("damt_bench.datasets.readers.xml_stream._CHUNK_CHARACTERS", chunk)
+    monkeypatch.setattr("damt_bench.datasets.readers.formats.xml_stream._CHUNK_CHARACTERS", chunk)
     faults = random.Random(0).choices(list(BAD_CHARACTERS), k=400)
     assert set(faults) == set(BAD_CHARACTERS)
     content = tmx([unit("ä@b", "R&D <ü>")] * len(faults)).encode()

@@ -6,7 +6,7 @@ import random
 import pytest
 from sample_data import pairs
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 from damt_bench.datasets.preparation import plausibility
 from damt_bench.datasets.preparation.plausibility import Sample, refuse
 from damt_bench.datasets.readers.lines import read_lines

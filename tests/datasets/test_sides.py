@@ -12,10 +12,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sample_data import DE_EN, write
 
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.readers.formats import READERS, format_of
+from damt_bench.base.errors import InputError
+from damt_bench.datasets.readers.formats.known_formats import READERS, format_of
 from damt_bench.datasets.readers.rows import Findings, ReadingOptions, Row
+from damt_bench.datasets.text.languages import Pair
 
 DOOR = [Row("Tür", "door")]
 

@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sample_data import DE_EN, write
 
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.readers.json_lines import read_json_lines
+from damt_bench.base.errors import InputError
+from damt_bench.datasets.readers.formats.json_lines import read_json_lines
+from damt_bench.datasets.readers.formats.tables import read_csv, read_tsv
 from damt_bench.datasets.readers.rows import Findings, Quotes, ReadingOptions, Row
-from damt_bench.datasets.readers.tables import read_csv, read_tsv
+from damt_bench.datasets.text.languages import Pair
 
 READERS = {"csv": read_csv, "tsv": read_tsv, "jsonl": read_json_lines}
 ROWS = [Row("Ja, gut", "Yes; good"), Row("NA", "null"), Row("007", "=1+1")]

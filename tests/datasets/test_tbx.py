@@ -3,10 +3,10 @@
 import pytest
 from sample_data import DE_EN, write
 
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.languages import Pair
+from damt_bench.base.errors import InputError
+from damt_bench.datasets.readers.formats.tbx import read_tbx
 from damt_bench.datasets.readers.rows import Findings, ReadingOptions, Row
-from damt_bench.datasets.readers.tbx import read_tbx
+from damt_bench.datasets.text.languages import Pair
 
 STATUS = '<termNote type="administrativeStatus">{}Term-admn-sts</termNote>'
 OF_2008 = f"""<martif type="TBX"><text><body><termEntry><langSet xml:lang="en-GB">

@@ -3,9 +3,9 @@
 import pytest
 from sample_data import DE_EN, write
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
+from damt_bench.datasets.readers.formats.wmt import pair_sgm, read_sgm, read_test_set, read_wmt
 from damt_bench.datasets.readers.rows import Findings, ReadingOptions, Row
-from damt_bench.datasets.readers.wmt import pair_sgm, read_sgm, read_test_set, read_wmt
 
 XML = """<dataset id="sample"><collection id="general"><doc id="manual" origlang="de">
 <src lang="de"><p><seg id="1">Tür</seg><seg id="2">F&amp;E</seg><seg id="3">Rest</seg></p></src>

@@ -1,6 +1,6 @@
 import pytest
 
-from damt_bench.datasets.writing import words, writing_in, writing_of
+from damt_bench.datasets.text.writing import words, writing_in, writing_of
 
 
 @pytest.mark.parametrize(

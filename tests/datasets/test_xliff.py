@@ -3,10 +3,10 @@
 import pytest
 from sample_data import DE_EN, write
 
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.languages import Pair
+from damt_bench.base.errors import InputError
+from damt_bench.datasets.readers.formats.xliff import read_xliff
 from damt_bench.datasets.readers.rows import Findings, ReadingOptions, Row
-from damt_bench.datasets.readers.xliff import read_xliff
+from damt_bench.datasets.text.languages import Pair
 
 TRADOS = "http://sdl.com/FileTypes/SdlXliff/1.0"
 

@@ -3,12 +3,12 @@ from dataclasses import replace
 import pytest
 from brief_systems import brief_workspace, record_of, value_of
 
-from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.corpus import Parallel, Text
+from damt_bench.base.errors import InputError
+from damt_bench.datasets.preparation.pair_filter import sound_pairs
 from damt_bench.datasets.task_data import HeldOut, Resource
 from damt_bench.methods.core.step import ancestry
 from damt_bench.methods.engines.neural.training.trainer import SCORED_UPDATES
-from damt_bench.methods.engines.pair_filter import sound_pairs
 from damt_bench.planning.presets import resolve_settings
 from damt_bench.testing import fixture_task
 

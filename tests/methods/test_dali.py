@@ -7,10 +7,10 @@ from extras import import_extra
 from hypothesis import given
 from hypothesis import strategies as st
 
-from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.context import StepError
+from damt_bench.base.corpus import Parallel, Text
+from damt_bench.base.errors import InputError
 from damt_bench.datasets.suites import fixture
-from damt_bench.methods.engines.context import StepError
 from damt_bench.methods.engines.lexicon import mapping
 from damt_bench.methods.engines.lexicon.lexicon import Entry, Lexicon
 from damt_bench.methods.engines.lexicon.seed_lexicon import seed_lexicon

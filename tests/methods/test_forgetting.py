@@ -7,11 +7,11 @@ import torch
 from brief_systems import LAST, brief_workspace, record_of, value_of
 
 from damt_bench import InputError
-from damt_bench.datasets.corpus import Parallel, Text
+from damt_bench.base.corpus import Parallel, Text
 from damt_bench.datasets.task_data import HeldOut
-from damt_bench.methods.core.combined import MixedSystem
-from damt_bench.methods.core.fitting import mix_dev_sets
 from damt_bench.methods.engines.neural.decoding.forcing import log_probabilities, read_predictions
+from damt_bench.methods.stacking.fitting import mix_dev_sets
+from damt_bench.methods.systems.combined import MixedSystem
 from damt_bench.testing import fixture_task
 
 

@@ -5,12 +5,12 @@ import pytest
 from brief_systems import brief_workspace, record_of, value_of
 
 from damt_bench import InputError
-from damt_bench.datasets.corpus import Parallel, Text
+from damt_bench.base.corpus import Parallel, Text
 from damt_bench.datasets.task_data import Resource
-from damt_bench.methods.core.neural_system import NeuralSystem
 from damt_bench.methods.core.step import ancestry
 from damt_bench.methods.engines.neural.decoding.forcing import label_probabilities, read_predictions
 from damt_bench.methods.interpolation.coverage import bigrams_of, coverage
+from damt_bench.methods.systems.neural_system import NeuralSystem
 from damt_bench.testing import fixture_task
 
 METHODS = ["interp-linear", "interp-loglinear", "interp-weights", "interp-fillup"]

@@ -1,13 +1,13 @@
 import pytest
 from brief_systems import brief_workspace, record_of, value_of
 
-from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.datasets.glossary import Glossary
+from damt_bench.base.corpus import Parallel, Text
+from damt_bench.datasets.text.glossary import Glossary
 from damt_bench.methods.baselines.fuzzy_match import MemorySystem, fit_threshold
 from damt_bench.methods.baselines.inline_terms import annotated
 from damt_bench.methods.baselines.source import Unchanged
-from damt_bench.methods.engines.criterion import Judge
 from damt_bench.methods.monolingual.self_train import pair_up
+from damt_bench.metrics.criterion import Judge
 from damt_bench.testing import fixture_task
 
 GLOSSARY = Glossary(

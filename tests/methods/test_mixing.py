@@ -3,8 +3,8 @@ from brief_systems import brief_workspace
 from extras import skip_without_extra_for
 
 from damt_bench.methods.core.step import ancestry
-from damt_bench.methods.core.training_steps import train
 from damt_bench.methods.engines.neural.training.objectives import Denoise, Translate
+from damt_bench.methods.steps.training_steps import train
 
 
 def adaptation_objectives(system):

@@ -6,19 +6,19 @@ from dataclasses import replace
 import pytest
 import sacrebleu
 
-from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.languages import Pair
+from damt_bench.base.context import StepContext, StepError, running
+from damt_bench.base.corpus import Parallel, Text
+from damt_bench.base.errors import InputError
 from damt_bench.datasets.task_data import HeldOut, Resource
+from damt_bench.datasets.text.languages import Pair
 from damt_bench.execution.evaluation import evaluate
 from damt_bench.execution.step_store import StepStore
 from damt_bench.methods.core.step import Given, ancestry, replace_steps
 from damt_bench.methods.core.workspace import Workspace
-from damt_bench.methods.engines.context import StepContext, StepError, running
-from damt_bench.methods.engines.criterion import Judge
 from damt_bench.methods.phrase_based import selection_steps, tuning_steps
 from damt_bench.methods.phrase_based import table_steps as training_steps
 from damt_bench.methods.phrase_based.phrase_system import PhraseSystem
+from damt_bench.metrics.criterion import Judge
 from damt_bench.planning.presets import resolve_settings
 from damt_bench.testing import fixture_task
 

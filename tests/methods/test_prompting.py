@@ -8,16 +8,16 @@ from chat_server import chat_server, in_turn, word_for_word
 from hypothesis import given
 from hypothesis import strategies as st
 
-from damt_bench.datasets.errors import InputError
-from damt_bench.methods.core.prompted_system import PromptedSystem
+from damt_bench.base.context import StepContext, StepError, running
+from damt_bench.base.errors import InputError
+from damt_bench.base.options import checked
 from damt_bench.methods.engines.chat.answer_reading import read_answer
-from damt_bench.methods.engines.chat.bm25 import Bm25
 from damt_bench.methods.engines.chat.endpoint import Endpoint
 from damt_bench.methods.engines.chat.prompter import Prompter
 from damt_bench.methods.engines.chat.prompting_settings import PromptingSettings
 from damt_bench.methods.engines.chat.prompts import Prompt
-from damt_bench.methods.engines.context import StepContext, StepError, running
-from damt_bench.methods.engines.options import checked
+from damt_bench.methods.engines.retrieval.bm25 import Bm25
+from damt_bench.methods.systems.prompted_system import PromptedSystem
 from damt_bench.testing import fixture_task
 
 LINES = [f"line {number}" for number in range(6)]

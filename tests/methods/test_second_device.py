@@ -10,14 +10,14 @@ from extras import skip_without_extra_for
 from random_backbones import ROUTE, fixture_batch, random_backbone
 from stand_in_device import DEVICE, stand_in_device
 
-from damt_bench.datasets.corpus import Parallel
+from damt_bench.base.corpus import Parallel
 from damt_bench.datasets.task_data import HeldOut
-from damt_bench.methods.core.held_out_text import hold_out
 from damt_bench.methods.core.registry import all_methods
 from damt_bench.methods.engines.neural.decoding.fusion import NgramScorer, subword_model
 from damt_bench.methods.engines.neural.decoding.mixed_scorer import MixedScorer
 from damt_bench.methods.engines.neural.decoding.search import beam_search, greedy_search
 from damt_bench.methods.phrase_based.phrase_method import PhraseMethod
+from damt_bench.methods.steps.held_out_text import hold_out
 from damt_bench.testing import fixture_task
 
 NEURAL = [

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 from brief_systems import brief_workspace, record_of, value_of
 
-from damt_bench.datasets.corpus import Parallel, Text
+from damt_bench.base.corpus import Parallel, Text
 from damt_bench.datasets.task_data import Resource
 from damt_bench.testing import fixture_task
 

@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.corpus import Parallel, Text
+from damt_bench.base.errors import InputError
+from damt_bench.base.stored_values import load_value, save_value
 from damt_bench.datasets.task_data import Resource
 from damt_bench.methods.core.step import Given, Step, ancestry
 from damt_bench.methods.core.task import Task
 from damt_bench.methods.core.workspace import Workspace
-from damt_bench.methods.engines.stored_values import load_value, save_value
 from damt_bench.planning.presets import resolve_settings
 from damt_bench.testing import fixture_task
 

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from damt_bench.datasets.inline_codes import codes_in, gives_back
-from damt_bench.methods.core.tag_protection import RESTORED, UNTRANSLATED, TagProtection
-from damt_bench.methods.engines.context import StepContext, running
+from damt_bench.base.context import StepContext, running
+from damt_bench.datasets.text.inline_codes import codes_in, gives_back
+from damt_bench.methods.systems.wrappers.tag_protection import RESTORED, UNTRANSLATED, TagProtection
 
 WORDS = {"Click": "Klicke", "the": "den", "red": "roten", "button": "Knopf", "now": "jetzt"}
 

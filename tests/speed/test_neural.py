@@ -12,11 +12,11 @@ import pytest
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from damt_bench.datasets.languages import Pair
+from damt_bench.base.context import StepContext, running
+from damt_bench.base.models.hardware import autocast
 from damt_bench.datasets.suites.opening import open_suite
-from damt_bench.methods.engines.context import StepContext, running
+from damt_bench.datasets.text.languages import Pair
 from damt_bench.methods.engines.neural.batches import Route
-from damt_bench.methods.engines.neural.hardware import autocast
 from damt_bench.methods.engines.neural.networks.transformer.transformer_backbone import (
     TransformerBackbone,
 )

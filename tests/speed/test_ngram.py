@@ -8,7 +8,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from damt_bench.datasets.corpus import Text
+from damt_bench.base.corpus import Text
 from damt_bench.methods.engines.ngram.estimation import estimate
 from damt_bench.methods.engines.ngram.ranking import moore_lewis
 from damt_bench.methods.engines.ngram.subwords import SubwordModel

@@ -16,7 +16,7 @@ WMT14_PAIRS = 4_500_000
 PREPARE = """
 import sys
 from pathlib import Path
-from damt_bench.datasets.languages import Pair
+from damt_bench.datasets.text.languages import Pair
 from damt_bench.datasets.suites.opening import open_suite
 task = open_suite(sys.argv[1], Path(sys.argv[1]) / "cache").task(Pair("de", "en"), "big", "small")
 assert len(task.out_parallel) > 0.9 * int(sys.argv[2])

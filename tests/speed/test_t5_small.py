@@ -12,16 +12,16 @@ import torch
 from backbone_checks import value_of, workspace_on
 from extras import import_extra
 
-from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.datasets.languages import Pair
+from damt_bench.base.context import StepContext, running
+from damt_bench.base.corpus import Parallel, Text
 from damt_bench.datasets.readers.lines import read_lines
-from damt_bench.methods.core.training_steps import add_characters
-from damt_bench.methods.engines.context import StepContext, running
+from damt_bench.datasets.text.languages import Pair
 from damt_bench.methods.engines.neural.batches import Route
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
 from damt_bench.methods.engines.neural.training.low_rank import LowRank
 from damt_bench.methods.engines.neural.training.objectives import Translate
 from damt_bench.methods.engines.neural.training.trainer import Trainer
+from damt_bench.methods.steps.training_steps import add_characters
 from damt_bench.planning.presets import resolve_settings
 from damt_bench.testing import fixture_task
 

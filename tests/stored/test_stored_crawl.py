@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 from damt_bench.datasets.harvesting.crawling.archive import open_archive
 
 

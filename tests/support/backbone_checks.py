@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import torch
 
-from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.datasets.locations import cache_folder
+from damt_bench.base.corpus import Parallel, Text
+from damt_bench.base.locations import cache_folder
 from damt_bench.datasets.task_data import HeldOut
 from damt_bench.execution.evaluation import evaluate
 from damt_bench.execution.step_store import StepStore

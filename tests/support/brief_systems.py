@@ -1,6 +1,6 @@
 """Methods built on the fixture suite, with the smoke preset's base model and little training."""
 
-from damt_bench.datasets.locations import cache_folder
+from damt_bench.base.locations import cache_folder
 from damt_bench.execution.evaluation import evaluate
 from damt_bench.execution.step_store import StepStore
 from damt_bench.methods.core.workspace import Workspace

@@ -8,8 +8,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from extras import import_extra
 
-from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.suites.fixture import lexicon
+from damt_bench.datasets.text.languages import Pair
 
 WORDS = {"German": lexicon(Pair("de", "en")), "English": lexicon(Pair("en", "de"))}
 

@@ -2,10 +2,10 @@
 
 import random
 
-from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.datasets.languages import Pair
+from damt_bench.base.corpus import Parallel, Text
+from damt_bench.base.cost import Cost
 from damt_bench.datasets.task_data import HeldOut, TaskData
-from damt_bench.methods.engines.cost import Cost
+from damt_bench.datasets.text.languages import Pair
 from damt_bench.results.record import SystemRecord
 from damt_bench.results.run_writer import RunWriter
 

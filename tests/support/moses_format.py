@@ -14,7 +14,7 @@ from typing import IO, Literal, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 from damt_bench.methods.engines.phrase.alignment.link_counts import Counts, LinkCounts
 from damt_bench.methods.engines.phrase.keys import (
     LONGEST_PHRASE,

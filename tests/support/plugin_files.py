@@ -7,8 +7,9 @@ from contextlib import contextmanager
 import pytest
 from manual import blocks
 
-from damt_bench.methods.core import plugins, registry
-from damt_bench.scoring import metric_registry
+from damt_bench.base import plugins
+from damt_bench.methods.core import registry
+from damt_bench.metrics import metric_registry
 
 
 def guide_block(holding):
@@ -20,15 +21,16 @@ def guide_block(holding):
 def fresh_registry():
     """Entry points are looked for again, and whatever is registered meanwhile is dropped."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(registry, "_methods", before := registry.all_methods())
+        before = registry.all_methods()
+        for table in (registry.METHODS, metric_registry.METRICS):
+            patch.setattr(table, "_classes", table.all())
+            patch.setattr(table, "_has_loaded_entry_points", False)
         patch.setattr(plugins, "_plugin_files", {})
-        patch.setattr(metric_registry, "_metrics", metric_registry.all_metrics())
         patch.setattr(plugins, "_admitted", copy.deepcopy(plugins._admitted))
-        metric_registry._load_installed.cache_clear()
         kept = {method.__module__ for method in before.values()} | set(sys.modules)
-        registry._load_installed.cache_clear()
         try:
             yield
         finally:
-            for module in {method.__module__ for method in registry._methods.values()} - kept:
+            added = registry.METHODS._classes.values()
+            for module in {method.__module__ for method in added} - kept:
                 sys.modules.pop(module, None)

@@ -5,7 +5,7 @@ import tarfile
 import zipfile
 from xml.sax.saxutils import escape
 
-from damt_bench.datasets.languages import Pair
+from damt_bench.datasets.text.languages import Pair
 
 DE_EN = Pair("de", "en")
 

@@ -13,7 +13,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode, return_and_correct_aliasing
 from torch.utils._pytree import tree_leaves, tree_map
 
-from damt_bench.methods.engines.neural import hardware
+from damt_bench.base.models import hardware
 
 DEVICE, HOST, aten = torch.device("meta"), torch.device("cpu"), torch.ops.aten
 # CUDA takes these operations' indices, source or batch sizes from the host.

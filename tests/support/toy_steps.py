@@ -9,8 +9,8 @@ import os
 import subprocess
 import time
 
-from damt_bench.datasets.corpus import Text
-from damt_bench.methods.engines.context import Stopped, step_context
+from damt_bench.base.context import Stopped, step_context
+from damt_bench.base.corpus import Text
 
 
 class Notes:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, ConfigDict, Field, PositiveInt
 
-from damt_bench.methods.engines.options import Options
+from damt_bench.base.options import Options
 
 
 def _like(pattern: str, example: str) -> AfterValidator:

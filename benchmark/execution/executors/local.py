@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
+from damt_bench.base.context import available_cores
+from damt_bench.base.deferred import Failed
 from damt_bench.execution.executors.devices import visible_gpus
 from damt_bench.execution.executors.executor import Executor
 from damt_bench.execution.executors.process import WorkerDiedError, WorkerProcess
 from damt_bench.execution.job import Job
 from damt_bench.execution.outcomes import Outcome
-from damt_bench.methods.core.step import Failed
-from damt_bench.methods.engines.context import available_cores
 
 MOST_WORKERS = 8
 

@@ -11,11 +11,11 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from damt_bench.datasets.files import write_file
+from damt_bench.base.context import Stopped
+from damt_bench.base.files import write_file
 from damt_bench.execution.job import Job, attempt_job
 from damt_bench.execution.outcomes import Outcome
 from damt_bench.execution.stopping import end_worker, stop_asked, stop_worker_on_signals
-from damt_bench.methods.engines.context import Stopped
 
 IDLE_SECONDS = 15.0
 _LOOK_SECONDS = 0.1

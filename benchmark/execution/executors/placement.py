@@ -6,15 +6,15 @@ import socket
 from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
-from damt_bench.datasets.errors import InputError, unknown_name
+from damt_bench.base.context import available_cores
+from damt_bench.base.errors import InputError, unknown_name
+from damt_bench.base.options import Options, checked
 from damt_bench.execution.claims import Claim
 from damt_bench.execution.executors.cluster_options import RayOptions, SlurmOptions
 from damt_bench.execution.executors.devices import Device, visible_gpus, why_no_gpu
 from damt_bench.execution.executors.executor import CLUSTER_SLOTS, Executor, InProcessExecutor
 from damt_bench.execution.executors.local import LocalExecutor, default_slots
 from damt_bench.methods.core.step import Step, ancestry
-from damt_bench.methods.engines.context import available_cores
-from damt_bench.methods.engines.options import Options, checked
 
 _OPTIONS: dict[str, type[Options]] = {"local": Options, "ray": RayOptions, "slurm": SlurmOptions}
 _PACKAGES = {"ray": "ray", "slurm": "submitit"}

@@ -8,7 +8,9 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.context import available_cores
+from damt_bench.base.deferred import Failed
+from damt_bench.base.errors import InputError
 from damt_bench.execution.executors.cluster_options import RayOptions
 from damt_bench.execution.executors.devices import visible_gpus
 from damt_bench.execution.executors.executor import CLUSTER_SLOTS, Executor
@@ -19,8 +21,6 @@ from damt_bench.execution.job import Job
 from damt_bench.execution.outcomes import Interrupted, Outcome
 from damt_bench.execution.step_store import StepStore
 from damt_bench.execution.stopping import SECONDS_TO_SAVE
-from damt_bench.methods.core.step import Failed
-from damt_bench.methods.engines.context import available_cores
 
 
 @functools.cache

@@ -14,7 +14,7 @@ from contextlib import ExitStack, contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 
 LOOPBACK = "127.0.0.1"
 # Unless this is 0 when Ray is imported, it swaps a loopback address for the machine's own,

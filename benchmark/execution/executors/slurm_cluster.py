@@ -11,7 +11,7 @@ from pathlib import Path
 import submitit
 from submitit.core.utils import FailedJobError, FailedSubmissionError
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 from damt_bench.execution.executors.cluster_options import SlurmOptions
 from damt_bench.execution.executors.mailbox import Mailbox, serve
 from damt_bench.execution.executors.process import WORKER_ENVIRONMENT

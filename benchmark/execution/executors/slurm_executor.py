@@ -7,6 +7,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from damt_bench.base.deferred import Failed
 from damt_bench.execution.executors.cluster_options import SlurmOptions
 from damt_bench.execution.executors.executor import Executor
 from damt_bench.execution.executors.mailbox import Mailbox
@@ -19,7 +20,6 @@ from damt_bench.execution.executors.slurm_cluster import (
 )
 from damt_bench.execution.job import Job
 from damt_bench.execution.outcomes import Interrupted, Outcome
-from damt_bench.methods.core.step import Failed
 
 _LOOK_SECONDS = 0.2
 _ASK_SLURM_SECONDS = 10.0

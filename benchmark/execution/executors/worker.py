@@ -8,13 +8,13 @@ import sys
 import threading
 from typing import Any
 
+from damt_bench.base.context import Stopped
 from damt_bench.execution.stopping import (
     end_worker,
     stop_asked,
     stop_worker,
     stop_worker_on_signals,
 )
-from damt_bench.methods.engines.context import Stopped
 
 
 def serve() -> None:

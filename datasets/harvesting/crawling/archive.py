@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 
 FORMAT_VERSION = 1
 FETCHED, REDIRECTED = "fetched", "redirects"

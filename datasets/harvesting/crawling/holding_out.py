@@ -8,11 +8,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from damt_bench.datasets.harvesting.crawling.sites import SiteHarvest
-from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.normalisation import fold, normalise
 from damt_bench.datasets.preparation import cleaning
 from damt_bench.datasets.preparation.splitting import Part, SplitCandidates, SplitCut, cut
 from damt_bench.datasets.readers.rows import Row
+from damt_bench.datasets.text.languages import Pair
+from damt_bench.datasets.text.normalisation import fold, normalise
 
 _SPLIT_NAMES = {Part.A: "train", Part.B: "train", Part.DEV: "dev", Part.TEST: "test"}
 

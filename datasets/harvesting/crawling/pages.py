@@ -11,8 +11,8 @@ from lxml import etree
 from damt_bench.datasets.harvesting import marks
 from damt_bench.datasets.harvesting.crawling.scope import canonical
 from damt_bench.datasets.harvesting.markup import blocks, parse_page
-from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.writing import words
+from damt_bench.datasets.text.languages import Pair
+from damt_bench.datasets.text.writing import words
 
 
 @dataclass(frozen=True)

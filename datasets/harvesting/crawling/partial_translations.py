@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 
 from damt_bench.datasets.harvesting.crawling.pages import Page
 from damt_bench.datasets.harvesting.prose import FOREIGN, SOURCE, TARGET, shingles, side_of
-from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.writing import words
+from damt_bench.datasets.text.languages import Pair
+from damt_bench.datasets.text.writing import words
 
 _SKETCH = 64
 _LEAST_SHARED = 0.4

@@ -8,9 +8,9 @@ from urllib.parse import parse_qsl, urlsplit
 import langcodes
 from w3lib.url import canonicalize_url, url_query_cleaner
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 from damt_bench.datasets.harvesting import marks
-from damt_bench.datasets.languages import Pair
+from damt_bench.datasets.text.languages import Pair
 
 _PORTS = {"http": 80, "https": 443}
 _LONGEST_ADDRESS = 2000

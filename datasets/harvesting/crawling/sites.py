@@ -14,7 +14,7 @@ from damt_bench.datasets.harvesting.crawling.scope import Scope
 from damt_bench.datasets.harvesting.crawling.topics import Topic
 from damt_bench.datasets.harvesting.harvest import Harvest, Harvester, total_dropped
 from damt_bench.datasets.harvesting.prose import FOREIGN, SOURCE, TARGET, Document
-from damt_bench.datasets.languages import Pair
+from damt_bench.datasets.text.languages import Pair
 
 Couples = dict[tuple[str, str], str]
 """A source page's and a target page's address, and how they were matched."""

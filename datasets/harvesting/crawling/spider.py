@@ -40,8 +40,8 @@ from damt_bench.datasets.harvesting.crawling.scope import (
     site_of,
 )
 from damt_bench.datasets.harvesting.markup import html_paragraphs, parse_page
-from damt_bench.datasets.normalisation import fold
 from damt_bench.datasets.preparation.cleaning import short_hash
+from damt_bench.datasets.text.normalisation import fold
 
 AGENT = "damt-bench"
 

@@ -5,10 +5,10 @@ import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 from damt_bench.datasets.harvesting.prose import Document
 from damt_bench.datasets.readers.lines import read_lines
-from damt_bench.datasets.writing import words
+from damt_bench.datasets.text.writing import words
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from typing import NamedTuple, TypeVar
 
 from filelock import FileLock
 
-from damt_bench.datasets.files import digest_of
-from damt_bench.datasets.locations import cache_folder
-from damt_bench.methods.engines.context import step_context
+from damt_bench.base.context import step_context
+from damt_bench.base.files import digest_of
+from damt_bench.base.locations import cache_folder
 
 FORMAT_VERSION = 1
 Question = TypeVar("Question")

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
-from damt_bench.datasets.files import digest_of
+from damt_bench.base.files import digest_of
 from damt_bench.methods.engines.chat.answer_store import Answer, AnswerStore, Keep
 from damt_bench.methods.engines.chat.prompts import Prompt
 

@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import urlsplit
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.context import StepError, step_context
+from damt_bench.base.errors import InputError
 from damt_bench.methods.engines.chat.answer_store import Answer, Keep
 from damt_bench.methods.engines.chat.chat_model import ChatModel
 from damt_bench.methods.engines.chat.prompting_settings import KEY_VARIABLE, PromptingSettings
 from damt_bench.methods.engines.chat.prompts import Prompt
-from damt_bench.methods.engines.context import StepError, step_context
 
 if TYPE_CHECKING:
     import openai

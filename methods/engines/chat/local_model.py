@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from damt_bench.base.models.hardware import best_device
+from damt_bench.base.stored_values import Stored, save_value
 from damt_bench.methods.engines.chat.answer_store import Answer, Keep
 from damt_bench.methods.engines.chat.chat_model import ChatModel
 from damt_bench.methods.engines.chat.prompts import Prompt
-from damt_bench.methods.engines.neural.hardware import best_device
 from damt_bench.methods.engines.neural.networks.causal.causal_backbone import CausalBackbone
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
-from damt_bench.methods.engines.stored_values import Stored, save_value
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ import functools
 import random
 from dataclasses import dataclass
 
-from damt_bench.datasets.corpus import Parallel
-from damt_bench.datasets.glossary import Glossary
-from damt_bench.methods.engines.chat.bm25 import Bm25
+from damt_bench.base.corpus import Parallel
+from damt_bench.base.deferred import Deferred, ready
+from damt_bench.datasets.text.glossary import Glossary
 from damt_bench.methods.engines.chat.prompts import Entry, Prompt
-from damt_bench.methods.engines.deferred import Deferred, ready
+from damt_bench.methods.engines.retrieval.bm25 import Bm25
 
 
 @dataclass(frozen=True)

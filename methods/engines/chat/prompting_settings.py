@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, PositiveInt, field_validator
 
-from damt_bench.methods.engines.options import Options
+from damt_bench.base.options import Options
 
 KEY_VARIABLE = "OPENAI_API_KEY"
 

@@ -9,9 +9,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.datasets.writing import UNSPACED_LETTER
-from damt_bench.methods.engines.context import StepError, step_context
+from damt_bench.base.context import StepError, step_context
+from damt_bench.base.corpus import Parallel, Text
+from damt_bench.datasets.text.writing import UNSPACED_LETTER
 from damt_bench.methods.engines.lexicon.mapping import match
 from damt_bench.methods.engines.lexicon.vectors import WordVectors
 from damt_bench.methods.engines.lexicon.word_finding import WORD

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from damt_bench.datasets.corpus import Parallel
-from damt_bench.methods.engines.context import step_context
+from damt_bench.base.context import step_context
+from damt_bench.base.corpus import Parallel
 from damt_bench.methods.engines.lexicon.word_finding import folded_words
 from damt_bench.methods.engines.phrase.alignment.word_alignment import align
 from damt_bench.methods.engines.phrase.tokenised_text import TokenisedText

@@ -11,10 +11,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from damt_bench.datasets.corpus import Text
-from damt_bench.methods.engines.context import StepError, step_context
+from damt_bench.base.context import StepError, step_context
+from damt_bench.base.corpus import Text
+from damt_bench.base.stored_values import load_value, save_value
 from damt_bench.methods.engines.lexicon.word_finding import WORD, folded_words
-from damt_bench.methods.engines.stored_values import load_value, save_value
 
 MOST_WORDS = 100_000
 _WORDS_TO_READ = 5_000_000

@@ -2,7 +2,7 @@
 
 import regex
 
-from damt_bench.datasets.writing import UNSPACED_LETTER
+from damt_bench.datasets.text.writing import UNSPACED_LETTER
 
 _LETTER = UNSPACED_LETTER.pattern
 WORD = regex.compile(rf"{_LETTER}|(?:(?!{_LETTER})[^\W_])+")

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor, nn
 
-from damt_bench.datasets.corpus import Text
+from damt_bench.base.corpus import Text
 from damt_bench.methods.engines.neural.batches import Batch, Route
 from damt_bench.methods.engines.neural.decoding.generation import Generated, Search, search_lines
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings

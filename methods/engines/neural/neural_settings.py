@@ -4,10 +4,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from damt_bench.methods.engines.options import Options
+from damt_bench.base.options import Options, Precision
 
 Share = Annotated[float, Field(ge=0, le=1)]
-Precision = Literal["auto", "fp32", "bf16"]
 
 
 class ModelSettings(Options):

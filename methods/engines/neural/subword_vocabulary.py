@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 import sentencepiece
 
-from damt_bench.datasets.corpus import Text
-from damt_bench.methods.engines.context import StepError
+from damt_bench.base.context import StepError
+from damt_bench.base.corpus import Text
 from damt_bench.methods.engines.neural.sentences import Sentences
 from damt_bench.methods.engines.neural.tokeniser import StoredTokeniser, begins_word
 

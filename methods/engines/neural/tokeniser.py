@@ -9,7 +9,7 @@ from unicodedata import category
 import numpy as np
 from numpy.typing import NDArray
 
-from damt_bench.datasets.writing import UNSPACED_LETTER
+from damt_bench.datasets.text.writing import UNSPACED_LETTER
 from damt_bench.methods.engines.neural.sentences import Sentences
 
 _CHUNK_LINES = 20_000

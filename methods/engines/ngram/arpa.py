@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 from damt_bench.methods.engines.ngram.automaton import NO_CONTEXT, Ngrams, build, sorted_arcs
 from damt_bench.methods.engines.ngram.model import NgramModel
 from damt_bench.methods.engines.ngram.vocabulary import FIRST_WORD, UNKNOWN, Vocabulary

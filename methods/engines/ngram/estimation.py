@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 from damt_bench.methods.engines.ngram.automaton import Ngrams, build
 from damt_bench.methods.engines.ngram.model import NgramModel
 from damt_bench.methods.engines.ngram.vocabulary import BEGIN, END, Vocabulary, learn_and_encode

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 from damt_bench.methods.engines.ngram.arpa import LN_10, escape, read_arpa, write_arpa
 from damt_bench.methods.engines.ngram.model import NgramModel
 from damt_bench.methods.engines.ngram.perplexity import LanguageModel

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.files import replacing
+from damt_bench.base.errors import InputError
+from damt_bench.base.files import replacing
 from damt_bench.methods.engines.ngram.automaton import ARC, STATE, Automaton, score_tokens
 from damt_bench.methods.engines.ngram.vocabulary import BEGIN, Vocabulary
 

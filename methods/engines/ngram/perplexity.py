@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 
 BATCH_LINES = 20_000
 

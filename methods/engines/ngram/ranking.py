@@ -13,7 +13,7 @@ from itertools import chain, compress
 import numpy as np
 from numpy.typing import NDArray
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 from damt_bench.methods.engines.ngram.estimation import estimate
 from damt_bench.methods.engines.ngram.kenlm_model import KenlmModel
 from damt_bench.methods.engines.ngram.perplexity import LanguageModel, batches, cross_entropies

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 from damt_bench.methods.engines.ngram.estimation import estimate_encoded
 from damt_bench.methods.engines.ngram.kenlm_model import KenlmModel
 from damt_bench.methods.engines.ngram.perplexity import perplexity

@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from damt_bench.datasets.writing import UNSPACED_LETTER
+from damt_bench.datasets.text.writing import UNSPACED_LETTER
 
 
 class _Spacing(dict[int, str]):

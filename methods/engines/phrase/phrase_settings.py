@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from damt_bench.methods.engines.options import Options
+from damt_bench.base.options import Options
 
 
 class PhraseSettings(Options):

@@ -3,8 +3,8 @@ import stat
 
 import pytest
 
-from damt_bench.datasets.files import file_digest
-from damt_bench.datasets.locations import cache_folder
+from damt_bench.base.files import file_digest
+from damt_bench.base.locations import cache_folder
 from damt_bench.datasets.suites.downloads import WebFile
 from damt_bench.testing import fixture_task
 

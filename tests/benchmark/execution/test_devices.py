@@ -6,15 +6,15 @@ import torch
 from toy_steps import piece
 
 import damt_bench
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.context import StepContext, available_cores, running
+from damt_bench.base.errors import InputError
+from damt_bench.base.models.hardware import best_device
 from damt_bench.execution.executors.local import LocalExecutor
 from damt_bench.execution.executors.placement import Placement
 from damt_bench.execution.progress import Display
 from damt_bench.execution.scheduler import Scheduler
 from damt_bench.execution.step_store import StepStore
 from damt_bench.methods.core.step import Step
-from damt_bench.methods.engines.context import StepContext, available_cores, running
-from damt_bench.methods.engines.neural.hardware import best_device
 
 SMOKE = ("run", "--suite", "fixture", "--preset", "smoke", "--jobs", 0)
 

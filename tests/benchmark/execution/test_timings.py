@@ -2,12 +2,12 @@ import pytest
 import toy_run
 from toy_steps import count, piece
 
-from damt_bench.datasets.corpus import Text
+from damt_bench.base.corpus import Text
+from damt_bench.base.options import Options
 from damt_bench.execution.reporting import Reporter
 from damt_bench.execution.step_store import StepStore, Timing
 from damt_bench.execution.timings import Timings, total_seconds
 from damt_bench.methods.core.step import Given, Step, ancestry
-from damt_bench.methods.engines.options import Options
 
 
 class Training(Options):

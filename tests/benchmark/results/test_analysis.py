@@ -4,7 +4,7 @@ import pytest
 from made_up_runs import make_record, make_run, make_task, system
 
 from damt_bench.analysis.loading import TABLES, load_results, plot
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 
 PAIRS = ("out-parallel", "in-parallel")
 

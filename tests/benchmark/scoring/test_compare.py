@@ -6,7 +6,7 @@ import pytest
 import sacrebleu
 from made_up_runs import sentences, spoiled
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 from damt_bench.scoring.comparison import compare
 
 REFERENCE = sentences(60, 1)

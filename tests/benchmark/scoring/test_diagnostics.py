@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rapidfuzz.distance import Levenshtein
 
-from damt_bench.datasets.corpus import Text
+from damt_bench.base.corpus import Text
 from damt_bench.scoring.diagnostics import collapse_reason, diagnose
 from damt_bench.scoring.overlap import fuzzy_matches, in_domain_only_words
 

@@ -12,8 +12,8 @@ from manual import blocks
 from plugin_files import fresh_registry
 
 import damt_bench
-from damt_bench.scoring.metric import EvaluationSet
-from damt_bench.scoring.metric_registry import metric_named
+from damt_bench.metrics.metric import EvaluationSet
+from damt_bench.metrics.metric_registry import metric_named
 
 (EXACT,) = blocks("writing-a-metric.md", "python")
 COUNTING = EXACT.replace("        return", "        open('calls', 'a').write('x')\n        return")

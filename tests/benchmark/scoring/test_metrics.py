@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from sacrebleu.metrics import BLEU, CHRF, TER
 from sacrebleu.metrics.lib_ter import translation_edit_rate
 
-from damt_bench.datasets.writing import CHINESE
+from damt_bench.datasets.text.writing import CHINESE
+from damt_bench.metrics.edit_count import count_edits
+from damt_bench.metrics.metric import EvaluationSet
+from damt_bench.metrics.metric_registry import metric_named
 from damt_bench.scoring import statistics_store as store
-from damt_bench.scoring.edit_count import count_edits
-from damt_bench.scoring.metric import EvaluationSet
-from damt_bench.scoring.metric_registry import metric_named
 
 THEIRS = {"bleu": BLEU(), "chrf2": CHRF(), "chrf1": CHRF(beta=1), "ter": TER()}
 LINE = st.lists(st.sampled_from(["a", "A", "bb", "cc.", "dä", "10⁶"]), max_size=9).map(" ".join)

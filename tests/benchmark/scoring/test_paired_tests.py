@@ -7,8 +7,8 @@ import pytest
 from made_up_runs import sentences, spoiled
 from scipy import stats
 
-from damt_bench.scoring.metric import EvaluationSet
-from damt_bench.scoring.metric_registry import FIRST, metric_named
+from damt_bench.metrics.metric import EvaluationSet
+from damt_bench.metrics.metric_registry import FIRST, metric_named
 from damt_bench.scoring.seeds import seed_interval
 from damt_bench.scoring.significance import (
     PairedTests,

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from damt_bench.scoring.metric_registry import metric_named
+from damt_bench.metrics.metric_registry import metric_named
 from damt_bench.scoring.significance import PairedTests, Resampling, holm
 
 SENTENCES, WORDS, TRIALS_AT_ONCE = 200, 20, 100

@@ -5,7 +5,7 @@ import pytest
 from made_up_runs import sentences, spoiled
 from sample_data import write
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 from damt_bench.scoring.comparison import compare
 
 FIRST = sentences(36, 1)

@@ -16,8 +16,8 @@ from translations import html_page, sentence_pairs, side
 from websites import Reply, redirect, website
 
 from damt_bench.datasets.harvesting.crawling.archive import FETCHED, Link, Outcome, open_archive
-from damt_bench.datasets.languages import Pair
 from damt_bench.datasets.suites.opening import open_suite
+from damt_bench.datasets.text.languages import Pair
 
 pytestmark = pytest.mark.usefixtures("toy_encoder", "scrapy")
 

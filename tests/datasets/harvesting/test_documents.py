@@ -4,12 +4,12 @@ import pytest
 from extras import import_extra
 from translations import html_page, sentence_pairs, side
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 from damt_bench.datasets.harvesting import marks
 from damt_bench.datasets.harvesting.documents import read_paragraphs
 from damt_bench.datasets.harvesting.markup import html_paragraphs, parse_page
 from damt_bench.datasets.harvesting.prose import FOREIGN, SOURCE, TARGET, side_of, split_sentences
-from damt_bench.datasets.languages import Pair
+from damt_bench.datasets.text.languages import Pair
 
 DE_EN = Pair("de", "en")
 PARAGRAPHS = [" ".join(side(sentence_pairs(4, seed), 0)) + " Ende." for seed in (1, 2, 3, 5)]

@@ -8,15 +8,15 @@ from backbone_checks import BRIEF, FORWARD, dev_batch, dev_lines, small_task, va
 from extras import import_extra
 from tiny_models import tiny
 
-from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.methods.core import training_steps
-from damt_bench.methods.engines.context import StepContext, StepError, running
+from damt_bench.base.context import StepContext, StepError, running
+from damt_bench.base.corpus import Parallel, Text
+from damt_bench.base.stored_values import Stored, load_value, save_value
 from damt_bench.methods.engines.neural.batches import Batch
 from damt_bench.methods.engines.neural.decoding.lost_text import with_numbers_restored
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
 from damt_bench.methods.engines.neural.training.modifier import Modifier
 from damt_bench.methods.engines.neural.training.objectives import Translate
-from damt_bench.methods.engines.stored_values import Stored, load_value, save_value
+from damt_bench.methods.steps import training_steps
 from damt_bench.planning.presets import resolve_settings
 
 FAMILIES = [

@@ -16,7 +16,8 @@ from backbone_checks import (
 from extras import import_extra
 from tiny_causal_models import KINDS, tiny_causal
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
+from damt_bench.base.stored_values import load_value, save_value
 from damt_bench.methods.engines.chat.prompts import Prompt
 from damt_bench.methods.engines.neural.batches import Route
 from damt_bench.methods.engines.neural.networks.causal import causal_backbone
@@ -30,7 +31,6 @@ from damt_bench.methods.engines.neural.training.low_rank import LowRank
 from damt_bench.methods.engines.neural.training.noise import add_noise
 from damt_bench.methods.engines.neural.training.objectives import Translate
 from damt_bench.methods.engines.neural.training.trainer import Trainer
-from damt_bench.methods.engines.stored_values import load_value, save_value
 
 TWELVE = DecodingSettings(length_ratio=1e-9, length_slack=12, precision="fp32")
 

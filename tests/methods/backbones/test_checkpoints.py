@@ -8,9 +8,9 @@ import torch
 from backbone_checks import value_of, workspace_on
 from tiny_models import tiny
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.context import StepError
+from damt_bench.base.errors import InputError
 from damt_bench.methods.core.registry import family_of
-from damt_bench.methods.engines.context import StepError
 
 WEIGHTS = "model.safetensors"
 

@@ -6,7 +6,7 @@ from backbone_checks import FORWARD, dev_lines, value_of, workspace_on
 from extras import import_extra
 from tiny_models import tiny
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 from damt_bench.methods.engines.neural.decoding.generation import search_lines
 from damt_bench.methods.engines.neural.networks.hugging_face.converted_backbone import (
     ConvertedBackbone,

@@ -9,9 +9,9 @@ from urllib.parse import unquote
 import pytest
 from extras import import_extra
 
-from damt_bench.datasets.errors import InputError
-from damt_bench.methods.engines.neural.networks import hub
-from damt_bench.methods.engines.neural.networks.checkpoint import Checkpoint
+from damt_bench.base.errors import InputError
+from damt_bench.base.models import hub
+from damt_bench.base.models.checkpoint import Checkpoint
 
 MAIN, PULL = "a" * 40, "b" * 40
 SMALL = {"config.json": b"{}", "source.spm": b"pieces"}

@@ -17,16 +17,16 @@ from backbone_checks import (
 from extras import import_extra
 from tiny_models import marian, tiny
 
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.languages import Pair
+from damt_bench.base.context import StepError
+from damt_bench.base.errors import InputError
+from damt_bench.base.stored_values import load_value, save_value
+from damt_bench.datasets.text.languages import Pair
 from damt_bench.methods.core.registry import family_of
 from damt_bench.methods.core.step import Given
-from damt_bench.methods.engines.context import StepError
 from damt_bench.methods.engines.neural.batches import Route
 from damt_bench.methods.engines.neural.networks.hugging_face.unpadded import weigh
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
 from damt_bench.methods.engines.neural.training.objectives import Denoise
-from damt_bench.methods.engines.stored_values import load_value, save_value
 from damt_bench.planning.presets import resolve_settings
 from damt_bench.testing import fixture_task
 

@@ -11,7 +11,7 @@ from backbone_checks import (
     workspace_on,
 )
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 from damt_bench.datasets.task_data import Resource
 from damt_bench.methods.core.step import Given, ancestry
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings

@@ -16,7 +16,7 @@ from backbone_checks import (
 from extras import import_extra
 from tiny_models import tiny, xlm
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 from damt_bench.methods.engines.neural.batches import Route
 from damt_bench.methods.engines.neural.networks.transformer.attention import Layout
 from damt_bench.methods.engines.neural.networks.xlm.xlm_vocabulary import (

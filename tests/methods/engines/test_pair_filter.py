@@ -1,8 +1,8 @@
 import pytest
 
-from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.methods.engines.context import StepContext, running
-from damt_bench.methods.engines.pair_filter import PairFilter, sound_pairs
+from damt_bench.base.context import StepContext, running
+from damt_bench.base.corpus import Parallel, Text
+from damt_bench.datasets.preparation.pair_filter import PairFilter, sound_pairs
 
 TARGET = "The ferry leaves the harbour at noon"
 FAULTS = {

@@ -9,8 +9,8 @@ import pytest
 
 import damt_bench.methods
 from damt_bench import InputError
-from damt_bench.methods.engines.stored_names import _tables, stored_class, stored_name
-from damt_bench.methods.engines.stored_values import INDEX, Stored, load_value, save_value
+from damt_bench.base.stored_names import _tables, stored_class, stored_name
+from damt_bench.base.stored_values import INDEX, Stored, load_value, save_value
 
 KEPT = """
 class Kept:

@@ -19,11 +19,11 @@ import numpy as np
 import plain_loop
 import torch
 
-from damt_bench.datasets.files import write_file
-from damt_bench.methods.engines.context import StepContext, running
+from damt_bench.base.context import StepContext, running
+from damt_bench.base.files import write_file
+from damt_bench.base.models.hardware import autocast, best_device, has_fast_bf16
 from damt_bench.methods.engines.neural.batches import Batch, Route, Sampler
 from damt_bench.methods.engines.neural.decoding.search import greedy_search
-from damt_bench.methods.engines.neural.hardware import autocast, best_device, has_fast_bf16
 from damt_bench.methods.engines.neural.networks.transformer.transformer_backbone import (
     TransformerBackbone,
 )

@@ -17,12 +17,12 @@ from typing import NamedTuple
 import sacrebleu
 import torch
 
-from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.locations import cache_folder
+from damt_bench.base.context import StepContext, running
+from damt_bench.base.locations import cache_folder
+from damt_bench.base.models.hardware import has_fast_bf16
 from damt_bench.datasets.suites.opening import open_suite
-from damt_bench.methods.engines.context import StepContext, running
+from damt_bench.datasets.text.languages import Pair
 from damt_bench.methods.engines.neural.batches import Route
-from damt_bench.methods.engines.neural.hardware import has_fast_bf16
 from damt_bench.methods.engines.neural.networks.transformer.transformer_backbone import (
     TransformerBackbone,
 )

@@ -16,9 +16,9 @@ import numpy as np
 import torch
 from ctranslate2.specs import TransformerSpec
 
-from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.locations import cache_folder
+from damt_bench.base.locations import cache_folder
 from damt_bench.datasets.suites.opening import open_suite
+from damt_bench.datasets.text.languages import Pair
 from damt_bench.methods.engines.neural.batches import Route
 from damt_bench.methods.engines.neural.decoding.search import beam_search, greedy_search
 from damt_bench.methods.engines.neural.networks.transformer.transformer_backbone import (

@@ -8,14 +8,14 @@ from typing import NamedTuple
 from unittest import mock
 
 from damt_bench.api import plan_study
+from damt_bench.base.context import StepContext, running
+from damt_bench.base.stored_values import Stored
 from damt_bench.datasets.suites.contrast import nouns
 from damt_bench.execution.evaluation import evaluate
-from damt_bench.methods.core import training_steps
 from damt_bench.methods.core.step import Given, Lazy, ancestry, replace_steps
-from damt_bench.methods.engines.context import StepContext, running
 from damt_bench.methods.engines.neural.neural_settings import TrainingSettings
 from damt_bench.methods.engines.neural.training.validation import Validation
-from damt_bench.methods.engines.stored_values import Stored
+from damt_bench.methods.steps import training_steps
 
 STUDY = Path(__file__).parents[2] / "regression" / "study.toml"
 NOUNS = nouns()

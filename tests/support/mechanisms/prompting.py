@@ -2,9 +2,9 @@
 
 from chat_server import word_for_word
 
-from damt_bench.methods.engines.chat.bm25 import Bm25
 from damt_bench.methods.engines.chat.prompter import Prompter
 from damt_bench.methods.engines.chat.prompts import Prompt
+from damt_bench.methods.engines.retrieval.bm25 import Bm25
 from mechanisms.built import NOUNS
 from mechanisms.registry import mechanism, replaced
 

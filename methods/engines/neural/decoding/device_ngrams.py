@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from damt_bench.methods.engines.neural.hardware import to_device
+from damt_bench.base.models.hardware import to_device
 from damt_bench.methods.engines.ngram.automaton import NO_CONTEXT
 from damt_bench.methods.engines.ngram.subwords import SubwordModel
 

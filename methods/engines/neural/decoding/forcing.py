@@ -9,11 +9,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from damt_bench.methods.engines.context import StepError, step_context
+from damt_bench.base.context import StepError, step_context
+from damt_bench.base.models.hardware import autocast, threads_for
+from damt_bench.base.options import Precision
 from damt_bench.methods.engines.neural.backbone import Backbone, Prediction
 from damt_bench.methods.engines.neural.batches import Batch, Route
-from damt_bench.methods.engines.neural.hardware import autocast, threads_for
-from damt_bench.methods.engines.neural.neural_settings import Precision
 
 Reading = TypeVar("Reading")
 _CHUNK_PAIRS = 2000

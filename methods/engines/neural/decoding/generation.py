@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import torch
 
-from damt_bench.methods.engines.context import StepError, step_context
-from damt_bench.methods.engines.neural.batches import Route
-from damt_bench.methods.engines.neural.decoding.lengths import least_lengths, output_limits
-from damt_bench.methods.engines.neural.decoding.line_pieces import (
+from damt_bench.base.context import StepError, step_context
+from damt_bench.base.models.hardware import autocast, threads_for, unless_out_of_memory
+from damt_bench.datasets.text.sentence_splitting import (
     cut_to_fit,
     final_stop,
     is_blank,
     joined,
     sentences_in,
 )
+from damt_bench.methods.engines.neural.batches import Route
+from damt_bench.methods.engines.neural.decoding.lengths import least_lengths, output_limits
 from damt_bench.methods.engines.neural.decoding.lost_text import with_numbers_restored
 from damt_bench.methods.engines.neural.decoding.search import beam_search, greedy_search
-from damt_bench.methods.engines.neural.hardware import autocast, threads_for, unless_out_of_memory
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
 from damt_bench.methods.engines.neural.scorer import Scorer
 from damt_bench.methods.engines.neural.sentences import Integers, Sentences

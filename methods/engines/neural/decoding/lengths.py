@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from damt_bench.datasets.corpus import Parallel
+from damt_bench.base.corpus import Parallel
+from damt_bench.base.options import Precision
 from damt_bench.methods.engines.neural.batches import Route
-from damt_bench.methods.engines.neural.neural_settings import DecodingSettings, Precision
+from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
 from damt_bench.methods.engines.neural.sentences import Integers
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import regex
 
-from damt_bench.methods.engines.context import step_context
+from damt_bench.base.context import step_context
 from damt_bench.methods.engines.neural.tokeniser import Tokeniser
 
 _SHOWN = 8

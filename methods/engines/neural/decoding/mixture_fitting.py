@@ -4,7 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from damt_bench.datasets.corpus import Parallel
+from damt_bench.base.corpus import Parallel
+from damt_bench.base.options import Precision
 from damt_bench.methods.engines.neural.backbone import Backbone, Prediction
 from damt_bench.methods.engines.neural.batches import Route
 from damt_bench.methods.engines.neural.decoding.forcing import (
@@ -18,7 +19,6 @@ from damt_bench.methods.engines.neural.decoding.mixed_scorer import (
     log_linear_weights,
     sketch,
 )
-from damt_bench.methods.engines.neural.neural_settings import Precision
 from damt_bench.methods.engines.ngram.mixture import likeliest_weights
 
 

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import nn
 
+from damt_bench.base.models.hardware import to_device
 from damt_bench.methods.engines.neural.backbone import Backbone, Prediction
 from damt_bench.methods.engines.neural.batches import Batch, Route
-from damt_bench.methods.engines.neural.hardware import to_device
 from damt_bench.methods.engines.neural.scorer import Scorer, Scores
 from damt_bench.methods.engines.neural.tokeniser import Tokeniser
 

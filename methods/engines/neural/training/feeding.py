@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.methods.engines.context import StepError, step_context
+from damt_bench.base.context import StepError, step_context
+from damt_bench.base.corpus import Parallel, Text
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.batches import Sampler
 from damt_bench.methods.engines.neural.neural_settings import TrainingSettings

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from damt_bench.base.stored_values import Stored, load_value, save_value
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.training.changed_matrices import MatrixChange, attach, merge
 from damt_bench.methods.engines.neural.training.modifier import Modifier
-from damt_bench.methods.engines.stored_values import Stored, load_value, save_value
 
 
 class _LowRankChange(MatrixChange):

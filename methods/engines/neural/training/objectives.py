@@ -7,8 +7,9 @@ from dataclasses import KW_ONLY, dataclass, field
 import numpy as np
 from torch import Tensor
 
-from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.methods.engines.deferred import Deferred, ready
+from damt_bench.base.corpus import Parallel, Text
+from damt_bench.base.deferred import Deferred, ready
+from damt_bench.datasets.preparation.pair_filter import PairFilter, counts_of
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.batches import Activity, Batch, Domain, Route
 from damt_bench.methods.engines.neural.decoding.lengths import (
@@ -20,7 +21,6 @@ from damt_bench.methods.engines.neural.sentences import Sentences
 from damt_bench.methods.engines.neural.training.feeding import Feeding
 from damt_bench.methods.engines.neural.training.loss import cross_entropy
 from damt_bench.methods.engines.neural.training.noise import add_noise
-from damt_bench.methods.engines.pair_filter import PairFilter, counts_of
 
 Feed = Callable[[int], list[Batch]]
 """Gives the batch of that number, and may give some that follow it."""

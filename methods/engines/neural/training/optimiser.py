@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from damt_bench.base.models.hardware import Threads, autocast
 from damt_bench.methods.engines.neural.backbone import Backbone
-from damt_bench.methods.engines.neural.hardware import Threads, autocast
 from damt_bench.methods.engines.neural.neural_settings import TrainingSettings
 
 _QUINTIC = (3.4445, -4.7750, 2.0315)  # Jordan et al. 2024.

@@ -8,11 +8,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from damt_bench.datasets.corpus import Parallel
-from damt_bench.methods.engines.deferred import Deferred
+from damt_bench.base.corpus import Parallel
+from damt_bench.base.deferred import Deferred
+from damt_bench.base.models.hardware import autocast, threads_for
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.batches import Batch
-from damt_bench.methods.engines.neural.hardware import autocast, threads_for
 from damt_bench.methods.engines.neural.training.feeding import Feeding
 from damt_bench.methods.engines.neural.training.loss import cross_entropy
 from damt_bench.methods.engines.neural.training.objectives import Feed, Translate

@@ -11,17 +11,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from damt_bench.datasets.corpus import Parallel
-from damt_bench.datasets.languages import Pair
-from damt_bench.methods.engines.context import DivergedError, StepError, Stopped, step_context
-from damt_bench.methods.engines.neural.backbone import Backbone
-from damt_bench.methods.engines.neural.batches import Batch
-from damt_bench.methods.engines.neural.hardware import (
+from damt_bench.base.context import DivergedError, StepError, Stopped, step_context
+from damt_bench.base.corpus import Parallel
+from damt_bench.base.models.hardware import (
     Threads,
     autocast,
     threads_for,
     unless_out_of_memory,
 )
+from damt_bench.datasets.text.languages import Pair
+from damt_bench.methods.engines.neural.backbone import Backbone
+from damt_bench.methods.engines.neural.batches import Batch
 from damt_bench.methods.engines.neural.neural_settings import TrainingSettings
 from damt_bench.methods.engines.neural.sentences import Sentences
 from damt_bench.methods.engines.neural.training.budget import (

@@ -14,7 +14,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from damt_bench.datasets.files import file_digest, scratch_file
+from damt_bench.base.files import file_digest, scratch_file
 from damt_bench.methods.engines.neural.batches import Batch, Route
 from damt_bench.methods.engines.neural.sentences import Sentences
 

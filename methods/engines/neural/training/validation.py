@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
-from damt_bench.datasets.corpus import Parallel
-from damt_bench.methods.engines.context import step_context
-from damt_bench.methods.engines.criterion import Judge
+from damt_bench.base.context import step_context
+from damt_bench.base.corpus import Parallel
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.batches import Domain, Route
 from damt_bench.methods.engines.neural.decoding.lengths import with_measured_ratio
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
+from damt_bench.metrics.criterion import Judge
 
 Curve = list[list[float]]
 """The update and the score of each check."""

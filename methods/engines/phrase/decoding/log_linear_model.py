@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from damt_bench.base.stored_values import load_value, save_value
 from damt_bench.methods.engines.ngram.mixture import Mixture
 from damt_bench.methods.engines.ngram.model import NgramModel
 from damt_bench.methods.engines.phrase.tables.combination import TranslationModel
-from damt_bench.methods.engines.stored_values import load_value, save_value
 
 Weights = NDArray[np.float64]
 LanguageModel = NgramModel | Mixture

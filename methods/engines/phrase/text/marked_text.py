@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from damt_bench.datasets.languages import Pair
-from damt_bench.datasets.writing import writing_of
+from damt_bench.datasets.text.languages import Pair
+from damt_bench.datasets.text.writing import writing_of
 from damt_bench.methods.engines.phrase.text.segmenting import TokenKind
 from damt_bench.methods.engines.phrase.text.tokenising import Spacing, join, parse, tokenise_source
 from damt_bench.methods.engines.phrase.text.truecasing import Truecaser, recase

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from damt_bench.datasets.languages import Pair
+from damt_bench.datasets.text.languages import Pair
 from damt_bench.methods.engines.phrase.text.truecasing import Truecaser
 
 # Symbols that the tokeniser cuts out of the middle of a word, as in mg/ml, 12:30 or a URL.

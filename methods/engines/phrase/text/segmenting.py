@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import regex
 
-from damt_bench.datasets.languages import primary
-from damt_bench.datasets.writing import UNSPACED_LETTER
+from damt_bench.datasets.text.languages import primary
+from damt_bench.datasets.text.writing import UNSPACED_LETTER
 
 
 class TokenKind(IntEnum):

@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from damt_bench.datasets.writing import UNSPACED_LETTER, writing_of
+from damt_bench.datasets.text.writing import UNSPACED_LETTER, writing_of
 from damt_bench.methods.engines.phrase.text.segmenting import Segment, TokenKind, kind_of, segment
 
 Spacing = Sequence[str]

@@ -3,16 +3,16 @@ import pytest
 import torch
 from random_backbones import ROUTE, ScriptedScorer, fixture_vocabulary, scripted_backbone
 
-from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.methods.core.training_steps import back_translate
-from damt_bench.methods.engines.context import StepContext, StepError, running
+from damt_bench.base.context import StepContext, StepError, running
+from damt_bench.base.corpus import Parallel, Text
+from damt_bench.datasets.preparation.pair_filter import sound_pairs
 from damt_bench.methods.engines.neural.batches import Route
 from damt_bench.methods.engines.neural.decoding.generation import CUT_OUTPUTS
 from damt_bench.methods.engines.neural.decoding.lengths import least_lengths, with_measured_ratio
 from damt_bench.methods.engines.neural.decoding.search import greedy_search
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
 from damt_bench.methods.engines.neural.sentences import Sentences
-from damt_bench.methods.engines.pair_filter import sound_pairs
+from damt_bench.methods.steps.training_steps import back_translate
 
 SPLIT = DecodingSettings(split_sentences=True)
 

@@ -1,6 +1,6 @@
 import pytest
 
-from damt_bench.methods.engines.neural import hardware
+from damt_bench.base.models import hardware
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from damt_bench.datasets.corpus import Text
+from damt_bench.base.corpus import Text
 from damt_bench.methods.engines.neural.neural_settings import NoiseSettings
 from damt_bench.methods.engines.neural.sentences import Sentences
 from damt_bench.methods.engines.neural.subword_vocabulary import SubwordVocabulary

@@ -5,8 +5,8 @@ import pytest
 import torch
 from random_backbones import fixture_vocabulary, random_backbone, scripted_backbone
 
-from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.methods.engines.context import StepContext, StepError, running
+from damt_bench.base.context import StepContext, StepError, running
+from damt_bench.base.corpus import Parallel, Text
 from damt_bench.methods.engines.neural.batches import Batch, Route
 from damt_bench.methods.engines.neural.neural_settings import (
     DecodingSettings,

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from damt_bench.methods.engines.neural.decoding.line_pieces import cut_to_fit, joined, sentences_in
+from damt_bench.datasets.text.sentence_splitting import cut_to_fit, joined, sentences_in
 
 
 @pytest.mark.parametrize(

@@ -6,16 +6,16 @@ import pytest
 import torch
 from random_backbones import ScriptedScorer, random_backbone
 
-from damt_bench.datasets.corpus import Parallel, Text
-from damt_bench.methods.engines.context import (
+from damt_bench.base.context import (
     DivergedError,
     StepContext,
     StepError,
     Stopped,
     running,
 )
+from damt_bench.base.corpus import Parallel, Text
+from damt_bench.base.models.hardware import Threads, autocast
 from damt_bench.methods.engines.neural.backbone import Backbone
-from damt_bench.methods.engines.neural.hardware import Threads, autocast
 from damt_bench.methods.engines.neural.neural_settings import (
     DecodingSettings,
     NoiseSettings,

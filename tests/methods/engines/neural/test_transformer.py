@@ -4,9 +4,9 @@ import torch
 from backbone_checks import check_scorer_agrees_with_predict
 from random_backbones import ROUTE, fixture_batch, random_backbone
 
-from damt_bench.methods.engines.neural import hardware
+from damt_bench.base.models import hardware
+from damt_bench.base.models.hardware import autocast
 from damt_bench.methods.engines.neural.batches import Batch, Route
-from damt_bench.methods.engines.neural.hardware import autocast
 from damt_bench.methods.engines.neural.networks.transformer import attention
 from damt_bench.methods.engines.neural.networks.transformer.compiled_scorer import CompiledScorer
 from damt_bench.methods.engines.neural.networks.transformer.transformer_backbone import (

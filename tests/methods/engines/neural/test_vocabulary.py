@@ -4,8 +4,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from random_backbones import fixture_vocabulary
 
-from damt_bench.datasets.corpus import Text
-from damt_bench.methods.engines.context import StepError
+from damt_bench.base.context import StepError
+from damt_bench.base.corpus import Text
 from damt_bench.methods.engines.neural.sentences import Sentences
 from damt_bench.methods.engines.neural.subword_vocabulary import SubwordVocabulary
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from ngram_twin import domain_lines
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 from damt_bench.methods.engines.ngram.arpa import LN_10, read_arpa, write_arpa
 from damt_bench.methods.engines.ngram.estimation import estimate
 

@@ -7,7 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from ngram_twin import KneserNey, domain_lines
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 from damt_bench.methods.engines.ngram.automaton import NO_CONTEXT, score_word
 from damt_bench.methods.engines.ngram.estimation import estimate, estimate_encoded
 from damt_bench.methods.engines.ngram.model import NgramModel

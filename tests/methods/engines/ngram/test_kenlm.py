@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from ngram_twin import domain_lines, need_kenlm
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 from damt_bench.methods.engines.ngram.arpa import read_arpa
 from damt_bench.methods.engines.ngram.estimation import estimate
 from damt_bench.methods.engines.ngram.kenlm_model import KenlmModel, open_model

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from ngram_twin import domain_lines
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 from damt_bench.methods.engines.ngram.estimation import estimate
 from damt_bench.methods.engines.ngram.mixture import Mixture
 from damt_bench.methods.engines.ngram.perplexity import perplexity

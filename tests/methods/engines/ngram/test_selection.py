@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from ngram_twin import domain_lines
 
-from damt_bench.datasets.corpus import Text
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.corpus import Text
+from damt_bench.base.errors import InputError
 from damt_bench.methods.engines.ngram import perplexity as perplexity_module
 from damt_bench.methods.engines.ngram.estimation import estimate
 from damt_bench.methods.engines.ngram.perplexity import perplexity

@@ -9,7 +9,7 @@ from moses_format import (
 )
 from phrase_twin import offered, random_corpus, table_of
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 from damt_bench.methods.engines.phrase.tables.combination import TranslationModel
 
 ENTRY = "a b ||| ü ||| 0.5 0.25 1 0.125 ||| 0-0 1-0 ||| 2 1 1"

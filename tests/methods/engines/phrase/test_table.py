@@ -15,7 +15,7 @@ from phrase_twin import (
     table_of,
 )
 
-from damt_bench.datasets.errors import InputError
+from damt_bench.base.errors import InputError
 from damt_bench.methods.engines.phrase.tables.combination import TranslationModel
 from damt_bench.methods.engines.phrase.tables.phrase_scores import table_scores
 from damt_bench.methods.engines.phrase.tables.phrase_table import PhraseTable

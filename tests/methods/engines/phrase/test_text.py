@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from damt_bench.datasets.languages import Pair
+from damt_bench.datasets.text.languages import Pair
 from damt_bench.methods.engines.phrase.text.marked_text import MarkedText
 from damt_bench.methods.engines.phrase.text.moses_text import MosesText
 from damt_bench.methods.engines.phrase.text.segmenting import TokenKind, kind_of, segment

@@ -9,24 +9,24 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import torch
 
-from damt_bench.methods.engines.chat.prompts import Prompt
-from damt_bench.methods.engines.context import step_context
-from damt_bench.methods.engines.neural.backbone import Backbone, Prediction
-from damt_bench.methods.engines.neural.batches import Batch, Route
-from damt_bench.methods.engines.neural.decoding.lengths import output_limits
-from damt_bench.methods.engines.neural.decoding.search import greedy_search
-from damt_bench.methods.engines.neural.hardware import (
+from damt_bench.base.context import step_context
+from damt_bench.base.models.checkpoint import Checkpoint
+from damt_bench.base.models.hardware import (
     autocast,
     best_device,
     has_fast_bf16,
     threads_for,
     to_device,
 )
+from damt_bench.methods.engines.chat.prompts import Prompt
+from damt_bench.methods.engines.neural.backbone import Backbone, Prediction
+from damt_bench.methods.engines.neural.batches import Batch, Route
+from damt_bench.methods.engines.neural.decoding.lengths import output_limits
+from damt_bench.methods.engines.neural.decoding.search import greedy_search
 from damt_bench.methods.engines.neural.networks.causal.causal_scorer import CausalScorer, run_model
 from damt_bench.methods.engines.neural.networks.causal.causal_tokeniser import CausalTokeniser
 from damt_bench.methods.engines.neural.networks.causal.framing import Frame, Framing
 from damt_bench.methods.engines.neural.networks.causal.linear_layers import make_linear
-from damt_bench.methods.engines.neural.networks.checkpoint import Checkpoint
 from damt_bench.methods.engines.neural.networks.hugging_face.hf_files import (
     open_model,
     open_tokenizer,

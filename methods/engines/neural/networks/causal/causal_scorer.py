@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from damt_bench.methods.engines.neural.hardware import to_device
+from damt_bench.base.models.hardware import to_device
 from damt_bench.methods.engines.neural.networks.causal.framing import Frame
 from damt_bench.methods.engines.neural.scorer import Scores
 from damt_bench.methods.engines.neural.sentences import Sentences

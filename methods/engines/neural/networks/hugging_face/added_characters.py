@@ -13,8 +13,8 @@ from typing import Any
 
 import sentencepiece
 
-from damt_bench.methods.engines.context import step_context
-from damt_bench.methods.engines.neural.networks.checkpoint import read_object
+from damt_bench.base.context import step_context
+from damt_bench.base.models.checkpoint import read_object
 from damt_bench.methods.engines.neural.networks.hugging_face.hf_files import open_tokenizer
 
 _NEVER_CHOSEN = -100.0  # The log probability of a piece that is there for its number alone.

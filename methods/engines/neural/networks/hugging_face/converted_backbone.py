@@ -6,10 +6,10 @@ from typing import Any, NoReturn, Self
 
 import torch
 
-from damt_bench.methods.engines.context import StepError
+from damt_bench.base.context import StepError
+from damt_bench.base.models.checkpoint import read_object
 from damt_bench.methods.engines.neural.batches import Route
 from damt_bench.methods.engines.neural.decoding.generation import Search
-from damt_bench.methods.engines.neural.networks.checkpoint import read_object
 from damt_bench.methods.engines.neural.networks.hugging_face.ctranslate import ConvertedModel
 from damt_bench.methods.engines.neural.networks.hugging_face.directed_backbone import (
     DirectedBackbone,

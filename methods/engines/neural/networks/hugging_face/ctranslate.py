@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from damt_bench.methods.engines.context import step_context
+from damt_bench.base.context import step_context
+from damt_bench.base.models.checkpoint import require_extra
 from damt_bench.methods.engines.neural.decoding.search import LOOP, ends_in_a_loop
-from damt_bench.methods.engines.neural.networks.checkpoint import require_extra
 from damt_bench.methods.engines.neural.networks.hugging_face.directions import Direction
 from damt_bench.methods.engines.neural.networks.hugging_face.hf_scorer import NEVER, banned_tokens
 from damt_bench.methods.engines.neural.networks.hugging_face.hf_tokeniser import vocabulary_of

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from damt_bench.methods.engines.context import StepError
+from damt_bench.base.context import StepError
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.batches import Route
 from damt_bench.methods.engines.neural.networks.hugging_face.directions import Direction

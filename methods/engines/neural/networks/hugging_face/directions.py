@@ -11,7 +11,7 @@ from typing import Any
 
 import langcodes
 
-from damt_bench.datasets.languages import primary
+from damt_bench.datasets.text.languages import primary
 
 _TAGS = 4
 _NLLB_CODE = re.compile(r"[a-z]{2,3}_[A-Za-z]{2,4}")

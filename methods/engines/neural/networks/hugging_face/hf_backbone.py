@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from damt_bench.datasets.corpus import Text
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.files import follow_umask
+from damt_bench.base.corpus import Text
+from damt_bench.base.errors import InputError
+from damt_bench.base.files import follow_umask
+from damt_bench.base.models.checkpoint import Checkpoint
+from damt_bench.base.models.hardware import to_device, zero_padded
 from damt_bench.methods.engines.neural.backbone import Backbone, Prediction
 from damt_bench.methods.engines.neural.batches import Batch, Route
 from damt_bench.methods.engines.neural.decoding.generation import Search
-from damt_bench.methods.engines.neural.hardware import to_device, zero_padded
-from damt_bench.methods.engines.neural.networks.checkpoint import Checkpoint
 from damt_bench.methods.engines.neural.networks.hugging_face.added_characters import with_characters
 from damt_bench.methods.engines.neural.networks.hugging_face.ctranslate import (
     can_follow,

@@ -8,9 +8,9 @@ from typing import Any
 
 import torch
 
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.files import follow_umask
-from damt_bench.methods.engines.neural.networks.checkpoint import (
+from damt_bench.base.errors import InputError
+from damt_bench.base.files import follow_umask
+from damt_bench.base.models.checkpoint import (
     read_object,
     read_weights,
     require_extra,

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from damt_bench.methods.engines.neural.hardware import to_device
+from damt_bench.base.models.hardware import to_device
 from damt_bench.methods.engines.neural.networks.hugging_face.directions import Direction
 from damt_bench.methods.engines.neural.networks.hugging_face.unpadded import (
     encode,

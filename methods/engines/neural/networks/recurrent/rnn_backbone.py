@@ -9,9 +9,9 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
+from damt_bench.base.models.hardware import autocast, to_device
 from damt_bench.methods.engines.neural.backbone import Backbone, Prediction
 from damt_bench.methods.engines.neural.batches import Batch, Route
-from damt_bench.methods.engines.neural.hardware import autocast, to_device
 from damt_bench.methods.engines.neural.networks.recurrent.rnn_network import EncodedSource, Network
 from damt_bench.methods.engines.neural.neural_settings import ModelSettings
 from damt_bench.methods.engines.neural.scorer import Scorer, Scores

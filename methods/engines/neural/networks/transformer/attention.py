@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
-from damt_bench.methods.engines.neural.hardware import to_device, zero_padded
+from damt_bench.base.models.hardware import to_device, zero_padded
 from damt_bench.methods.engines.neural.kernels import attention_kernels as kernels
 from damt_bench.methods.engines.neural.sentences import Sentences, offsets_of
 

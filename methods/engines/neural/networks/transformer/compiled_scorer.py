@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from damt_bench.methods.engines.neural import hardware
+from damt_bench.base.models import hardware
 from damt_bench.methods.engines.neural.batches import Route
 from damt_bench.methods.engines.neural.kernels.attention_kernels import (
     Floats,

@@ -9,9 +9,9 @@ import numpy as np
 import safetensors.torch
 import torch
 
+from damt_bench.base.models.hardware import to_device, zero_padded
 from damt_bench.methods.engines.neural.backbone import Backbone, Prediction
 from damt_bench.methods.engines.neural.batches import Batch, Route
-from damt_bench.methods.engines.neural.hardware import to_device, zero_padded
 from damt_bench.methods.engines.neural.networks.transformer.attention import Layout
 from damt_bench.methods.engines.neural.networks.transformer.compiled_scorer import (
     CompiledScorer,

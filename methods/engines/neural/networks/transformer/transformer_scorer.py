@@ -6,8 +6,8 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from damt_bench.base.models.hardware import zero_padded
 from damt_bench.methods.engines.neural.batches import Route
-from damt_bench.methods.engines.neural.hardware import zero_padded
 from damt_bench.methods.engines.neural.kernels.vocabulary_kernels import log_softmax_in_place
 from damt_bench.methods.engines.neural.networks.transformer.attention import (
     Layout,

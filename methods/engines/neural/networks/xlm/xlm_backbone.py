@@ -7,16 +7,17 @@ import torch
 from pydantic import BaseModel, Field, PositiveInt
 from torch import Tensor
 
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.languages import primary
-from damt_bench.methods.engines.context import step_context
-from damt_bench.methods.engines.neural.backbone import Backbone
-from damt_bench.methods.engines.neural.batches import Route
-from damt_bench.methods.engines.neural.networks.checkpoint import (
+from damt_bench.base.context import step_context
+from damt_bench.base.errors import InputError
+from damt_bench.base.models.checkpoint import (
     Checkpoint,
     read_object,
     read_weights,
 )
+from damt_bench.base.options import checked
+from damt_bench.datasets.text.languages import primary
+from damt_bench.methods.engines.neural.backbone import Backbone
+from damt_bench.methods.engines.neural.batches import Route
 from damt_bench.methods.engines.neural.networks.transformer.transformer_backbone import (
     TransformerBackbone,
 )
@@ -26,7 +27,6 @@ from damt_bench.methods.engines.neural.networks.xlm.xlm_vocabulary import (
 )
 from damt_bench.methods.engines.neural.neural_settings import ModelSettings
 from damt_bench.methods.engines.neural.tokeniser import StoredTokeniser, Tokeniser
-from damt_bench.methods.engines.options import checked
 
 _LAYER_PARTS = {
     "query": "attentions.{}.q_lin",

@@ -9,10 +9,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from damt_bench.datasets.errors import InputError
-from damt_bench.datasets.languages import primary
+from damt_bench.base.errors import InputError
+from damt_bench.base.models.checkpoint import read_object
 from damt_bench.datasets.readers.lines import read_lines
-from damt_bench.methods.engines.neural.networks.checkpoint import read_object
+from damt_bench.datasets.text.languages import primary
 from damt_bench.methods.engines.neural.sentences import Sentences
 from damt_bench.methods.engines.neural.tokeniser import StoredTokeniser, Tokeniser
 

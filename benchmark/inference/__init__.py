@@ -1,0 +1,1 @@
+"""Putting a finished system to work on new text."""

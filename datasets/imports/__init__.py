@@ -1,0 +1,1 @@
+"""Writing a user's data into a suite folder."""

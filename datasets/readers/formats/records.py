@@ -1,0 +1,145 @@
+"""Records with keys, from JSON Lines or Parquet: flat, or with the sides one level down."""
+
+import functools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from damt_bench.base.errors import InputError
+from damt_bench.datasets.readers.layout import labels
+from damt_bench.datasets.readers.layout.headings import heading
+from damt_bench.datasets.readers.layout.language_names import is_language
+from damt_bench.datasets.readers.layout.sides import (
+    NoSidesError,
+    OtherPairError,
+    RowMaker,
+    find_sides,
+    names_a_side,
+)
+from damt_bench.datasets.readers.limits import MAX_LINE_CHARACTERS
+from damt_bench.datasets.readers.rows import Findings, ReadingOptions, Row
+
+Record = Mapping[str, object]
+_Key = tuple[str, str]
+"""The key of the enclosing object, or "" at the top, and a key."""
+_ABOUT_THE_RECORD = ("meta", "metadata", "info")
+_SHOWN_KEYS = 30
+
+
+def read_records(
+    records: Iterable[tuple[int, Record]],
+    path: Path,
+    options: ReadingOptions,
+    findings: Findings,
+    unit: str,
+) -> Iterator[Row]:
+    keys_seen: dict[str, None] = {}
+    makers: dict[tuple[str, ...], RowMaker] = {}
+
+    @functools.lru_cache(maxsize=256)
+    def layout(keys: tuple[_Key, ...]) -> tuple[RowMaker, list[int]] | None:
+        if len(keys_seen) < _SHOWN_KEYS:
+            keys_seen.update(dict.fromkeys(key for _, key in keys))
+        for scope in _scopes(keys, options):
+            names = tuple(scope.values())
+            if names not in makers and (sides := find_sides(names, options, str(path))):
+                group = labels.group_position(names, options)
+                makers[names] = RowMaker(names, sides, group, options, findings, path, "key")
+            if names in makers:
+                return makers[names], list(scope)
+        return None
+
+    def cell(position: int) -> str:
+        value = values[fields[position]]
+        if isinstance(value, str) and value.isascii() and len(value) <= MAX_LINE_CHARACTERS:
+            return value
+        is_needed = position in maker.sides.positions or options.group_by
+        if isinstance(value, str) or is_needed:
+            return _text(value, f"{path}, {unit} {number}: {maker.names[position]!r}")
+        return ""
+
+    grouped = False
+    for number, record in records:  # noqa: B007
+        keys, values = _flattened(record)
+        if not (found := layout(keys)):
+            findings.skipped["lacks a language"] += 1
+            continue
+        maker, fields = found
+        grouped = grouped or maker.group is not None
+        if row := maker.row(cell):
+            yield row
+    if not makers:
+        is_for_others = sum(map(is_language, keys_seen)) > 1 and not options.columns
+        wanted = " and ".join(options.columns or options.pair.languages)
+        raise (OtherPairError if is_for_others else NoSidesError)(
+            f"{path}: no {unit} has keys for {wanted}. Keys found: "
+            f"{', '.join(keys_seen) or 'none'}. Choose with --columns KEY,KEY."
+        )
+    if options.group_by and not grouped:
+        raise labels.missing_group(path, options, list(keys_seen))
+
+
+def _flattened(record: Record) -> tuple[tuple[_Key, ...], list[object]]:
+    keys: list[_Key] = []
+    values: list[object] = []
+    for key, value in record.items():
+        if isinstance(value, dict):
+            keys += [(key, inner) for inner in value]
+            values += value.values()
+        else:
+            keys.append(("", key))
+            values.append(value)
+    return tuple(keys), values
+
+
+def _scopes(keys: Sequence[_Key], options: ReadingOptions) -> Iterator[dict[int, str]]:
+    """The sets of fields in which to seek the sides, each with the names that they go by.
+
+    An object such as a glossary may have any word for a key, so its keys name nothing unless
+    the sides are among them.
+    """
+    asked = {labels.as_key(name) for name in (*(options.columns or ()), options.group_by or "")}
+    top = {}
+    for index, (parent, key) in enumerate(keys):
+        if labels.as_key(f"{parent}.{key}") in asked:
+            top[index] = f"{parent}.{key}"
+        elif not parent or parent.lower() in _ABOUT_THE_RECORD or labels.as_key(key) in asked:
+            top[index] = key
+        # As in {"source": {"lang": "en", "text": ...}}.
+        elif names_a_side(parent, options.pair) and _is_about_a_side(key):
+            top[index] = f"{parent} {key}"
+    inner = {
+        parent: {i: key for i, (each, key) in enumerate(keys) if each == parent and i not in top}
+        for parent in dict.fromkeys(parent for parent, _ in keys if parent)
+    }
+    # Beside Hugging Face's `translation`, an `id` is a number and a `source` is a corpus.
+    others = {
+        index: name
+        for index, name in top.items()
+        if labels.as_key(name) in asked or not names_a_side(name, options.pair)
+    }
+    if "translation" in inner:
+        yield others | inner.pop("translation")
+    yield top
+    if not any(heading(name).language and is_language(name) for name in top.values()):
+        yield from (others | fields for fields in inner.values())
+
+
+def _is_about_a_side(key: str) -> bool:
+    found = heading(key)
+    return found.holds is not None and found.role is None and not found.language
+
+
+def _text(value: object, place: str) -> str:
+    if value is None:
+        return ""
+    if not isinstance(value, str):
+        raise InputError(f"{place} must be a string, not {value!r:.60}.")
+    if len(value) > MAX_LINE_CHARACTERS:
+        raise InputError(f"{place} has over {MAX_LINE_CHARACTERS:,} characters. Give sentences.")
+    try:
+        value.encode()
+    except UnicodeEncodeError:
+        raise InputError(
+            f"{place} holds half of a surrogate pair. Repair its \\u escape."
+        ) from None
+    return value

@@ -1,0 +1,1 @@
+"""Deciding which side, split and column a text is."""

@@ -1,0 +1,1 @@
+"""Finding the stored sentences that are nearest to a new one."""

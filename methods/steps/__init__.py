@@ -1,0 +1,1 @@
+"""The functions that the workspace's steps run."""

@@ -1,0 +1,1 @@
+"""Finished translators: what a method builds, and what a run scores and exports."""

@@ -1,0 +1,116 @@
+"""What every method builds."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+from damt_bench.base.context import StepError, step_context
+from damt_bench.base.corpus import Text
+from damt_bench.base.options import Options
+from damt_bench.base.segments import Segment, Translation
+from damt_bench.base.stored_values import save_value
+from damt_bench.datasets.text.normalisation import normalise
+
+OWN_FORMAT = "damt-bench"
+EXPORTED = "system"
+"""Where in an export a system in our own format lies."""
+
+
+class System(ABC):
+    """A finished translator for one direction.
+
+    A subclass defines `translate`, which is the simple way, or `decode`. It gets the other one.
+    """
+
+    def __init_subclass__(cls, **arguments: Any) -> None:
+        super().__init_subclass__(**arguments)
+        # Each class keeps its two methods in step, whatever its parents defined.
+        if "translate" in vars(cls) and "decode" not in vars(cls):
+            cls.decode = _decode_through_translate(cls)  # type: ignore[method-assign]
+        elif "decode" in vars(cls) and "translate" not in vars(cls):
+            cls.translate = _translate_through_decode(cls)  # type: ignore[method-assign]
+
+    def translate(self, sentences: Sequence[str]) -> list[str]:
+        """Return one line for each line, and a blank line for a blank one."""
+        raise StepError(f"{type(self).__name__} needs a `translate` or a `decode`.")
+
+    def decode(
+        self, segments: Sequence[Segment], search: Options | None = None
+    ) -> list[Translation]:
+        """Return one translation for each segment.
+
+        `search` takes the place of the system's own settings of search, if it is of their kind.
+        """
+        raise StepError(f"{type(self).__name__} needs a `translate` or a `decode`.")
+
+    @abstractmethod
+    def save(self, folder: Path) -> None:
+        """Write all that `load` needs into an existing, empty folder."""
+
+    @classmethod
+    @abstractmethod
+    def load(cls, folder: Path) -> Self: ...
+
+    def training_text(self) -> list[str]:
+        """Return a sentence about each part of the training text that a saved copy holds."""
+        return ["Not stated by its plugin. Take it to hold all the text that it read."]
+
+    def holds_memory(self) -> bool:
+        """Return whether a saved copy holds training sentences. Exporting it then needs a flag."""
+        return False
+
+    def formats(self) -> tuple[str, ...]:
+        """Return what it can be exported as. The first is the default."""
+        return (OWN_FORMAT,)
+
+    def export(self, form: str, folder: Path) -> dict[str, Any]:
+        """Write it into an empty folder, and return the settings that the format cannot hold."""
+        save_value(self, folder / EXPORTED)
+        return {}
+
+
+def _decode_through_translate(kind: type[System]) -> Any:
+    def decode(
+        self: System, segments: Sequence[Segment], search: Options | None = None
+    ) -> list[Translation]:
+        lines = [segment.text for segment in segments]
+        return [Translation(text) for text in kind.translate(self, lines)]
+
+    return decode
+
+
+def _translate_through_decode(kind: type[System]) -> Any:
+    def translate(self: System, sentences: Sequence[str]) -> list[str]:
+        segments = [Segment(sentence) for sentence in sentences]
+        return [translation.text for translation in kind.decode(self, segments, None)]
+
+    return translate
+
+
+def checked_decode(
+    system: System, segments: Sequence[Segment], search: Options | None = None
+) -> list[Translation]:
+    """Decode, and make sure that each segment gets exactly one line."""
+    translations = system.decode(segments, search)
+    if len(translations) != len(segments):
+        raise StepError(
+            f"{type(system).__name__} gave {len(translations)} lines for {len(segments)}."
+        )
+    return [
+        replace(translation, text=translation.text.replace("\n", " ").replace("\r", " "))
+        for translation in translations
+    ]
+
+
+def checked_translation(system: System, lines: Sequence[str]) -> list[str]:
+    """Translate plain lines, and make sure that each gets exactly one line."""
+    segments = [Segment(line) for line in lines]
+    return [translation.text for translation in checked_decode(system, segments)]
+
+
+def translate_text(system: System, text: Text, language: str) -> Text:
+    """The text in `language`, line for line, and in the normal form that all other text has."""
+    outputs = (normalise(line, language) for line in checked_translation(system, list(text)))
+    return Text.write(outputs, language, step_context().folder)
