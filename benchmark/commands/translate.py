@@ -1,5 +1,6 @@
 """`damt-bench translate`."""
 
+import itertools
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -27,22 +28,25 @@ def command(
     """Translate standard input to standard output, line for line."""
     from damt_bench.datasets.readers.lines import decode_lines
     from damt_bench.inference.translator import load_system
+    from damt_bench.reports.flags import reasons
 
     translator = load_system(
         folder, label, pair=pair, domains=domains, seed=seed, size=size, plugins=plugin or ()
     )
     pending: list[str] = []
+    numbers = itertools.count(1)
 
     def answer() -> None:
-        outputs = translator.translate(pending) if pending else []
+        outputs = translator.decode(pending) if pending else []
         pending.clear()
-        sys.stdout.buffer.write("".join(f"{output}\n" for output in outputs).encode())
+        sys.stdout.buffer.write("".join(f"{output.text}\n" for output in outputs).encode())
         sys.stdout.buffer.flush()
+        for output, number in zip(outputs, numbers, strict=False):
+            if output.flags:
+                print(f"Line {number}: {reasons(output.flags)}.", file=sys.stderr)
 
     for line in decode_lines(watched(sys.stdin.buffer, answer), "standard input", encoding):
         pending.append(line)
         if len(pending) == _CHUNK_LINES:
             answer()
     answer()
-    for note, count in (+translator.counts).items():
-        print(f"{note.capitalize()}: {count:,}.", file=sys.stderr)
