@@ -1,7 +1,6 @@
 """`damt-bench data`: list, fetch, inspect, import, align and crawl."""
 
 import tempfile
-from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -118,7 +117,6 @@ def inspect(
     """Say what files or a suite folder hold, what would be dropped, and which methods fit."""
     from damt_bench.datasets.preparation.prepared_store import PreparedStore
     from damt_bench.datasets.preparation.survey import domain_of, survey
-    from damt_bench.datasets.readers.glossaries import usable_entries
     from damt_bench.datasets.suites.folder_suite import FolderSuite
     from damt_bench.datasets.suites.layout import is_suite_folder
 
@@ -133,8 +131,7 @@ def inspect(
                 raise InputError(f"{paths[0]} is a suite folder, which takes only --pair.")
             suite = FolderSuite(str(paths[0]), Path(scratch))
             for name in suite.domains(languages):
-                terms = len(suite.glossary(languages, name))
-                found = survey(suite.domain(languages, name), languages).with_glossary(terms)
+                found = survey(suite.domain(languages, name), languages)
                 print(f"{name}")
                 doubts = list(suite.doubts(languages, name))
                 for path, doubt in doubts:
@@ -143,9 +140,7 @@ def inspect(
         else:
             with reading(paths, languages, flags) as inputs:
                 domain = domain_of(inputs, languages, PreparedStore(Path(scratch)))
-                rows = (row for it in inputs if it.split == "glossary" for row in it.rows())
-                terms = len(list(usable_entries(rows, languages, Counter())))
-                found = survey(domain, languages).with_glossary(terms)
+                found = survey(domain, languages)
             _show_survey(found, "", [it for each in inputs for it in each.findings.doubts])
 
 

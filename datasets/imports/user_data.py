@@ -13,7 +13,7 @@ from typing import IO, Literal
 
 from damt_bench.base.errors import InputError
 from damt_bench.datasets.preparation import cleaning
-from damt_bench.datasets.preparation.domain import HELD_OUT, announced
+from damt_bench.datasets.preparation.domain import GLOSSARY, HELD_OUT, announced
 from damt_bench.datasets.preparation.screening import screened
 from damt_bench.datasets.readers.glossaries import usable_entries
 from damt_bench.datasets.readers.inputs import Input, by_target
@@ -77,6 +77,8 @@ def import_domain(
             _stage(chain(earlier, _spooled(spool)), folder, each.target, change)
             before = Counter(dropped.get(each.target) if appending else {})
             dropped[each.target] = before + each.dropped
+        if any(each.is_leftovers for each in inputs):
+            change.staged(folder.path / layout.LEFTOVERS_FILE).write_text(layout.LEFTOVERS_NOTE)
         counts, version = folder.path / layout.DROPPED_FILE, suite / layout.VERSION_FILE
         if any(dropped.values()) or counts.exists():
             change.staged(counts).write_text(json.dumps(dropped, indent=1) + "\n")
@@ -137,7 +139,7 @@ def _read(inputs: Sequence[Input], pair: Pair, spool: IO[str], force: bool) -> W
     if language := inputs[0].language:
         lines = cleaning.usable_lines((row.source for row in rows), language, target, dropped)
         rows = (Row(line, "") for line in lines)
-    elif target == layout.GLOSSARY:
+    elif target == GLOSSARY:
         rows = usable_entries(rows, pair, dropped)
     elif target in HELD_OUT:
         rows = cleaning.normalised(rows, pair)

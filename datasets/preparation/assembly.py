@@ -116,6 +116,9 @@ class _Assembly:
             "in_parallel_all": pairs(Resource.IN_PARALLEL_ALL, [inside]),
             "selection_pool": pairs(Resource.SELECTION_POOL, self.roles.pool),
         }
+        if entries := inside.glossary():
+            entries = audit.clean(Resource.GLOSSARY, entries)
+            parallel["glossary"] = self._parallel([inside], entries) | {"parts": []}
         texts, in_mono = {}, {}
         for role, language in zip(("source", "target"), self.pair.languages, strict=True):
             in_mono[language] = self._unpaired(inside, language, audit, f"in-mono-{role}")
@@ -154,11 +157,12 @@ class _Assembly:
         return [piece.side(self._side(language)) for piece in audit.clean(resource, [pairs])]
 
     def _unpaired(self, domain: Domain, language: str, audit: Audit, resource: str) -> list[Lines]:
-        """A domain's monolingual files, or else one side of one half of its pairs."""
-        if domain.has("mono"):
-            return audit.clean(resource, domain.monolingual("mono", language))
+        """Return one side of one half of a domain's pairs, its monolingual files, or both."""
+        own = audit.clean(resource, domain.monolingual("mono", language))
+        if not domain.uses_halves:
+            return own
         half = Part.A if language == self.pair.source else Part.B
-        return self._side_of(domain.training([half]), language, audit, resource)
+        return self._side_of(domain.training([half]), language, audit, resource) + own
 
     def _all_text(self, domain: Domain, language: str, audit: Audit, resource: str) -> list[Lines]:
         own = audit.clean(resource, domain.monolingual("mono", language))

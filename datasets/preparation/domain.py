@@ -18,12 +18,14 @@ from damt_bench.datasets.preparation import cleaning
 from damt_bench.datasets.preparation.cleaning import Hashes, Mask
 from damt_bench.datasets.preparation.prepared_store import PreparedStore, Record
 from damt_bench.datasets.preparation.splitting import SEED, Part, SplitCandidates, cut, first_half
+from damt_bench.datasets.readers.glossaries import usable_entries
 from damt_bench.datasets.readers.rows import Row, further_references
 from damt_bench.datasets.task_data import InPairs
 from damt_bench.datasets.text.languages import Pair
 
 HELD_OUT = {"test": Part.TEST, "dev": Part.DEV}
 MONOLINGUAL = ("mono", "extra")
+GLOSSARY = "glossary"
 _PROGRESS_EVERY = 500_000
 _T = TypeVar("_T")
 
@@ -35,7 +37,7 @@ class RawDomain:
     identity: object
     """JSON that changes whenever the content does."""
     pairs: Mapping[str, Callable[[], Iterable[Row]]]
-    """By split: `train`, `dev`, `test`. The sides come in alphabetical order of language."""
+    """By `train`, `dev`, `test` or `glossary`. The sides are in alphabetical order of language."""
     lines: Mapping[tuple[str, str], Callable[[], Iterable[str]]] = field(default_factory=dict)
     """By kind (`mono` or `extra`) and language."""
     grouped_by: str = "group"
@@ -44,6 +46,8 @@ class RawDomain:
     may_hold_out: Callable[[str, str], bool] | None = None
     dropped: Mapping[str, int] = field(default_factory=dict)
     """What never reached `pairs` or `lines`, by reason. Complete once those have been read."""
+    mono_is_leftovers: bool = False
+    """Whether the `mono` text is what alignment left over, and so adds to the halves."""
 
 
 @dataclass(frozen=True)
@@ -118,6 +122,15 @@ class Domain:
         """Whether the domain brings `mono` or `extra` text in either language."""
         return any(name.startswith(f"{kind}.") for name in self.record["tables"])
 
+    @property
+    def uses_halves(self) -> bool:
+        """Whether its monolingual text includes one side of each half of the training pairs."""
+        return not self.has("mono") or bool(self.record["mono_is_leftovers"])
+
+    def glossary(self) -> list[Lines]:
+        """Return the glossary's entries as one piece, or no piece if there is no glossary."""
+        return [self._lines(GLOSSARY, [Part.A])] if GLOSSARY in self.record["tables"] else []
+
     def describe_use(self, in_pairs: InPairs) -> str:
         """How it is split, and what becomes of its training pairs when it is the in domain."""
         split = str(self.record["split"])
@@ -128,9 +141,10 @@ class Domain:
             split += "; half of the training pairs are hidden in the selection pool"
             pairs = "rest"
         split += f"; in-parallel holds {in_pairs} of the {pairs}"
-        if self.has("mono"):
-            return split
-        return f"{split}, and each monolingual text is one side of a different half"
+        if self.uses_halves:
+            split += ", and each monolingual text is one side of a different half"
+            split += ", with the sentences that found no partner" if self.has("mono") else ""
+        return split
 
     def _lines(self, table: str, parts: Sequence[Part]) -> Lines:
         entry = self.record["tables"][table]
@@ -209,6 +223,9 @@ def _prepare(name: str, pair: Pair, raw: RawDomain, store: PreparedStore) -> Rec
         first = cleaning.first_occurrences(table.hashes[:, :, 0])
         dropped[f"duplicate ({label})"] = int((~first).sum())
         tables[label] = table.save(np.where(first, Part.A, Part.UNUSED))
+    if GLOSSARY in raw.pairs:
+        entries = usable_entries(raw.pairs[GLOSSARY](), pair, dropped)
+        tables[GLOSSARY] = _Table(pair.languages, (row[:3] for row in entries), store).save(Part.A)
 
     may_hold_out = bytearray()
     rows = cleaning.usable_pairs(raw.pairs.get("train", tuple)(), pair, dropped, raw.reject)
@@ -230,7 +247,12 @@ def _prepare(name: str, pair: Pair, raw: RawDomain, store: PreparedStore) -> Rec
     unit = f"by {raw.grouped_by}" if result.by_group else "by sentence"
     if table.groups.any() and not result.by_group:
         unit += ", as there are too few groups"
-    return {"tables": tables, "dropped": +dropped, "split": _describe(missing, unit)}
+    return {
+        "tables": tables,
+        "dropped": +dropped,
+        "split": _describe(missing, unit),
+        "mono_is_leftovers": raw.mono_is_leftovers,
+    }
 
 
 def _files(record: Record) -> Iterable[str]:

@@ -2,11 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import product
 
-from damt_bench.datasets.preparation.domain import HELD_OUT, MONOLINGUAL, Domain, RawDomain
+from damt_bench.datasets.preparation.domain import (
+    GLOSSARY,
+    HELD_OUT,
+    MONOLINGUAL,
+    Domain,
+    RawDomain,
+)
 from damt_bench.datasets.preparation.leaks import REPEATS_TEST, Audit
 from damt_bench.datasets.preparation.prepared_store import PreparedStore
 from damt_bench.datasets.preparation.screening import screened
@@ -27,11 +33,6 @@ class Survey:
     as_in_domain: set[Resource]
     """What it offers to methods when it is the in domain."""
 
-    def with_glossary(self, entries: int) -> "Survey":
-        offered = self.as_in_domain | {Resource.GLOSSARY}
-        sizes = self.sizes | {"glossary": entries}
-        return replace(self, sizes=sizes, as_in_domain=offered) if entries else self
-
 
 def domain_of(inputs: Sequence[Input], pair: Pair, store: PreparedStore) -> Domain:
     """Prepare loose files. The store must be a new one, since nothing identifies their content."""
@@ -50,7 +51,7 @@ def domain_of(inputs: Sequence[Input], pair: Pair, store: PreparedStore) -> Doma
     groups = by_target(inputs).values()
     raw = RawDomain(
         None,
-        {g[0].split: partial(rows, g) for g in groups if g[0].target in ("train", *HELD_OUT)},
+        {g[0].split: partial(rows, g) for g in groups if not g[0].language},
         {(g[0].split, g[0].language): partial(lines, g) for g in groups if g[0].language},
         dropped=skipped,
     )
@@ -76,18 +77,19 @@ def survey(domain: Domain, pair: Pair, in_pairs: InPairs = "all") -> Survey:
         for language in pair.languages:
             for lines in audit.clean(f"{kind}.{language}", domain.monolingual(kind, language)):
                 sizes[f"{kind}.{language}"] = len(lines)
-    if domain.has("mono"):
-        source, target = (sizes.get(f"mono.{language}", 0) for language in pair.languages)
-    else:
-        source, target = (
-            len(training.where(domain.training([h]).chosen)) for h in (Part.A, Part.B)
-        )
+    for entries in audit.clean(GLOSSARY, domain.glossary()):
+        sizes[GLOSSARY] = len(entries)
+    source, target = (sizes.get(f"mono.{language}", 0) for language in pair.languages)
+    if domain.uses_halves:
+        source += len(training.where(domain.training([Part.A]).chosen))
+        target += len(training.where(domain.training([Part.B]).chosen))
     offered = {
         Resource.IN_MONO_SOURCE: source,
         Resource.IN_MONO_TARGET: target,
         Resource.IN_PARALLEL: len(training),
         Resource.IN_PARALLEL_ALL: len(training),
         Resource.IN_DEV: sizes["dev"],
+        Resource.GLOSSARY: sizes.get(GLOSSARY, 0),
     }
     return Survey(
         sizes,

@@ -46,6 +46,8 @@ class Input:
     first: Row | None = None
     further: int = 0
     """How many further references its sentences have in all."""
+    is_leftovers: bool = False
+    """Whether this is monolingual text that an alignment left over."""
 
     @property
     def name(self) -> str:

@@ -125,10 +125,6 @@ class ContrastSuite(FixtureSuite):
     def listed_domains(self, pair: Pair) -> list[str]:
         return list(_CONTENTS)
 
-    def glossary(self, pair: Pair, name: str) -> list[Row]:
-        terms = [Row(word.de, word.en) for word in nouns()["new"] if name == IN_DOMAIN]
-        return terms if pair == PAIR else [row.reversed() for row in terms]
-
     def raw_domain(self, pair: Pair, name: str) -> RawDomain:
         splits = _corpora()[name]
         mono = {
@@ -137,4 +133,7 @@ class ContrastSuite(FixtureSuite):
             if (rows := splits.get(f"mono.{language}"))
         }
         pairs = {split: splits[split].copy for split in ("train", "dev", "test")}
-        return RawDomain(digest_of(splits), pairs, mono)
+        terms = [Row(word.de, word.en) for word in nouns()["new"] if name == IN_DOMAIN]
+        if terms:
+            pairs["glossary"] = terms.copy
+        return RawDomain(digest_of([splits, terms]), pairs, mono)

@@ -10,12 +10,11 @@ from pathlib import Path
 from damt_bench.base.errors import InputError
 from damt_bench.datasets.preparation.domain import MONOLINGUAL, Domain, RawDomain
 from damt_bench.datasets.preparation.plausibility import Sample
-from damt_bench.datasets.readers.glossaries import usable_entries
 from damt_bench.datasets.readers.lines import EncodingError, read_lines
 from damt_bench.datasets.readers.rows import Doubt, Row
 from damt_bench.datasets.suites import layout
 from damt_bench.datasets.suites.changes import finish_change
-from damt_bench.datasets.suites.layout import GLOSSARY, SPLITS, DomainFolder
+from damt_bench.datasets.suites.layout import IN_PAIRS, SPLITS, DomainFolder
 from damt_bench.datasets.suites.suite import NO_DOMAIN, Suite
 from damt_bench.datasets.text.languages import Pair
 
@@ -76,14 +75,6 @@ class FolderSuite(Suite):
         except EncodingError as error:
             raise InputError(f"{error} That is an option of `damt-bench data import`.") from None
 
-    def glossary(self, pair: Pair, name: str) -> list[Row]:
-        path = self.folders[self._listed(pair)].get(name)
-        rows, dropped = DomainFolder(path, pair).rows(GLOSSARY) if path else (), Counter[str]()
-        entries = list(usable_entries(rows, pair, dropped))
-        for reason, count in dropped.items():
-            print(f"Left out of {path}: {count:,} {reason}.", file=sys.stderr)
-        return entries
-
     def doubts(self, pair: Pair, name: str) -> Iterator[tuple[Path, Doubt]]:
         """What `data import` would say of each of a domain's files."""
         folder = DomainFolder(self.folders[self._listed(pair)][name], pair)
@@ -98,7 +89,7 @@ class FolderSuite(Suite):
 
     def raw_domain(self, pair: Pair, name: str) -> RawDomain:
         folder = DomainFolder(self.folders[self._listed(pair)][name], pair)
-        aligned = {split: files for split in SPLITS if (files := folder.aligned(split))}
+        aligned = {split: files for split in IN_PAIRS if (files := folder.aligned(split))}
         monolingual = {
             (kind, language): path
             for kind in MONOLINGUAL
@@ -111,18 +102,19 @@ class FolderSuite(Suite):
         expected = (
             f"train, all, dev, test, glossary, mono or extra, then .{' or .'.join(pair.languages)}"
         )
-        terms = folder.aligned(GLOSSARY) or ()
-        if not (used or terms):
+        if not used:
             raise InputError(f"{folder.path} has no file named {expected}.")
         example = layout.reference_name("test", 2, pair.target)
-        for path in sorted(set(folder.path.glob("[!.]*")) - {*used, *terms}):
+        for path in sorted(set(folder.path.glob("[!.]*")) - set(used)):
             if set(path.name.lower().split(".")) & {code.lower() for code in pair.languages}:
                 names = f"{expected}, and for further references the likes of {example}"
                 print(f"Not read: {path}. The names read are {names}.", file=sys.stderr)
         dropped = sum(map(Counter, folder.dropped().values()), Counter[str]())
+        leftovers = (folder.path / layout.LEFTOVERS_FILE).exists()
         return RawDomain(
-            [{path.name: self.store.content_of(path) for path in used}, dropped],
+            [{path.name: self.store.content_of(path) for path in used}, dropped, leftovers],
             {split: partial(folder.rows, split) for split in aligned},
             {key: partial(read_lines, path) for key, path in monolingual.items()},
             dropped=dropped,
+            mono_is_leftovers=leftovers,
         )

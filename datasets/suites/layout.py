@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from damt_bench.base.errors import InputError
+from damt_bench.base.format_versions import readable_version
+from damt_bench.datasets.preparation.domain import GLOSSARY, HELD_OUT
 from damt_bench.datasets.readers.formats.aligned import read_aligned, with_further
 from damt_bench.datasets.readers.lines import COMPRESSIONS
 from damt_bench.datasets.readers.rows import Row
@@ -17,8 +19,12 @@ from damt_bench.datasets.text.languages import Pair
 FORMAT_VERSION = 1
 VERSION_FILE = "suite.toml"
 DROPPED_FILE = "dropped.json"
+LEFTOVERS_FILE = "mono.leftovers"
+LEFTOVERS_NOTE = (
+    "The mono files hold sentences that found no partner. While this file is here, they add to\n"
+    "the monolingual text that is cut from the training pairs. Without it, they replace it.\n"
+)
 SPLITS = ("train", "dev", "test")
-GLOSSARY = "glossary"
 IN_PAIRS = (*SPLITS, GLOSSARY)
 
 
@@ -31,11 +37,7 @@ def check_version(folder: Path) -> None:
         version = tomllib.loads(path.read_text("utf-8-sig")).get("format_version")
     except ValueError as error:
         raise InputError(f"{path} is not TOML ({error}). Repair or delete it.") from None
-    if version != FORMAT_VERSION:
-        raise InputError(
-            f"{path} has format_version {version!r}, and this damt-bench reads {FORMAT_VERSION}. "
-            "Upgrade damt-bench, or import the data into a new folder."
-        )
+    readable_version(path, version, FORMAT_VERSION)
 
 
 def subfolders(folder: Path) -> list[Path]:
@@ -87,7 +89,7 @@ class DomainFolder:
 
     def further(self, split: str) -> list[list[Path]]:
         """For each side of a dev or test set, its further references: `test.ref2.en`, and so on."""
-        names = [path.name for path in self.path.glob(f"{split}.ref*") if split != "train"]
+        names = [path.name for path in self.path.glob(f"{split}.ref*") if split in HELD_OUT]
         numbers = sorted({int(it[1]) for name in names if (it := re.search(r"ref(\d+)\.", name))})
         return [
             list(filter(None, (self.file(reference_name(split, n, language)) for n in numbers)))

@@ -9,8 +9,8 @@ from sudden_death import dies_doing
 
 from damt_bench.datasets.imports.user_data import import_domain
 from damt_bench.datasets.readers.formats.aligned import read_aligned
-from damt_bench.datasets.readers.inputs import find_inputs
-from damt_bench.datasets.readers.rows import ReadingOptions
+from damt_bench.datasets.readers.inputs import Input, find_inputs
+from damt_bench.datasets.readers.rows import ReadingOptions, Row
 from damt_bench.datasets.readers.user_files import Choices
 from damt_bench.datasets.suites.opening import open_suite
 
@@ -49,3 +49,16 @@ def test_a_killed_import_adds_all_of_its_pairs_or_none(tmp_path):
         assert not list(suite.glob("*/*/all.*")) + list(suite.glob(".import-*"))
         outcomes.add(len(stored(suite)))
     assert outcomes == {6, 11}
+
+
+def test_leftovers_of_an_alignment_add_to_the_halves(tmp_path):
+    suite = tmp_path / "suite"
+    importing(pairs(60), "pairs", suite)()
+    before = open_suite(str(suite), tmp_path / "cache").task(DE_EN, "none", "med")
+    rows = [Row("Gedruckt in Ulm", "")]
+    leftovers = Input([], "documents", "mono", "de", lambda _: iter(rows), is_leftovers=True)
+    import_domain([leftovers], DE_EN, suite, "med", "append")
+    after = open_suite(str(suite), tmp_path / "cache").task(DE_EN, "none", "med")
+    assert list(after.in_mono_source) == [*before.in_mono_source, "Gedruckt in Ulm"]
+    assert after.in_mono_target == before.in_mono_target
+    assert len(after.in_mono_target) == 25

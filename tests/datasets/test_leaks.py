@@ -169,3 +169,18 @@ def test_romanian_has_one_spelling_under_any_code(code):
 def test_only_a_line_of_nothing_but_zero_width_characters_is_empty():
     assert normalise("\u200b \u2060\u200d\u00ad\ufe0f", "xyz") == ""
     assert normalise("\u200bمی\u200cرود", "fa") == "\u200bمی\u200cرود"
+
+
+@pytest.mark.parametrize("pair", [DE_EN, DE_EN.reversed()], ids=str)
+def test_a_glossary_loses_the_entries_that_are_held_out_lines(tmp_path, pair):
+    folder, test, dev = tmp_path / "de-en" / "in", pairs(3, "test"), pairs(2, "dev")
+    write_split(folder, "test", test)
+    write_split(folder, "dev", dev)
+    terms = [("Satz", "line"), ("Satz", "sentence")]
+    leaks = [test[0], dev[0], (test[1][0].upper(), "other"), ("anders", f"<b>{test[2][1]}</b>")]
+    write_split(folder, "glossary", [terms[0], *leaks, terms[1]])
+    suite = open_suite(str(tmp_path), tmp_path / ".c")
+    task = suite.task(pair, "none", "in")
+    assert list(task.glossary if pair == DE_EN else task.glossary.reversed()) == terms
+    assert task.audit["leaks"]["glossary"] == {"exact": 2, "folded": 1, "tagged": 1}
+    assert survey(suite.domain(pair, "in"), pair).sizes["glossary"] == 2
