@@ -55,16 +55,16 @@ def metric_named(spelled: str) -> Metric:
 
 
 def checked_metrics(spelled: str | Iterable[str]) -> list[Metric]:
-    """Those of `--metrics`, refused now if a package or a model is missing."""
+    """Return the metrics of `--metrics`, and refuse any whose package or model is missing."""
     listed = [spelled] if isinstance(spelled, str) else spelled
-    metrics = [metric_named(it) for each in listed for it in each.split(",") if it.strip()]
+    metrics = [metric_named(name) for name in ",".join(listed).split(",") if name.strip()]
     for metric in metrics:
         metric.check()
     return metrics
 
 
 def metrics_for(test: EvaluationSet, asked: Iterable[Metric], where: str) -> list[Metric]:
-    """The automatic ones that suit the set, and those asked for, which must."""
+    """Return the automatic metrics that can score the set, and those asked for, which must."""
     chosen = {name: kind() for name, kind in all_metrics().items() if kind.automatic}
     chosen = {name: metric for name, metric in chosen.items() if not metric.lack(test)}
     for metric in asked:
@@ -75,7 +75,7 @@ def metrics_for(test: EvaluationSet, asked: Iterable[Metric], where: str) -> lis
 
 
 def described(metric: Metric) -> dict[str, Any]:
-    """All that a table needs to know of it."""
+    """Return all that a table needs to know of a metric."""
     title, better = metric.title or metric.name, metric.higher_is_better
     return {
         "name": metric.name,

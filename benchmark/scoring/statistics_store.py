@@ -8,10 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from damt_bench.base.errors import InputError
 from damt_bench.base.files import digest_of, replacing
 from damt_bench.base.keys.code_version import is_ours
-from damt_bench.metrics.metric import EvaluationSet, Metric, Numbers
+from damt_bench.metrics.metric import EvaluationSet, Metric, Numbers, measure
 
 FORMAT_VERSION = 2
 SENTENCES_PER_JOB = 250
@@ -25,7 +24,7 @@ Statistics = dict[str, Numbers]
 class StatisticsStore:
     def __init__(self, folder: Path, test: EvaluationSet) -> None:
         self._folder, self._test = folder, test
-        self._terms: dict[Metric, list[str]] = {}
+        self._identities: dict[Metric, list[str]] = {}
 
     def stored(self, metric: Metric, outputs: Sequence[str]) -> Numbers | None:
         try:
@@ -43,12 +42,12 @@ class StatisticsStore:
     def statistics(
         self, metrics: Sequence[Metric], systems: Sequence[Sequence[str]]
     ) -> list[Statistics]:
-        """For each system, computed where they are not stored."""
+        """Return each system's statistics, and compute those that are not stored."""
         found: list[Statistics] = [{} for _ in systems]
         for metric in metrics:
             stored = [self.stored(metric, outputs) for outputs in systems]
-            missing = [tuple(it) for it, got in zip(systems, stored, strict=True) if got is None]
-            missing = list(dict.fromkeys(missing))
+            found_for = dict(zip(map(tuple, systems), stored, strict=True))
+            missing = [outputs for outputs, statistics in found_for.items() if statistics is None]
             measured = dict(zip(missing, self._measure(metric, missing), strict=True))
             for lines, statistics in measured.items():
                 self.keep(metric, lines, statistics)
@@ -57,10 +56,10 @@ class StatisticsStore:
         return found
 
     def _path(self, metric: Metric, outputs: Sequence[str]) -> Path:
-        if metric not in self._terms:
-            self._terms[metric] = [metric.stored_as(self._test), metric.signature(self._test)]
-        terms = [*self._terms[metric], self._test.digest]
-        return self._folder / f"{digest_of([FORMAT_VERSION, terms, outputs])[:32]}.npz"
+        if metric not in self._identities:
+            self._identities[metric] = [metric.stored_as(self._test), metric.signature(self._test)]
+        identity = [*self._identities[metric], self._test.digest]
+        return self._folder / f"{digest_of([FORMAT_VERSION, identity, outputs])[:32]}.npz"
 
     def _measure(self, metric: Metric, systems: Sequence[Sequence[str]]) -> Numbers:
         count = len(self._test)
@@ -75,17 +74,9 @@ class StatisticsStore:
         spans = [slice(at, at + SENTENCES_PER_JOB) for at in range(0, count, SENTENCES_PER_JOB)]
         cores = joblib.cpu_count() if is_ours(type(metric).__module__) else 1
         parts = joblib.Parallel(n_jobs=min(len(spans), cores))(
-            joblib.delayed(measure)(metric, [it[span] for it in systems], self._test.part(span))
+            joblib.delayed(measure)(
+                metric, [lines[span] for lines in systems], self._test.part(span)
+            )
             for span in spans
         )
         return np.concatenate(parts, axis=1)
-
-
-def measure(metric: Metric, systems: Sequence[Sequence[str]], test: EvaluationSet) -> Numbers:
-    found = np.asarray(metric.statistics(systems, test), np.float64)
-    if found.ndim != 3 or found.shape[:2] != (len(systems), len(test)):
-        raise InputError(f"The metric {metric.name} must give a score for each sentence.")
-    if not np.isfinite(found).all():
-        line = int(np.argwhere(~np.isfinite(found))[0, 1]) + 1
-        raise InputError(f"The metric {metric.name} gave no finite score for sentence {line}.")
-    return found

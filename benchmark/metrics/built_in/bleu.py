@@ -22,12 +22,12 @@ class Bleu(SacreMetric):
         return _scorer(test.tokenize)
 
     def score(self, statistics: Numbers) -> float:
-        """sacreBLEU's own, to the last digit."""
+        """Return sacreBLEU's own score, to the last digit."""
         totals = statistics.sum(axis=0).tolist()
         return float(_scorer("13a")._compute_score_from_stats(totals).score)
 
     def of_sentences(self, statistics: Numbers) -> Numbers:
-        """As `sentence_bleu`, by which a right sentence of three words scores 100, not 0."""
+        """Score as `sentence_bleu` does, so that a right sentence of three words gets 100."""
         score = BLEU(effective_order=True)._compute_score_from_stats
         return np.array([score(sentence).score for sentence in statistics.tolist()])
 

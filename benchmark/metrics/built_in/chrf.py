@@ -31,4 +31,4 @@ class Chrf2(SacreMetric):
 @register_metric
 class Chrf1(Chrf2):
     name, title = "chrf1", "chrF1"
-    beta = 1
+    beta, minor = 1, True
