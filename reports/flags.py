@@ -11,6 +11,10 @@ REASONS = {
     "empty": "the system gave no translation",
     "spans-restored": "a tag, placeholder or other protected span was put back, so check its place",
     "untranslated": "the source was left untranslated",
+    "context-cut": "its context did not fit the model, and was cut",
+    "doubtful-span": "what may be a placeholder or an accelerator has changed",
+    "fuzzy-match": "this is the memory's translation of a similar source, unedited",
+    "several-matches": "the memory has several translations, of which this is the last",
 }
 """What to say of one line."""
 
@@ -23,6 +27,10 @@ COUNTED = {
     "empty": "lines with no translation",
     "spans-restored": "lines whose protected spans were put back",
     "untranslated": "lines left untranslated",
+    "context-cut": "lines whose context was cut",
+    "doubtful-span": "lines in which a possible placeholder or accelerator changed",
+    "fuzzy-match": "fuzzy matches taken from the memory, unedited",
+    "several-matches": "lines with several translations in the memory",
 }
 """What to call a count of such lines."""
 

@@ -25,6 +25,14 @@ class Flag(StrEnum):
     """The model damaged a tag, a placeholder or another protected span, which was put back."""
     UNTRANSLATED = "untranslated"
     """The source was left as it is."""
+    CONTEXT_CUT = "context-cut"
+    """The segment's context did not fit the model, and was cut."""
+    DOUBTFUL_SPAN = "doubtful-span"
+    """Something that may be a placeholder or an accelerator is not in the output as it was."""
+    FUZZY_MATCH = "fuzzy-match"
+    """The output is the memory's translation of a similar source, unedited."""
+    SEVERAL_MATCHES = "several-matches"
+    """The memory has several translations of the source, of which this is the last."""
 
 
 @dataclass(frozen=True)
