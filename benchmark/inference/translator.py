@@ -76,7 +76,9 @@ def load_system(
         exported = read_export(folder)
         exported.check_choice(method, pair, domains, seed, size)
         system = load_exported_system(folder, exported)
-        system = SpanProtection(system) if exported.protect_tags else system
+        system = (
+            SpanProtection(system, Pair.parse(exported.pair)) if exported.protect_tags else system
+        )
         return Translator(system, Pair.parse(exported.pair), exported.format_version > 1)
     run = RunFolder.open(folder)
     if method is None:
@@ -84,5 +86,5 @@ def load_system(
         raise InputError(f"Choose a system of {folder} with --method: {labels}.")
     row = find_row(run, method, pair, domains, seed, size)
     system = load_stored_system(system_folder(run, row))
-    system = SpanProtection(system) if protects_tags(run, row) else system
+    system = SpanProtection(system, Pair.parse(row.pair)) if protects_tags(run, row) else system
     return Translator(system, Pair.parse(row.pair), run.manifest.format_version > 1)

@@ -10,6 +10,7 @@ from damt_bench.base.options import Options
 from damt_bench.base.segments import Flag, Segment, Translation
 from damt_bench.base.stored_values import load_value, save_value
 from damt_bench.datasets.text.inline_codes import codes_in, gives_back
+from damt_bench.datasets.text.languages import Pair
 from damt_bench.methods.systems.system import System, checked_decode
 from damt_bench.methods.systems.wrappers.tag_restoring import PlainSentence
 
@@ -19,6 +20,7 @@ class SpanProtection(System):
     """A line that the system gets right stays. Any other is translated again without its spans."""
 
     system: System
+    pair: Pair
     keep: tuple[str, ...] = ()
     """Regular expressions for further spans to protect."""
 
@@ -48,8 +50,9 @@ class SpanProtection(System):
         return outputs
 
     def save(self, folder: Path) -> None:
-        save_value(self.system, folder)
+        save_value([self.system, str(self.pair), list(self.keep)], folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        return cls(load_value(folder))
+        system, pair, keep = load_value(folder)
+        return cls(system, Pair.parse(pair), tuple(keep))
