@@ -9,34 +9,40 @@ from typing import Self
 
 from damt_bench.base.context import StepError, step_context
 from damt_bench.base.corpus import Parallel, Text
+from damt_bench.base.options import Options
+from damt_bench.base.segments import Segment, Translation
 from damt_bench.base.stored_values import load_value, save_value
 from damt_bench.datasets.text.normalisation import normalise
 from damt_bench.methods.engines.chat.answer_reading import read_answer
+from damt_bench.methods.engines.chat.answer_store import Answer
 from damt_bench.methods.engines.chat.chat_model import ChatModel
 from damt_bench.methods.engines.chat.prompter import Prompter
 from damt_bench.methods.systems.system import System
 
-_FAULTY = "Answers that were not one clean line"
-
 
 @dataclass
 class PromptedSystem(System):
+    """A language model, and what it is shown with each line."""
+
     model: ChatModel
     prompter: Prompter
 
-    def translate(self, sentences: Sequence[str]) -> list[str]:
-        """A sentence whose answer is empty or refused gets a blank line."""
-        asked = [line for line in dict.fromkeys(sentences) if line.strip()]
-        prompts = list(map(self.prompter.prompt, asked))
-        outputs, faults = {}, Counter[str]()
-        for prompt, answer in zip(prompts, self.model.answers(prompts), strict=True):
-            if answer is None:
-                faults["refused"] += 1
-                continue
-            outputs[prompt.sentence], found = read_answer(answer.text, prompt)
-            faults.update([*sorted(found), *["cut at the length limit"] * answer.cut])
-        _count(faults)
-        return [outputs.get(line, "") for line in sentences]
+    def decode(
+        self, segments: Sequence[Segment], search: Options | None = None
+    ) -> list[Translation]:
+        asked = list(dict.fromkeys(segment for segment in segments if segment.text.strip()))
+        prompts = [self.prompter.prompt(segment.text, segment.context) for segment in asked]
+        found, chatter = {}, 0
+        for segment, prompt, answer in zip(
+            asked, prompts, self.model.answers(prompts), strict=True
+        ):
+            text, _, cut = answer or Answer("")
+            reading = read_answer(text, prompt, cut)
+            found[segment] = Translation(reading.text, reading.flags)
+            chatter += reading.has_chatter
+        if chatter:
+            step_context().warn(f"Answers with chatter, which was removed: {chatter:,}.")
+        return [found.get(segment, Translation("")) for segment in segments]
 
     def training_text(self) -> list[str]:
         held = {
@@ -49,7 +55,8 @@ class PromptedSystem(System):
         return self.prompter.pairs is not None
 
     def save(self, folder: Path) -> None:
-        prompter = {it.name: getattr(self.prompter, it.name) for it in fields(self.prompter)}
+        names = [field.name for field in fields(self.prompter)]
+        prompter = {name: getattr(self.prompter, name) for name in names}
         save_value([self.model, prompter], folder)
 
     @classmethod
@@ -58,26 +65,20 @@ class PromptedSystem(System):
         return cls(model, Prompter(**prompter))
 
 
-def _count(faults: Counter[str]) -> None:
-    if not faults:
-        return
-    context = step_context()
-    context.notes["answers"] = total = dict(faults + Counter(context.notes.get("answers", {})))
-    context.warnings[:] = [it for it in context.warnings if not it.startswith(_FAULTY)]
-    context.warn(f"{_FAULTY}: {', '.join(f'{n:,} {fault}' for fault, n in total.items())}.")
-
-
 def spread_sample(text: Text, most: int) -> list[str]:
-    """Up to `most` lines, evenly spaced."""
+    """Return up to `most` lines, evenly spaced."""
     wanted = {number * len(text) // most for number in range(most)}
     return [line for number, line in enumerate(text) if number in wanted]
 
 
 def back_translate_by_prompt(system: PromptedSystem, text: Text, most: int) -> Parallel:
+    """Pair up to `most` lines with their back-translations, leaving out those with none."""
     context, language = step_context(), system.prompter.target
     lines = spread_sample(text, most)
-    sources = [normalise(line, language) for line in system.translate(lines)]
-    context.notes["answers in back-translation"] = context.notes.pop("answers", {})
+    translations = system.decode([Segment(line) for line in lines])
+    sources = [normalise(translation.text, language) for translation in translations]
+    flags = Counter(str(flag) for translation in translations for flag in sorted(translation.flags))
+    context.notes["answers in back-translation"] = dict(flags)
     context.notes["back-translated"] = len(lines)
     context.warnings[:] = [f"In back-translation: {warning}" for warning in context.warnings]
     if not any(sources):

@@ -69,7 +69,7 @@ def careless(language, sentence):
 def server(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("DAMT_BENCH_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setenv("OPENAI_API_KEY", "made-up-for-this-test")
+    monkeypatch.setenv("DAMT_BENCH_API_KEY", "made-up-for-this-test")
     domain = tmp_path / "suite" / "de-en" / "ui"
     domain.mkdir(parents=True)
     for split, pairs in PARTS.items():
@@ -117,6 +117,24 @@ def test_a_run_pays_once_protects_tags_and_gains_a_glossary(cli, run, server, tr
     assert translate("Die <i>Datei</i> %2\n\n", "export").out == "Die <i>file</i> %2\n\n"
     files = [path for path in tmp_path.rglob("*") if path.is_file()]
     assert not [path for path in files if b"made-up-for" in path.read_bytes()]
+
+
+def test_a_failed_endpoint_gives_no_score_and_deleted_answers_are_asked_again(run, server):
+    no_credit = 400, {"message": "Your credit balance is too low"}
+    server.answer = lambda _, line: no_credit if line == TEST[2][0] else line
+    failed = run("--methods=prompt")
+    assert (failed.code, "credit balance is too low" in failed.out + failed.err) == (1, True)
+    assert scores("status")["prompt"] == "failed"
+
+    server.answer = lambda _, line: dict(TEST).get(line, line)
+    assert run("--methods=prompt").code == 0
+    assert scores("bleu")["prompt"] > 50
+    earlier = scores("bleu")["prompt"]
+
+    shutil.rmtree("cache/answers")
+    server.answer = lambda _, line: line
+    assert run("--methods=prompt").code == 0
+    assert scores("bleu")["prompt"] == scores("bleu")["source"] < earlier
 
 
 def test_protection_can_be_turned_off(run, translate):

@@ -27,18 +27,20 @@ class ChatServer(ThreadingHTTPServer):
         self.address = f"http://127.0.0.1:{self.server_port}/v1"
         self.models = ["toy"]
         self.answer = word_for_word
-        """Gives text, an HTTP status, a status and an error, or the bytes of a whole body."""
-        self.requests, self.keys = [], set()
+        """Gives text, a choice, an HTTP status, a status and an error, or a whole body's bytes."""
+        self.requests, self.headers, self.paths = [], [], set()
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.reply(200, {"object": "list", "data": [{"id": it} for it in self.server.models]})
+        self.reply(200, {"object": "list", "data": [{"id": id_} for id_ in self.server.models]})
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(request)
-        self.server.keys.add(key := self.headers["Authorization"])
+        self.server.headers.append(self.headers)
+        self.server.paths.add(self.path)
+        key = self.headers["Authorization"]
         answer = self.server.answer(
             *request["messages"][-1]["content"].split("\n")[-1].split(": ", 1)
         )
@@ -48,9 +50,9 @@ class _Handler(BaseHTTPRequestHandler):
             return self.reply(answer[0], {"error": answer[1]})
         if isinstance(answer, bytes):
             return self.reply(200, answer)
-        choice = {"index": 0, "message": {"role": "assistant", "content": answer}}
+        choice = answer if isinstance(answer, dict) else ended("stop", answer)
         usage = {"prompt_tokens": 7, "completion_tokens": 3}
-        return self.reply(200, {"choices": [choice | {"finish_reason": "stop"}], "usage": usage})
+        return self.reply(200, {"choices": [choice], "usage": usage})
 
     def reply(self, status, body):
         body = body if isinstance(body, bytes) else json.dumps(body).encode()
@@ -67,6 +69,10 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
+def ended(reason, content):
+    return {"message": {"role": "assistant", "content": content}, "finish_reason": reason}
+
+
 def in_turn(*answers):
     """These first, and then good answers. A float is so many seconds of silence."""
     waiting = list(answers)
@@ -80,7 +86,7 @@ def in_turn(*answers):
 
 @contextmanager
 def chat_server():
-    import_extra("openai")
+    import_extra("httpx2")
     with ChatServer() as server:
         thread = threading.Thread(target=server.serve_forever, args=(0.01,))
         thread.start()

@@ -1,71 +1,157 @@
-"""The one line of translation in whatever a language model answered."""
+"""Finding the one line of translation in whatever a language model answered."""
 
+import functools
 from typing import NamedTuple
 
+import langcodes
 import regex
 
+from damt_bench.base.segments import Flag
 from damt_bench.methods.engines.chat.prompts import Prompt, language_name
+from damt_bench.methods.engines.chat.thoughts import MARK, without_thoughts
 
-CHATTER, SEVERAL_LINES, EMPTY = "with chatter", "of several lines", "empty"
-
-_THOUGHT = regex.compile(r"(?s)^.*</think>|<think>.*")
 _FENCE = regex.compile(r"(?m)^\s*```\w*\s*$")
 _ASSENT = r"(?:sure|certainly|of course|okay|ok|absolutely)\b[^:.!\n]{0,30}[.!,]"
-_NAMES_TASK = r"\btranslat(?:ion|ed|es)\b"
-_WRAPPINGS = list(zip("\"“„«'`*", "\"”“»'`*", strict=True))
-_LEAST_SHARE = 0.6  # Of the source's length, below which the next line is taken to go on.
+_TRANSLATION = regex.compile(
+    "(?i)translat|tradu[cçktz]|traduit|übersetz|vertal|översätt|overs[æe]tt|käännö|t[łl]umacz"
+    "|p[řr]eklad|prijevod|prevod|fordít|çeviri|terjemah|bản dịch|перевод|переклад|превод|μετάφρασ"
+    "|ترجم|תרגום|अनुवाद|翻[译譯訳]|[译譯]文|번역|คำแปล"
+)
+_NOTE = r"(?:Note|Notes|Nota|Hinweis|Anmerkung|Remarque|Примечание|Literally|Explanation|注)\b"
+_COLON, _STOP = regex.compile("[:：]"), regex.compile(r"[\p{Sentence_Terminal}…]+(?!\d)")
+_ENDING = regex.compile(rf"{_STOP.pattern}[\p{{Quotation_Mark}}\p{{Pe}}\s]*$")
+_OPENING_BRACKET = regex.compile(r"[(（\[]")
+_QUOTED = regex.compile(r"^([\p{Quotation_Mark}`*]+)(.*?)([\p{Quotation_Mark}`*]+)$")
+_DENSE = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
+_LEAST_SHARE = 0.6  # Below this share of the source's length, the next line is taken to go on.
 
 
-class ReadAnswer(NamedTuple):
-    translation: str
-    faults: set[str]
+class Reading(NamedTuple):
+    """The translation in an answer."""
+
+    text: str
+    flags: frozenset[Flag]
+    has_chatter: bool
+    """Whether words or quotes that the model put around the translation were removed."""
 
 
-def read_answer(answer: str, prompt: Prompt) -> ReadAnswer:
-    sentence = prompt.sentence
-    text = answer if "think>" in sentence else _THOUGHT.sub("", answer)
-    lines = _lines(text)
-    while len(lines) > 1 and _is_preamble(lines[0], sentence):
+def read_answer(answer: str, prompt: Prompt, cut: bool = False) -> Reading:
+    """Return the translation in an answer, which is doubtful unless it was all that was said.
+
+    A finished thought does not make it so. `cut` says that the answer reached its length limit.
+    """
+    source = prompt.sentence
+    said = without_thoughts(answer, source)
+    lines = _lines(_FENCE.sub("", said))
+    while len(lines) > 1 and _is_lead_in(lines[0], " ".join(lines[1:]), source):
         lines.pop(0)
-    kept = lines[:1]
+    text = lines[0] if lines else ""
     for line in lines[1:]:
-        if len(" ".join(kept)) >= _LEAST_SHARE * len(sentence) or regex.match(r"\W*Note\b", line):
+        if _length(text) >= _LEAST_SHARE * _length(source) or regex.match(rf"\W*{_NOTE}", line):
             break
-        kept.append(line)
-    translation = _unwrapped(_without_label(" ".join(kept), prompt), sentence)
-    holds = {
-        CHATTER: translation not in ("", " ".join(_lines(answer))) or "```" in answer,
-        SEVERAL_LINES: len(answer.strip().splitlines()) > 1,
-        EMPTY: not translation,
-    }
-    return ReadAnswer(translation, {fault for fault, held in holds.items() if held})
+        text += f" {line}"
+    if cut and _is_longer(text, source, 3):  # It is a thought that no mark opened, or a loop.
+        text = ""
+    text = _unquoted(_without_note(_without_label(text, prompt), source), source)
+    has_chatter = text != " ".join(_lines(said))
+    is_doubtful = (
+        has_chatter
+        or len(_lines(said)) > 1
+        or (not text and bool(answer.strip()))
+        or _says_more(text, source)
+    )
+    holds = {Flag.DOUBTFUL_ANSWER: is_doubtful, Flag.EMPTY: not text, Flag.CUT: cut}
+    return Reading(text, frozenset(flag for flag in holds if holds[flag]), has_chatter)
+
+
+def is_plainly_whole(prompt: Prompt, answer: str) -> bool:
+    """Return whether an answer ends its last sentence, and has as many sentences as its source."""
+    text = read_answer(answer, prompt).text
+    return bool(_ENDING.search(text)) and not _has_more(_STOP, prompt.sentence, text)
 
 
 def _lines(text: str) -> list[str]:
-    return [line.strip() for line in _FENCE.sub("", text).splitlines() if line.strip()]
+    return [line.strip() for line in text.splitlines() if line.strip()]
 
 
-def _is_preamble(line: str, sentence: str) -> bool:
-    if line.rstrip("*").endswith(":"):
-        return ":" not in sentence or bool(regex.search(_NAMES_TASK, line, regex.I))
-    is_assent = regex.fullmatch(rf"{_ASSENT}(.*{_NAMES_TASK}.*)?|Sure\W*", line, regex.I)
-    return bool(is_assent) and len(sentence.split()) > 3
+def _length(text: str) -> float:
+    """Return a length that is comparable between scripts."""
+    return len(text) + 1.5 * len(_DENSE.findall(text))
+
+
+def _is_longer(text: str, source: str, ratio: float) -> bool:
+    return _length(text) > ratio * _length(source) + 10
+
+
+def _has_more(pattern: regex.Pattern[str], text: str, other: str) -> bool:
+    return len(pattern.findall(text)) > len(pattern.findall(other))
+
+
+def _is_lead_in(line: str, rest: str, source: str) -> bool:
+    """Return whether a line only announces the `rest`."""
+    if _COLON.fullmatch(line.rstrip("*")[-1:]):
+        return not _has_more(_COLON, source, rest) or _has_more(_TRANSLATION, line, source)
+    is_assent = regex.fullmatch(rf"(?i){_ASSENT}(.*translat.*)?|Sure\W*", line)
+    return bool(is_assent) and len(source.split()) > 3
 
 
 def _without_label(line: str, prompt: Prompt) -> str:
-    """A colon is the sentence's own, unless the answer has more of them than the source."""
-    languages = "|".join(regex.escape(language_name(it)) for it in (prompt.target, prompt.source))
-    label = regex.compile(rf"(?i)\**(?:{languages}|[^:]{{0,80}}{_NAMES_TASK}[^:]{{0,80}}):\**\s*")
-    while line.count(":") > prompt.sentence.count(":") and (found := label.match(line)):
-        line = line[found.end() :]
+    """Remove a lead-in that ends in a colon which the source lacks, and that names the task."""
+    source, languages = prompt.sentence, _language_names(prompt.source, prompt.target)
+    while _has_more(_COLON, line, source):
+        label, rest = _COLON.split(line, 1)
+        rest = rest.removeprefix("**").strip()
+        # The source may itself speak of a translation or a language.
+        names_task = any(_has_more(name, label, source) for name in (_TRANSLATION, languages))
+        if not names_task or len(label) > 160 or _length(rest) < _length(source) / 3:
+            break
+        line = rest
     return line
 
 
-def _unwrapped(line: str, sentence: str) -> str:
-    if any(sentence.startswith(opening) for opening, _ in _WRAPPINGS):
+def _without_note(line: str, source: str) -> str:
+    """Remove a remark in brackets, or after "Note:", that follows the translation."""
+    if _has_more(_OPENING_BRACKET, line, source):
+        start = [found.start() for found in _OPENING_BRACKET.finditer(line)][
+            len(_OPENING_BRACKET.findall(source))
+        ]
+        before, remark = line[:start].rstrip(" *"), line[start + 1 :]
+        is_last = regex.search(r"[)）\]][.*]*$", remark)
+        if before and is_last and (_ENDING.search(before) or regex.match(_NOTE, remark)):
+            return before
+    note = regex.search(rf"(?<={_STOP.pattern}\W{{0,4}})\s[\s*]*{_NOTE}\W?[:：]", line)
+    if note and _has_more(_COLON, line, source) and _has_more(_STOP, line, source):
+        return line[: note.start()]
+    return line
+
+
+def _unquoted(line: str, source: str) -> str:
+    """Remove quotes or emphasis around the whole line, unless the source begins with such."""
+    quoted = _QUOTED.match(line)
+    if not quoted or regex.match(r"[\p{Quotation_Mark}`*]", source) or quoted[3][-1] in quoted[2]:
         return line
-    for opening, closing in _WRAPPINGS:
-        inner = line.strip(opening + closing)
-        if line.startswith(opening) and line.endswith(closing) and closing not in inner:
-            return inner.strip()
-    return line
+    if quoted[1][0] in "*`":
+        return quoted[2].strip()
+    return line[1:-1].strip()
+
+
+def _says_more(text: str, source: str) -> bool:
+    """Return whether a line has marks, or long further parts, that its source does not have."""
+    has_further_part = any(
+        _has_more(boundary, text, source) for boundary in (_COLON, _STOP, _OPENING_BRACKET)
+    )
+    return (
+        _has_more(MARK, text, source)
+        or _is_longer(text, source, 1.3 if has_further_part else 2.5)
+        or (has_further_part and _has_more(_TRANSLATION, text, source))
+    )
+
+
+@functools.cache
+def _language_names(*codes: str) -> regex.Pattern[str]:
+    """Return a pattern for the languages' names, in English and in each of them."""
+    languages = [langcodes.get(code) for code in codes if langcodes.tag_is_valid(code)]
+    names = {language_name(code) for code in codes} | {
+        named.language_name(spoken) for named in languages for spoken in ("en", *languages)
+    }
+    return regex.compile("(?i)" + "|".join(map(regex.escape, sorted(names, reverse=True))))

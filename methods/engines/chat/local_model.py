@@ -17,8 +17,10 @@ from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
 
 @dataclass(frozen=True)
 class LocalModel(ChatModel):
+    """A causal backbone that answers greedily, in this process."""
+
     weights: Stored[CausalBackbone]
-    """Opened only when an answer is missing."""
+    """They are opened only when an answer is missing."""
     decoding: DecodingSettings
     max_tokens: int | None
 

@@ -13,6 +13,8 @@ from damt_bench.methods.engines.retrieval.bm25 import Bm25
 
 @dataclass(frozen=True)
 class Prompter:
+    """The maker of each sentence's prompt."""
+
     source: str
     target: str
     pairs: Parallel | Deferred[Parallel] | None = None
@@ -22,10 +24,10 @@ class Prompter:
     """The number of a random draw of them. Without one, the nearest by BM25 are shown."""
     glossary: Parallel | Deferred[Parallel] | None = None
 
-    def prompt(self, sentence: str) -> Prompt:
-        terms = {it.term: it.translations[0] for it in self._glossary.find(sentence)}
+    def prompt(self, sentence: str, context: tuple[str, ...] = ()) -> Prompt:
+        terms = {entry.term: entry.translations[0] for entry in self._glossary.find(sentence)}
         examples = tuple(self._pairs[number] for number in self._chosen(sentence))
-        return Prompt(self.source, self.target, sentence, examples, tuple(terms.items()))
+        return Prompt(self.source, self.target, sentence, examples, tuple(terms.items()), context)
 
     def _chosen(self, sentence: str) -> list[int]:
         if not (count := min(self.examples, len(self._pairs))):
