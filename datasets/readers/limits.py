@@ -3,6 +3,7 @@
 from damt_bench.base.errors import InputError
 
 MAX_LINE_CHARACTERS = 1_000_000
+MAX_NESTING = 100
 MAX_CATALOGUE_BYTES = 200 << 20
 MAX_WORKBOOK_BYTES = 1 << 30
 MAX_SHEET_CELLS = 50_000_000
