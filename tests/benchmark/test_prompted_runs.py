@@ -121,7 +121,7 @@ def test_a_run_pays_once_protects_tags_and_gains_a_glossary(cli, run, server, tr
 
 def test_a_failed_endpoint_gives_no_score_and_deleted_answers_are_asked_again(run, server):
     no_credit = 400, {"message": "Your credit balance is too low"}
-    server.answer = lambda _, line: no_credit if line == TEST[2][0] else line
+    server.answer = lambda _, line: no_credit if line == TEST[2][0] else dict(TEST).get(line, line)
     failed = run("--methods=prompt")
     assert (failed.code, "credit balance is too low" in failed.out + failed.err) == (1, True)
     assert scores("status")["prompt"] == "failed"
