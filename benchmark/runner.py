@@ -26,7 +26,8 @@ from damt_bench.execution.stopping import interruptible
 from damt_bench.execution.timings import Timings
 from damt_bench.methods.core.step import Given, ancestry
 from damt_bench.planning.forecast import systems_using, task_name
-from damt_bench.planning.plan import Plan, PlannedSystem
+from damt_bench.planning.plan import Plan
+from damt_bench.planning.planned_system import PlannedSystem
 from damt_bench.planning.presets import resolve_settings
 from damt_bench.planning.staleness import stale_rows
 from damt_bench.results.local_paths import in_message
@@ -136,8 +137,7 @@ def _start_folder(plan: Plan, out: Path, overwrite: bool) -> RunWriter:
     }
     options = {
         row.label: [
-            row.method.Options(**trial.options).model_dump(mode="json")
-            for trial in row.candidates.values()
+            row.checked_options(trial).model_dump(mode="json") for trial in row.trials.values()
         ]
         for row in plan.rows
     }
@@ -172,7 +172,7 @@ def _finished_record(
     test, collapse = planned.data.in_test.pairs, None
     if planned.record.method != FLOOR:
         collapse = collapse_reason(list(test.source), outputs["test"], list(test.target))
-    trials = planned.row.candidates
+    trials = planned.row.trials
     winner = trials.get(tested.notes.get("chosen trial", "")) if len(trials) > 1 else None
     caveat = {"caveat": in_message(" ".join(tested.warnings))} if tested.warnings else {}
     return replace(
@@ -183,7 +183,7 @@ def _finished_record(
         translating=tested.costs[planned.outputs["test"].key],
         stored_bytes=built.size,
         notes={**planned.record.notes, **tested.notes, **caveat},
-        chosen=winner.point if winner else {},
+        chosen=winner or {},
         environments=tested.environments,
         outputs=outputs,
         statistics=statistics,

@@ -49,7 +49,7 @@ class HeldOut:
 
 @dataclass(frozen=True)
 class TaskData:
-    """Every resource of a task. One that the suite lacks is there with no lines."""
+    """Holds every resource of a task. One that the suite lacks is there with no lines."""
 
     pair: Pair
     out_domain: str
@@ -75,3 +75,27 @@ class TaskData:
     and `mono_overlap`, the pairs with one side in each monolingual half."""
     glossary: Parallel = NO_GLOSSARY
     """The in domain's terms. A term with several translations has a pair for each."""
+    members: tuple[str, ...] = ()
+    """The names of the in domains, if `in_domain` stands for several."""
+    tested_on: str = ""
+    """The domain of `in_test`, if that is not `in_domain`."""
+    text_is_cut_from_pairs: bool = False
+    """Whether an in domain came with no monolingual text, so that halves of its pairs stand in."""
+    pretraining_text: tuple[Text, Text] | None = None
+    """On a curve that shrinks the out domain, all its source and target text.
+
+    The vocabulary and pre-training read this, and so stay the same at every size.
+    """
+
+    @property
+    def in_domains(self) -> tuple[str, ...]:
+        return self.members or (self.in_domain,)
+
+    @property
+    def test_domain(self) -> str:
+        return self.tested_on or self.in_domain
+
+    @property
+    def is_other_domain(self) -> bool:
+        """Whether `in_test` belongs to a domain that the task does not adapt to."""
+        return self.test_domain not in (self.in_domain, *self.members)

@@ -1,102 +1,64 @@
-"""Nested subsets of a task's data, for size curves."""
+"""Plans a row at each size of a curve."""
 
-import functools
-import itertools
-import re
-from collections.abc import Callable, Sequence
+import sys
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
-from damt_bench.base.corpus import Parallel, Text
 from damt_bench.base.errors import InputError
-from damt_bench.datasets.preparation.prepared_store import PreparedStore, Record
-from damt_bench.datasets.task_data import TaskData
-from damt_bench.datasets.text.writing import words, writing_of
+from damt_bench.datasets.task_data import Resource, TaskData
+from damt_bench.planning.planned_system import PlannedSystem, plan_system
+from damt_bench.planning.rows import Row
 from damt_bench.planning.study import Varied
+from damt_bench.planning.subsets import subsets, without_text_of_pairs, words_in
 
-_SIZE = re.compile(r"(\d+(?:\.\d+)?)\s*(%|k|m|)", re.IGNORECASE)
-_SUBSET_SEED = 20_200_121
-
-
-def parse_size(spelled: str | int) -> tuple[float, bool]:
-    """A number, and whether it is a percentage."""
-    found = _SIZE.fullmatch(str(spelled).strip())
-    if found:
-        amount = float(found[1]) * {"k": 1e3, "m": 1e6}.get(found[2].lower(), 1)
-        if found[2] == "%" or abs(amount - round(amount)) < 1e-6:
-            return amount, found[2] == "%"
-    raise InputError(f"{spelled!r} is no size. Give lines (5000, 5k, 1m) or a share (10%).")
+_VARIED = {
+    "out-parallel": {Resource.OUT_PARALLEL},
+    "in-mono": {Resource.IN_MONO_SOURCE, Resource.IN_MONO_TARGET},
+    "in-parallel": {Resource.IN_PARALLEL},
+}
 
 
-def subsets(
-    data: TaskData, vary: Varied, sizes: Sequence[str | int], folder: Path, seed: int = 1
-) -> dict[int, TaskData]:
-    """The task at each size. Each subset holds the smaller ones of its seed; all else stays."""
-    whole = {
-        "out-parallel": len(data.out_parallel),
-        "in-mono": len(data.in_mono_target) or len(data.in_mono_source),
-        "in-parallel": len(data.in_parallel),
-    }[vary]
-    if not whole:
-        raise InputError(f"{data.pair} {data.out_domain}:{data.in_domain} has no {vary} to vary.")
-    counts = set()
-    for spelled in sizes:
-        amount, is_share = parse_size(spelled)
-        count = max(amount > 0, round(amount * whole / 100 if is_share else amount))
-        if count > whole or (is_share and amount > 100):
-            raise InputError(
-                f"The size {spelled} is beyond the {whole} lines of {vary} in {data.pair} "
-                f"{data.out_domain}:{data.in_domain}. Give smaller sizes, or percentages."
-            )
-        counts.add(int(count))
-    store = PreparedStore(folder)
-    return {count: _subset(data, vary, count / whole, store, seed) for count in sorted(counts)}
+def plan_sizes(row: Row, data: TaskData, seed: int, cache: Path) -> list[PlannedSystem]:
+    """Plan a row at each size of the first varied resource that it reads, or else once."""
+    whole = plan_system(row, data, seed)
+    vary = next((name for name in row.study.vary if whole.system.reads & _VARIED[name]), None)
+    if vary is None:
+        return [whole]
+    points, folder = [], cache / "subsets"
+    for size, subset in subsets(data, vary, row.study.sizes, folder, seed).items():
+        point = _at_size(row, subset, seed, vary, folder) if size else _at_size_0(whole, vary)
+        if point:
+            words = words_in(subset, vary)
+            record = replace(point.record, size=size, varied=vary, size_words=words)
+            points.append(replace(point, row=row, record=record, data=data))
+    return points
 
 
-def _subset(
-    data: TaskData, vary: Varied, share: float, store: PreparedStore, seed: int
-) -> TaskData:
-    def text(whole: Text) -> Text:
-        def write() -> Record:
-            lines = itertools.compress(whole, _kept(len(whole), share, seed))
-            return PreparedStore.entry(Text.write(lines, whole.language, store.folder))
-
-        key = [PreparedStore.entry(whole), share, _SUBSET_SEED, seed]
-        return store.text(
-            store.once("subset", key, write, lambda entry: [PreparedStore.file_name(entry)])
-        )
-
-    def pairs(whole: Parallel) -> Parallel:
-        runs = np.split(_kept(len(whole), share, seed), np.cumsum([n for _, n in whole.parts]))
-        counts = [(name, int(run.sum())) for (name, _), run in zip(whole.parts, runs, strict=False)]
-        return Parallel(text(whole.source), text(whole.target), tuple(c for c in counts if c[1]))
-
-    if share == 1:
-        return data
-    if vary == "out-parallel":
-        return replace(data, out_parallel=pairs(data.out_parallel))
+def _at_size(row: Row, subset: TaskData, seed: int, vary: Varied, folder: Path) -> PlannedSystem:
+    """Plan one point. It gets text that only repeats its pairs if it cannot do without."""
     if vary == "in-parallel":
-        return replace(data, in_parallel=pairs(data.in_parallel))
-    source, target = text(data.in_mono_source), text(data.in_mono_target)
-    return replace(data, in_mono_source=source, in_mono_target=target)
+        with suppress(InputError):
+            return plan_system(row, without_text_of_pairs(subset, folder), seed)
+    return plan_system(row, subset, seed)
 
 
-def _kept(lines: int, share: float, seed: int) -> NDArray[np.bool_]:
-    order = np.random.default_rng([_SUBSET_SEED, seed]).permutation(lines)
-    return order < max(share > 0, round(share * lines))
-
-
-@functools.cache
-def _words(text: Text) -> int:
-    split: Callable[[str], list[str]] = str.split if writing_of(text.language).spaced else words
-    return sum(len(split(line)) for line in text)
-
-
-def words_in(data: TaskData, vary: Varied) -> int:
-    """Of pairs, those of the source side, by which translation is paid."""
-    if vary == "in-mono":
-        return _words(data.in_mono_target if len(data.in_mono_target) else data.in_mono_source)
-    return _words((data.in_parallel if vary == "in-parallel" else data.out_parallel).source)
+def _at_size_0(whole: PlannedSystem, vary: Varied) -> PlannedSystem | None:
+    """Return the unadapted system under the row's name, if the row's system builds on it."""
+    if vary == "out-parallel":
+        raise InputError("No system can be built from 0 out-of-domain pairs. Leave that size out.")
+    row, own = whole.row, whole.record
+    variant = {"method": row.method.unadapted, "options": {}, "grid": {}}
+    untuned = replace(
+        row,
+        study=row.study.model_copy(update={"grid": {}, "search": None}),
+        variant=row.variant.model_copy(update=variant),
+    )
+    point = plan_system(untuned, whole.data, own.seed)
+    if not point.system.reads <= whole.system.reads:
+        print(
+            f"{row.label} has no size 0, as it would have nothing to learn from.", file=sys.stderr
+        )
+        return None
+    record = replace(point.record, method=own.method, options=own.options, baseline=own.baseline)
+    return replace(point, record=record)

@@ -11,7 +11,8 @@ from damt_bench.execution.scheduler import missing_steps
 from damt_bench.execution.step_store import StepStore
 from damt_bench.execution.timings import Timings, total_seconds
 from damt_bench.methods.core.step import ancestry
-from damt_bench.planning.plan import Plan, PlannedSystem
+from damt_bench.planning.plan import Plan
+from damt_bench.planning.planned_system import PlannedSystem
 from damt_bench.planning.requests import Requests, requests_of
 from damt_bench.reports.listing import print_listing
 

@@ -1,5 +1,7 @@
-"""Resolving settings: a preset, the backbone's defaults, the study, flags, then a variant's own."""
+"""Resolves settings from a preset, the backbone's defaults, and then the user's own values."""
 
+import difflib
+import functools
 import tomllib
 from collections.abc import Mapping
 from importlib import resources
@@ -9,97 +11,109 @@ from damt_bench.base.errors import InputError, unknown_name
 from damt_bench.base.options import Precision, checked
 from damt_bench.methods.core.registry import all_methods, family_of
 from damt_bench.methods.core.run_settings import Settings
-from damt_bench.methods.engines.neural.neural_settings import TrainingSettings
 from damt_bench.planning.study import Study, Tree, flattened, merged, nested
 
 _PHASES = ("pretraining", "base", "adaptation")
 _STUDY_KEYS = ("extra_mono", "selection_pool", "in_pairs")
 
 
-def _read_preset(name: str) -> tuple[Tree, dict[str, Tree]]:
-    """Its settings, and its options for each method."""
-    presets = tomllib.loads((resources.files(__package__) / "presets.toml").read_text("utf-8"))
-    if name not in presets:
-        raise unknown_name("preset", name, presets)
-    options = presets[name].pop("options", {})
-    return presets[name], options
-
-
-def with_preset_options(study: Study) -> Study:
-    """The options that were tuned for the preset's own model, where the study is silent."""
-    if resolve_settings(study.preset, study.settings).backbone != Settings().backbone:
-        return study
-    tuned = {
-        name: {key: value for key, value in options.items() if key not in study.grid.get(name, {})}
-        for name, options in _read_preset(study.preset)[1].items()
-    }
-    return study.model_copy(update={"options": merged(tuned, study.options)})
+@functools.cache
+def _presets() -> dict[str, Tree]:
+    return tomllib.loads((resources.files(__package__) / "presets.toml").read_text("utf-8"))
 
 
 def resolve_settings(preset: str, *layers: Mapping[str, Any]) -> Settings:
-    own, _ = _read_preset(preset)
-    values: Tree = {}
-    named = [str(layer["backbone"]) for layer in layers if "backbone" in layer]
-    defaults = family_of(named[-1]).defaults(preset) if named else {}
-    for layer in (own, defaults, *layers):
+    """Return the preset's settings, overridden by the backbone's and then by each layer's."""
+    if preset not in _presets():
+        raise unknown_name("preset", preset, _presets())
+    own = _presets()[preset]
+    backbones = [str(layer["backbone"]) for layer in (own, *layers) if "backbone" in layer]
+    defaults = family_of(backbones[-1]).defaults(preset) if backbones else {}
+    values = merged(_spread(own), _spread(defaults))
+    if "validation" in Settings.model_fields:
+        # The user's `decoding` never reaches validation, so changing it retrains nothing.
+        keys = keys_of("validation")
+        search = {key: value for key, value in values.get("decoding", {}).items() if key in keys}
+        values = merged({"validation": search}, values)
+    for layer in layers:
         values = merged(values, _spread(layer))
+    for phase, _, key in (dotted.partition(".") for dotted in flattened(values)):
+        if phase in _PHASES and key not in keys_of(phase) and (phases := _phases_with(key)):
+            raise InputError(f"{phase}.{key} would have no effect. Set {phases[0]}.{key}.")
     return checked(Settings, values)
 
 
 def with_precision(settings: Settings, precision: Precision) -> Settings:
-    """With this in the place of each `auto`, so that a step's key says what it really uses."""
-    parts = {name: getattr(settings, name) for name in (*_PHASES, "decoding")}
+    """Replace each `auto` by this precision, so that a step's key says what it really uses."""
     return settings.model_copy(
         update={
-            name: part.model_copy(update={"precision": precision})
-            for name, part in parts.items()
-            if part.precision == "auto"
+            name: section.model_copy(update={"precision": precision})
+            for name, section in settings
+            if getattr(section, "precision", None) == "auto"
         }
     )
 
 
 def with_assignments(study: Study, assignments: Mapping[str, Any]) -> Study:
-    """The study after `--set`. A key names a setting, or a method and one of its options."""
+    """Return the study after `--set`. A key names a setting, or else a method and its option."""
     values, methods = study.model_dump(), all_methods()
     values["settings"] = _spread(study.settings)
     # `training.*` goes first, so that a key for one phase wins wherever it stands.
-    for key, value in sorted(assignments.items(), key=lambda a: not a[0].startswith("training.")):
-        section = key.partition(".")[0]
+    for key in sorted(assignments, key=lambda key: not key.startswith("training.")):
+        value = assignments[key]
+        section, _, option = key.partition(".")
         if key in _STUDY_KEYS:
             values[key] = value
-        elif section in (*Settings.model_fields, "training") and not _is_option(key):
+        elif section in (*Settings.model_fields, "training"):
             values["settings"] = merged(values["settings"], _spread(nested(key, value)))
-        elif section in methods and section != key:
+        elif section in methods and option:
             values["options"] = merged(values["options"], nested(key, value))
             searched = (values["search"] or {}).get("methods", {})
             for spaces in (values["grid"], searched):
-                spaces.get(section, {}).pop(key.partition(".")[2], None)
+                spaces.get(section, {}).pop(option, None)
         else:
             raise _unknown_key(key)
     return checked(Study, values)
 
 
-def _is_option(key: str) -> bool:
-    """A plugin may be older than a group of settings with its name, such as `prompting`."""
-    name, _, option = key.partition(".")
-    return name in all_methods() and option in all_methods()[name].Options.model_fields
+def keys_of(section: str) -> list[str]:
+    """Return the keys of one section of the settings, such as `adaptation`."""
+    return list(_class_of(section).model_fields)
+
+
+def _class_of(section: str) -> Any:
+    return Settings.model_fields[section].annotation
+
+
+def _phases_with(key: str) -> list[str]:
+    return [phase for phase in _PHASES if key in keys_of(phase)]
 
 
 def _unknown_key(key: str) -> InputError:
-    options = [f"{n}.{o}" for n, kind in all_methods().items() for o in kind.Options.model_fields]
+    options = [
+        f"{name}.{option}"
+        for name, method in all_methods().items()
+        for option in method.Options.model_fields
+    ]
     keys = [*flattened(Settings().model_dump()), *options, *_STUDY_KEYS]
-    hint = str(unknown_name("key", key, keys)).partition("Valid:")[0]
-    if same_ending := [known for known in keys if known.endswith(f".{key}")]:
-        hint = f"Unknown key {key!r}. Did you mean {' or '.join(map(repr, same_ending))}? "
+    same_ending = [known for known in keys if known.endswith(f".{key}")]
+    similar = same_ending or difflib.get_close_matches(key, keys, n=1)
+    hint = f" Did you mean {' or '.join(map(repr, similar))}?" if similar else ""
     sections = ", ".join([*Settings.model_fields, "training"])
-    return InputError(f"{hint}A key begins with a method's name, or with one of: {sections}.")
+    return InputError(
+        f"Unknown key {key!r}.{hint} A key begins with a method's name, or with one of: {sections}."
+    )
 
 
 def _spread(layer: Mapping[str, Any]) -> Tree:
-    """`training` stands for all three phases."""
+    """Hand each key under `training` to all the phases that have it."""
     rest = dict(layer)
     if "training" not in rest:
         return rest
     shared = rest.pop("training")
-    checked(TrainingSettings, shared, "training.")
-    return merged(dict.fromkeys(_PHASES, shared), rest)
+    checked(_class_of("adaptation"), shared, "training.")
+    spread = {
+        phase: {key: value for key, value in shared.items() if key in keys_of(phase)}
+        for phase in _PHASES
+    }
+    return merged(spread, rest)

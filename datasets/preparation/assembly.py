@@ -58,6 +58,7 @@ def assemble(
         )
         for name, entry in record["held_out"].items()
     }
+    fields["text_is_cut_from_pairs"] = roles.inside.uses_halves
     return TaskData(
         pair, out_name, roles.inside.name, split=record["split"], audit=record["audit"], **fields
     )

@@ -2,15 +2,12 @@
 
 import re
 from abc import ABC, abstractmethod
-from dataclasses import replace
 from pathlib import Path
 
-from damt_bench.base.corpus import Parallel, Text
 from damt_bench.base.errors import InputError, unknown_name
 from damt_bench.datasets.preparation.assembly import Roles, assemble
 from damt_bench.datasets.preparation.domain import Domain, RawDomain
 from damt_bench.datasets.preparation.prepared_store import PreparedStore
-from damt_bench.datasets.readers.rows import Row
 from damt_bench.datasets.suites import opus
 from damt_bench.datasets.suites.archived import archived_domain
 from damt_bench.datasets.suites.downloads import Download
@@ -68,10 +65,6 @@ class Suite(ABC):
         """What `raw_domain` would fetch."""
         return []
 
-    def glossary(self, pair: Pair, name: str) -> list[Row]:
-        """A domain's terms, with their translations."""
-        return []
-
     def aliases(self) -> dict[str, list[str]]:
         """Names for pools of domains."""
         return {}
@@ -122,12 +115,7 @@ class Suite(ABC):
         if inside.name in names[3]:
             inside, pool[names[3].index(inside.name)] = inside.divided()
         roles = Roles(out, inside, extra, pool)
-        data = assemble(pair, out_domain, roles, in_pairs or self.in_pairs, self.store)
-        if not (terms := self.glossary(pair, names[1][0])):
-            return data
-        source = Text.write((row.source for row in terms), pair.source, self.store.folder)
-        target = Text.write((row.target for row in terms), pair.target, self.store.folder)
-        return replace(data, glossary=Parallel(source, target))
+        return assemble(pair, out_domain, roles, in_pairs or self.in_pairs, self.store)
 
     def downloads(self, pair: Pair, name: str) -> list[Download]:
         """What one domain is read from."""

@@ -25,6 +25,8 @@ class Back(Method):
     citation = "Sennrich, Haddow and Birch 2016"
     reads = {Resource.OUT_PARALLEL, Resource.IN_MONO_TARGET}
     optional = {Resource.OUT_PARALLEL}
+    # Noise keeps the model from memorising fixed synthetic pairs: 9.1 to 14.1 dev BLEU.
+    tuned = {("quick", "transformer"): {"noise": True, "synthetic_turns": 3}}
     Options = BackOptions
     options: BackOptions
     tag: int | None = None

@@ -25,6 +25,7 @@ class Copy(Method):
     citation = "Currey, Miceli Barone and Heafield 2017"
     reads = {Resource.OUT_PARALLEL, Resource.IN_MONO_TARGET}
     optional = {Resource.OUT_PARALLEL}
+    tuned = {("quick", "transformer"): {"noise": True}}
     Options = MixingOptions
     options: MixingOptions
 

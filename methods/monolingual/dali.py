@@ -47,6 +47,7 @@ class Dali(Method):
         "The seed lexicon comes from our IBM 2 aligner. Words are matched without case, and "
         "those with digits are always copied."
     )
+    tuned = {("quick", "transformer"): {"noise": True, "synthetic_turns": 3}}
     Options = DaliOptions
     options: DaliOptions
 

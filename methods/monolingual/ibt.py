@@ -55,6 +55,8 @@ class Ibt(Method):
         "Outside the paper preset it starts from the base model, not from XLM, and generates "
         "for several updates at once (adaptation.generate_every)."
     )
+    # Noise, sampling and more turns gain nothing beyond the spread of seeds.
+    tuned = {("quick", "transformer"): {"back_translate_turns": 3}}
     Options = IbtOptions
     options: IbtOptions
 

@@ -131,7 +131,7 @@ def test_a_search_gives_every_method_the_same_trials_and_draws():
     text = (DOCS / "settings.md").read_text("utf-8").partition("[search]")[2]
     text = 'methods = ["back", "lora"]\n[search]' + text.partition("```")[0]
     systems, again = planned(text), planned(text)
-    back, lora = ([it.point for it in systems[n].row.candidates.values()] for n in ("back", "lora"))
+    back, lora = (list(systems[name].row.trials.values()) for name in ("back", "lora"))
     assert (systems["back"].record.trials, systems["lora"].record.trials) == (8, 8)
     assert systems["back"].record.key == again["back"].record.key
     assert back[0] == {}

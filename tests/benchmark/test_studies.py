@@ -7,9 +7,9 @@ import damt_bench
 from damt_bench.api import plan_study
 from damt_bench.base.errors import InputError
 from damt_bench.methods.core.step import ancestry
-from damt_bench.planning.curves import subsets
 from damt_bench.planning.presets import resolve_settings
 from damt_bench.planning.study import read_study, shipped_studies
+from damt_bench.planning.subsets import subsets
 from damt_bench.testing import fixture_task
 
 
