@@ -3,13 +3,11 @@
 They hold text from `fixture`, and tiny models that were trained for moments.
 """
 
-import tarfile
-from pathlib import Path
-
 import numpy as np
 import pytest
 from extras import import_extra
 from plugin_files import fresh_registry
+from stored_archives import unpacked
 
 import damt_bench
 
@@ -18,15 +16,6 @@ SYSTEMS = [
     *("source", "unadapted", "dafe", "dali", "knn", "lm-fusion", "interp-linear", "interp-fillup"),
     *("pb-in", "pb-concat", "pb-lm-linear", "pb-fillup", "rnn+pb-back"),
 ]
-
-
-def unpacked(name, folder):
-    with tarfile.open(Path(__file__).with_name(f"{name}.tar.xz")) as archive:
-        for member in archive:
-            if member.isfile() or member.islnk():
-                (path := folder / member.name).parent.mkdir(parents=True, exist_ok=True)
-                path.write_bytes(archive.extractfile(member).read())
-    return folder
 
 
 @pytest.fixture(scope="module")

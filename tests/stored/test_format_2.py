@@ -1,0 +1,115 @@
+"""What commit f85a979 stored. The archive is never remade: add a new one.
+
+It holds a suite of text from `fixture` with tags and a glossary, runs of tiny models on it, an
+export of each kind, an expectation file and an endpoint's answers.
+"""
+
+import json
+import shutil
+
+import pandas as pd
+import pytest
+from chat_server import chat_server
+from extras import import_extra
+from plugin_files import fresh_registry
+from stored_archives import unpacked
+
+import damt_bench
+from damt_bench.methods.engines.chat.endpoint import Endpoint
+
+OUTPUTS = "outputs/de-en/market--clinic"
+SYSTEMS = [
+    *("source", "unadapted", "dev-finetune", "lora", "dafe", "dali", "knn", "lm-fusion"),
+    *("interp-linear", "interp-fillup", "fuzzy-match", "inline-terms", "rnn+pb-back", "outside"),
+    *("pb-in", "pb-concat", "pb-lm-linear", "pb-fillup"),
+]
+
+
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    with fresh_registry():
+        yield unpacked("all-2", tmp_path_factory.mktemp("stored"))
+
+
+def text(run, name):
+    return (run / OUTPUTS / f"{name}.txt").read_text("utf-8")
+
+
+def translated(stored, folder, method=None):
+    system = damt_bench.load_system(folder, method, plugins=stored / "outside.py")
+    return system.translate(text(stored / "run", "source"))
+
+
+@pytest.mark.parametrize("method", SYSTEMS)
+def test_a_system_and_its_export_give_the_scored_output(method, stored):
+    scored = text(stored / "run", f"{method}.1")
+    assert translated(stored, stored / "run", method) == scored
+    assert translated(stored, stored / "exports" / method) == scored
+
+
+@pytest.mark.parametrize("method", ["knn", "fuzzy-match", "pb-fillup", "outside"])
+def test_a_system_that_is_exported_today_gives_the_scored_output(method, stored, tmp_path):
+    flags = {"plugins": stored / "outside.py", "allow_collapsed": True, "with_memory": True}
+    damt_bench.export(stored / "run", method, tmp_path, **flags)
+    assert translated(stored, tmp_path) == text(stored / "run", f"{method}.1")
+
+
+@pytest.mark.parametrize(
+    ("backbone", "method", "export"),
+    [
+        ("marian", "finetune", "marian-finetune"),
+        ("marian", "finetune", "marian-ctranslate2"),
+        ("t5", "lora", "t5-lora"),
+        ("causal", "unadapted", "causal-unadapted"),
+        ("causal", "prompt", "causal-prompt"),
+        ("xlm", "unadapted", "xlm-unadapted"),
+    ],
+)
+def test_a_pretrained_system_and_its_export_give_the_scored_output(
+    backbone, method, export, stored
+):
+    import_extra("ctranslate2" if export.endswith("ctranslate2") else "transformers")
+    run = stored / f"{backbone}-run"
+    assert translated(stored, run, method) == text(run, f"{method}.1")
+    assert translated(stored, stored / "exports" / export) == text(run, f"{method}.1")
+
+
+@pytest.mark.parametrize("method", ["prompt", "prompt-fuzzy", "prompt-terms"])
+def test_an_endpoints_export_gives_the_scored_output(method, stored, tmp_path):
+    export = shutil.copytree(stored / "exports" / method, tmp_path / "export")
+    (path,) = export.rglob("endpoint.json")
+    with chat_server() as server:
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"address": server.address}))
+        assert translated(stored, export) == text(stored / "run", f"{method}.1")
+
+
+def test_stored_answers_are_not_asked_for_again(stored, monkeypatch):
+    import_extra("openai")
+    monkeypatch.setenv("DAMT_BENCH_CACHE", str(stored / "cache"))
+    monkeypatch.setattr(Endpoint, "ask", lambda *_: pytest.fail("The endpoint was asked."))
+    system = damt_bench.load_system(stored / "exports/prompt")
+    source, answered = ((stored / f"answered.{side}").read_text("utf-8") for side in ("de", "en"))
+    assert system.translate(source) == answered
+
+
+def test_the_run_gives_every_cell_and_its_scores_again(stored):
+    written = pd.read_csv(stored / "run/results.csv", keep_default_na=False, dtype=str)
+    read = damt_bench.load_results(stored / "run")
+    for column in written:
+        for cell, value in zip(written[column], read[column], strict=True):
+            assert cell == ("" if pd.isna(value) else str(value)), column
+    summary = damt_bench.load_results(stored / "run", "summary").set_index("label")
+    for metric in ("bleu", "chrf2", "ter", "tags", "terms"):
+        recorded = read.set_index("label")[metric].to_dict()
+        assert summary[metric].to_dict() == pytest.approx(recorded)
+
+
+def test_the_expectations_hold_for_their_run(stored, cli):
+    assert cli("check", stored / "run", "--against", stored / "expected.json").code == 0
+
+
+def test_the_suite_gives_the_same_test_set(stored, tmp_path):
+    terms = {"suite": stored / "suite", "domains": "market:clinic", "preset": "smoke"}
+    damt_bench.run(methods="outside", plugins=stored / "outside.py", jobs=0, out=tmp_path, **terms)
+    for name in ("source", "reference", "dev/reference", "out-test/reference"):
+        assert text(tmp_path, name) == text(stored / "run", name)
