@@ -1,21 +1,27 @@
-"""Running a study from Python, and the part of that which the command line shares."""
+"""Runs a study from Python. The command line shares the planning."""
 
 import tempfile
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from damt_bench.base.errors import InputError
+from damt_bench.base.keys.code_version import is_ours
 from damt_bench.base.locations import cache_folder
 from damt_bench.base.options import checked
 from damt_bench.base.plugins import load_plugins
+from damt_bench.base.stored_names import PLUGIN_PREFIX
 from damt_bench.datasets.suites.in_memory import Domains, write_suite
 from damt_bench.datasets.text.languages import Pair
 from damt_bench.execution.claims import claiming
 from damt_bench.execution.executors.placement import Placement
 from damt_bench.execution.step_store import StepStore
+from damt_bench.methods.core import registry
+from damt_bench.metrics import metric_registry
 from damt_bench.planning.forecast import forecast
 from damt_bench.planning.plan import Plan, make_plan
 from damt_bench.planning.precision import precision_at
@@ -33,11 +39,11 @@ def plan_study(
     plugins: Sequence[str | Path] | str | Path,
     placement: Placement | None = None,
 ) -> Plan:
-    """`given` overrides the study's own values, except where it holds None."""
+    """Plan a study. Each value in `given` that is not None overrides the study's own."""
     values = (read_study(study) if study else Study()).model_dump()
     values["plugins"] += [plugins] if isinstance(plugins, str | Path) else plugins
     overrides = {key: value for key, value in given.items() if value is not None}
-    if assignments or overrides.keys() - {"methods", "metrics"}:
+    if assignments or overrides.keys() - {"methods", "metrics", "primary"}:
         values["name"] = ""
     if "backbone" in overrides:
         assignments = {"backbone": overrides.pop("backbone"), **assignments}
@@ -51,7 +57,21 @@ def plan_study(
     load_plugins(checked_study.plugins)
     assigned = with_assignments(checked_study, assignments)
     with claiming(cache_folder()):
-        return make_plan(assigned, cache_folder(), precision_at(placement or Placement()))
+        plan = make_plan(assigned, cache_folder(), precision_at(placement or Placement()))
+    study_file = str(Path(study).resolve() if Path(study).is_file() else study) if study else None
+    classes = [row.method for row in plan.rows]
+    classes += [type(metric) for metrics in plan.metrics for metric in metrics]
+    return replace(plan, study_file=study_file, needs_script=any(map(_is_from_script, classes)))
+
+
+def _is_from_script(kind: type) -> bool:
+    """Return whether a method or metric is in no plugin file and in no installed package."""
+    if is_ours(kind.__module__) or kind.__module__.startswith(PLUGIN_PREFIX):
+        return False
+    groups = (registry.ENTRY_POINTS, metric_registry.ENTRY_POINTS)
+    entries = [entry for group in groups for entry in metadata.entry_points(group=group)]
+    packages = {entry.module.partition(".")[0] for entry in entries}
+    return kind.__module__.partition(".")[0] not in packages
 
 
 def run(
@@ -66,6 +86,7 @@ def run(
     seeds: int | str | Sequence[int] | None = None,
     backbone: str | None = None,
     metrics: str | Sequence[str] | None = None,
+    primary: str | None = None,
     settings: Mapping[str, Any] | None = None,
     plugins: Sequence[str | Path] | str | Path = (),
     vary: str | Sequence[str] | None = None,
@@ -93,6 +114,7 @@ def run(
         "seeds": seeds,
         "backbone": backbone,
         "metrics": metrics,
+        "primary": primary,
         "vary": vary,
         "sizes": sizes,
     }
@@ -105,6 +127,7 @@ def run(
                 raise InputError('data needs its languages, as in pairs="de-en", and no suite.')
             given["suite"] = write_suite(data, Pair.parse(named[0].split(",")[0]), Path(scratch))
         plan = plan_study(study, given, flattened(settings or {}), plugins, placement)
+    plan = replace(plan, needs_script=plan.needs_script or data is not None)
     if dry_run:
         return forecast(plan, store, placement).steps
     folder, _ = carry_out(plan, store, Path(out or default_folder(plan)), placement, overwrite)

@@ -1,4 +1,4 @@
-"""Carrying out a plan, and putting each system into the run folder as it finishes."""
+"""Carries out a plan, and puts each system into the run folder as it finishes."""
 
 import hashlib
 import json
@@ -13,6 +13,7 @@ from damt_bench.analysis.publishing import write_reports
 from damt_bench.base.cost import total_cost
 from damt_bench.base.deferred import Failed
 from damt_bench.base.errors import InputError
+from damt_bench.datasets.suites.opening import BUILT_IN
 from damt_bench.execution.claims import Claim, claiming
 from damt_bench.execution.executors.placement import Placement
 from damt_bench.execution.job import DAMAGED
@@ -38,11 +39,11 @@ from damt_bench.scoring.statistics_store import Statistics
 
 
 def default_folder(plan: Plan) -> Path:
-    """Runs on the same terms gather in one folder, and others get their own."""
+    """Return the run folder for a plan. Runs with the same settings and options share one."""
     study = plan.study
     parts = [Path(plan.suite).name, study.preset, *study.vary]
     changes: list[object] = [study.options, study.grid, study.extra_mono, study.selection_pool]
-    changes += [it for it in (study.in_pairs, study.search) if it]
+    changes += filter(None, (study.in_pairs, study.search))
     if any(changes) or plan.settings != resolve_settings(study.preset):
         described = json.dumps([plan.settings.model_dump(), changes], sort_keys=True, default=str)
         parts.append(hashlib.sha256(described.encode()).hexdigest()[:6])
@@ -52,13 +53,13 @@ def default_folder(plan: Plan) -> Path:
 def carry_out(
     plan: Plan, store: StepStore, out: Path, placement: Placement, overwrite: bool = False
 ) -> tuple[RunWriter, list[SystemRecord]]:
-    """Returns the folder, and the systems of this plan that failed."""
+    """Run a plan. Return the run folder, and the records of the systems that failed."""
     keys = [step.key for step in ancestry(plan.targets)]
     placement.check(plan.targets)
     try:
         with interruptible(), claiming(store.cache):
             folder = _start_folder(plan, out, overwrite)
-            # Only now, as a command that is refused must not replace the folder's last claim.
+            # A refused command must not replace the folder's last claim, so this comes second.
             with claiming(store.cache, keys, out.resolve()) as claim:
                 failed = _fill(folder, plan, store, placement, claim)
                 claim.finished = not failed
@@ -141,7 +142,7 @@ def _start_folder(plan: Plan, out: Path, overwrite: bool) -> RunWriter:
         ]
         for row in plan.rows
     }
-    settings = {**resolved, "study": study.model_dump(mode="json"), "options": options}
+    settings = {**resolved, **_command(plan), "options": options}
     folder = RunWriter.start(out, settings, terms, overwrite)
     for task, metrics in zip(plan.tasks, plan.metrics, strict=True):
         folder.add_task(task, metrics)
@@ -150,6 +151,21 @@ def _start_folder(plan: Plan, out: Path, overwrite: bool) -> RunWriter:
     stale, rebuilt = stale_rows(folder, plan)
     folder.set_aside(stale, "they come from other code, library versions or batch sizes", rebuilt)
     return folder
+
+
+def _command(plan: Plan) -> dict[str, Any]:
+    """Return what a report needs to print a command that repeats the run from any folder."""
+    study, is_built_in = plan.study, plan.study.suite in BUILT_IN
+    paths = {
+        "suite": study.suite if is_built_in else str(Path(study.suite).expanduser().resolve()),
+        "plugins": [plugin.resolve() for plugin in study.plugins],
+    }
+    return {
+        "study": study.model_copy(update=paths).model_dump(mode="json"),
+        "study_file": plan.study_file,
+        "in_script": plan.needs_script,
+        "built_in_suite": is_built_in,
+    }
 
 
 def _finished_record(

@@ -23,26 +23,36 @@ class ListingFormat(StrEnum):
 def command(
     name: Annotated[str | None, typer.Argument(help="One method, to show in full.")] = None,
     form: Annotated[ListingFormat, typer.Option("--format")] = ListingFormat.TABLE,
+    preset: Annotated[str, typer.Option(help="Show the defaults of this preset.")] = "quick",
+    backbone: Annotated[
+        str | None, typer.Option(help="Show the defaults on this backbone. Default: the preset's.")
+    ] = None,
     plugin: Plugins = None,
 ) -> None:
     """List the methods and the data that each one reads."""
     from damt_bench.base.plugins import load_plugins
     from damt_bench.methods.core.registry import all_methods, method_named
+    from damt_bench.planning.presets import preset_backbone
 
     load_plugins(plugin or [])
     chosen = [method_named(name)] if name else all_methods().values()
-    described = sorted(map(_describe, chosen), key=lambda method: method["name"])
+    backbone = backbone or preset_backbone(preset)
+    described = [_describe(method, preset, backbone) for method in chosen]
+    described.sort(key=lambda method: method["name"])
     if form == ListingFormat.JSON:
         print(json.dumps(described, indent=2))
     elif name:
         _print_in_full(described[0])
     else:
-        rows = [(m["name"], ", ".join(m["reads"]) or "nothing", m["summary"]) for m in described]
+        rows = [
+            (method["name"], ", ".join(method["reads"]) or "nothing", method["summary"])
+            for method in described
+        ]
         print_listing(["method", "reads", "what it does"], rows)
 
 
-def _describe(method: "type[Method]") -> dict[str, Any]:
-    defaults = method.Options().model_dump(mode="json")
+def _describe(method: "type[Method]", preset: str, backbone: str) -> dict[str, Any]:
+    defaults = method.Options(**method.tuned_options(preset, backbone)).model_dump(mode="json")
     return {
         "name": method.name,
         "summary": inspect.cleandoc(method.__doc__ or "").partition("\n")[0],
@@ -75,9 +85,9 @@ def _print_in_full(method: dict[str, Any]) -> None:
         rows = [
             (
                 f"{method['name']}.{name}",
-                json.dumps(o["default"]),
-                " ".join(o["description"].split()),
+                json.dumps(option["default"]),
+                " ".join(option["description"].split()),
             )
-            for name, o in method["options"].items()
+            for name, option in method["options"].items()
         ]
         print_listing(["option", "default", "meaning"], rows)

@@ -27,7 +27,7 @@ def command(
     ] = None,
     domains: Annotated[
         list[str] | None,
-        typer.Option(help="OUT:IN,... with a+b for a pool. Default: the suite's own."),
+        typer.Option(help="OUT:IN,... where a+b is several. Default: the suite's own."),
     ] = None,
     preset: Annotated[
         str | None, typer.Option(help="smoke, quick (the default), base or paper.")
@@ -41,6 +41,12 @@ def command(
         typer.Option("--set", metavar="KEY=VALUE", help="A setting, or METHOD.OPTION. Repeatable."),
     ] = None,
     metrics: Metrics = None,
+    primary: Annotated[
+        str | None,
+        typer.Option(
+            metavar="METRIC", help="What gains, ranks, curves and the verdict go by. Default: bleu."
+        ),
+    ] = None,
     plugin: Plugins = None,
     vary: Annotated[
         list[str] | None,
@@ -59,7 +65,8 @@ def command(
         ),
     ] = None,
     jobs: Annotated[
-        int | None, typer.Option(min=0, help="Steps at once. 0 runs them in this process.")
+        int | None,
+        typer.Option(min=0, help="How many steps run at once. 0 runs them in this process."),
     ] = None,
     device: Annotated[str, typer.Option(help="For neural steps: auto, cpu or cuda.")] = "auto",
     out: Annotated[
@@ -91,12 +98,12 @@ def command(
     is_value = study in all_methods() or re.fullmatch(r"\d.*|\w{2,3}-\w{2,3}|.+:.+", study or "")
     is_stray = is_value and not Path(str(study)).is_file()
     if context.args or (is_stray and any((methods, pairs, seeds, sizes, domains, metrics))):
-        strays = [*[str(study)] * bool(is_stray), *context.args]
+        strays = [str(study), *context.args] if is_stray else context.args
         example = (
             ",".join([*methods, *strays]) if methods and strays[0] in all_methods() else "ibt,back"
         )
         raise InputError(
-            f"{strays[0]!r} is no study, and belongs to no flag. Join the values of a list with "
+            f"{strays[0]!r} is not a study, and belongs to no flag. Join the values of a list with "
             f"commas, not spaces, as in --methods {example}."
         )
     if context.info_name == "curve" and not (study or vary or sizes):
@@ -111,7 +118,7 @@ def command(
         "vary": vary,
     }
     given = {name: ",".join(values) for name, values in lists.items() if values}
-    given |= {name: context.params[name] for name in ("suite", "preset", "backbone")}
+    given |= {name: context.params[name] for name in ("suite", "preset", "backbone", "primary")}
     options = {}
     for option in executor_option or []:
         key, equals, value = map(str.strip, option.partition("="))

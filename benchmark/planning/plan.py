@@ -15,7 +15,7 @@ from damt_bench.datasets.text.languages import Pair
 from damt_bench.methods.core.run_settings import Settings
 from damt_bench.methods.core.step import Step
 from damt_bench.metrics.metric import Metric, evaluation_set
-from damt_bench.metrics.metric_registry import checked_metrics, metric_named, metrics_for
+from damt_bench.metrics.metric_registry import FIRST, checked_metrics, metric_named, metrics_for
 from damt_bench.planning.curves import plan_sizes
 from damt_bench.planning.planned_system import PlannedSystem, with_scores
 from damt_bench.planning.presets import resolve_settings
@@ -39,6 +39,10 @@ class Plan:
     """The metrics of each task."""
     systems: list[PlannedSystem]
     cache: Path
+    study_file: str | None = None
+    """The absolute path of the study's file, or the name of a shipped study."""
+    needs_script: bool = False
+    """Whether data or classes came from the calling program, so that no command can repeat it."""
 
     def key_with_seed(self, planned: PlannedSystem, seed: int) -> str | None:
         """Return the key that a system's record would have with this seed, if it would exist."""
@@ -54,6 +58,7 @@ class Plan:
 
 def make_plan(study: Study, cache: Path, precision: Precision) -> Plan:
     """Check a study and plan it. `precision` is what `auto` means where the steps will run."""
+    study = _with_primary_metric(study)
     settings, rows = resolve_settings(study.preset, study.settings), rows_of(study, precision)
     if bool(study.vary) != bool(study.sizes):
         raise InputError("A curve needs both --vary and --sizes, as in --sizes 10%,50%,100%.")
@@ -78,6 +83,15 @@ def make_plan(study: Study, cache: Path, precision: Precision) -> Plan:
     if study.vary and all(planned.record.size is None for planned in systems):
         raise InputError(f"None of these methods reads {study.vary[0]}, so there is no curve.")
     return Plan(study, settings, rows, suite.name, tasks, metrics, systems, cache)
+
+
+def _with_primary_metric(study: Study) -> Study:
+    """Return the study with the primary metric among its metrics, and under its plain name."""
+    primary = metric_named(study.primary).name
+    listed = [metric.name for metric in checked_metrics(study.metrics)]
+    is_scored = primary in listed or primary in FIRST
+    metrics = study.metrics if is_scored else [*study.metrics, study.primary]
+    return study.model_copy(update={"primary": primary, "metrics": metrics})
 
 
 def _task_names(study: Study, suite: Suite) -> Iterator[_Task]:

@@ -18,15 +18,21 @@ _STUDY_KEYS = ("extra_mono", "selection_pool", "in_pairs")
 
 
 @functools.cache
-def _presets() -> dict[str, Tree]:
-    return tomllib.loads((resources.files(__package__) / "presets.toml").read_text("utf-8"))
+def _read_preset(name: str) -> Tree:
+    presets = tomllib.loads((resources.files(__package__) / "presets.toml").read_text("utf-8"))
+    if name not in presets:
+        raise unknown_name("preset", name, presets)
+    return dict(presets[name])
+
+
+def preset_backbone(preset: str) -> str:
+    """Return the backbone of a run that names none."""
+    return str(_read_preset(preset).get("backbone", Settings().backbone))
 
 
 def resolve_settings(preset: str, *layers: Mapping[str, Any]) -> Settings:
     """Return the preset's settings, overridden by the backbone's and then by each layer's."""
-    if preset not in _presets():
-        raise unknown_name("preset", preset, _presets())
-    own = _presets()[preset]
+    own = _read_preset(preset)
     backbones = [str(layer["backbone"]) for layer in (own, *layers) if "backbone" in layer]
     defaults = family_of(backbones[-1]).defaults(preset) if backbones else {}
     values = merged(_spread(own), _spread(defaults))

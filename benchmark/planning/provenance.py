@@ -23,7 +23,7 @@ def with_provenance(
 ) -> SystemRecord:
     """Fill in what the system read and runs on. `workspaces` are those that built its trials."""
     steps, settings = ancestry([system]), row.settings()
-    inputs = [value for step in steps for value in _values_in(step.inputs)]
+    inputs = [value for step in steps for value in values_in(step.inputs)]
     methods = {method for workspace in workspaces for method in workspace.methods_built}
     # A method may be given a resource that has no lines.
     filled = [given for given in training_data(data).values() if len(given.value)]
@@ -47,7 +47,7 @@ def with_provenance(
     )
 
 
-def _values_in(value: Any) -> Iterator[Any]:
+def values_in(value: Any) -> Iterator[Any]:
     """Yield a step's inputs, and everything inside their lists, mappings and dataclasses."""
     yield value
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
@@ -56,4 +56,4 @@ def _values_in(value: Any) -> Iterator[Any]:
         value = list(value.values())
     if isinstance(value, list | tuple):
         for item in value:
-            yield from _values_in(item)
+            yield from values_in(item)

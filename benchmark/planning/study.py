@@ -28,7 +28,7 @@ def _listed(names: Any) -> Any:
 
 
 class Variant(Options):
-    """A labelled row: a method with its own options, and its own departures from equal terms."""
+    """A further row: a method with a label, and with options or settings of its own."""
 
     label: Annotated[str, Field(min_length=1, max_length=100)]
     method: str
@@ -40,7 +40,7 @@ class Variant(Options):
 
 class Study(Options):
     name: str = ""
-    """With a version. It stands in the signature of a run that keeps to the study's terms."""
+    """A name with a version. It is in the signature of a run that leaves the study unchanged."""
     description: str = ""
     suite: str = "starter"
     pairs: list[str] = Field(default_factory=list)
@@ -49,6 +49,8 @@ class Study(Options):
     variants: list[Variant] = Field(default_factory=list)
     preset: str = "quick"
     metrics: list[str] = Field(default_factory=list)
+    primary: str = "bleu"
+    """The metric that gains, ranks, curves and the verdict go by."""
     seeds: Annotated[list[NonNegativeInt], Field(min_length=1)] = Field(default_factory=lambda: [1])
     settings: Tree = Field(default_factory=dict)
     options: dict[str, Tree] = Field(default_factory=dict)
@@ -68,7 +70,7 @@ def shipped_studies() -> dict[str, Path]:
 
 
 def read_study(name: str | Path) -> Study:
-    """A file, or the name of a shipped study. Paths in a file are relative to it."""
+    """Read a file, or the shipped study of that name. Paths in a file are relative to it."""
     path = Path(name)
     if not path.is_file():
         if path.suffix:
@@ -106,8 +108,8 @@ def merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> Tree:
 def flattened(tree: Mapping[str, Any], prefix: str = "") -> Tree:
     flat: Tree = {}
     for key, value in tree.items():
-        nested = isinstance(value, Mapping)
-        flat |= flattened(value, f"{prefix}{key}.") if nested else {prefix + key: value}
+        is_table = isinstance(value, Mapping)
+        flat |= flattened(value, f"{prefix}{key}.") if is_table else {prefix + key: value}
     return flat
 
 
@@ -117,7 +119,7 @@ def nested(key: str, value: Any) -> Tree:
 
 
 def parse_assignments(assignments: Sequence[str]) -> Tree:
-    """`KEY=VALUE` flags. A value is TOML, or else plain text."""
+    """Parse `KEY=VALUE` flags. A value is TOML, or else plain text."""
     parsed = {}
     for assignment in assignments:
         key, equals, text = map(str.strip, assignment.partition("="))

@@ -1,4 +1,4 @@
-"""Copy."""
+"""Training on target text that is copied to the source side."""
 
 from dataclasses import replace
 

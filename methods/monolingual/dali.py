@@ -1,10 +1,8 @@
 """Domain adaptation by lexicon induction."""
 
-import importlib.util
-
 from pydantic import NonNegativeInt, PositiveInt
 
-from damt_bench.base.errors import InputError
+from damt_bench.base.extras import require_extra
 from damt_bench.datasets.task_data import Resource
 from damt_bench.methods.core.method import Method
 from damt_bench.methods.core.registry import register
@@ -21,14 +19,15 @@ from damt_bench.methods.systems.system import System
 
 class DaliOptions(MixingOptions):
     dimensions: PositiveInt = 100
-    """Of the word vectors. The paper has 512, for far more text."""
+    """The size of the word vectors. The paper has 512, for far more text."""
     min_count: PositiveInt = 3
     """A rarer word gets no vector, and is copied."""
     epochs: PositiveInt | None = None
     """Passes over the text. By default 5, or up to 30 if it is short."""
     refinements: NonNegativeInt = 5
+    """Rounds of refining the mapping between the two languages' vectors."""
     neighbours: PositiveInt = 10
-    """The k of CSLS."""
+    """The number of neighbours in CSLS, the similarity by which words are matched."""
 
 
 @register
@@ -60,10 +59,7 @@ class Dali(Method):
         return workspace.step(keep_lexicon, system, lexicon, seeded=False, gpu=system.gpu)
 
     def lexicon(self, task: Task, workspace: Workspace) -> Step[Lexicon]:
-        if importlib.util.find_spec("gensim") is None:
-            raise InputError(
-                'dali needs gensim: pip install ".[dali]" in the clone, on Python up to 3.13'
-            )
+        require_extra("dali", self.name, "gensim", limit="on Python up to 3.13")
         options = self.options
         vectors = [
             workspace.step(

@@ -25,10 +25,11 @@ from damt_bench.methods.systems.system import System
 
 class IbtOptions(Options):
     denoise_source: bool | None = None
-    """By default it is on, unless the backbone arrives translating. So is the next."""
+    """Whether to denoise source text. The default is yes, unless the backbone translates."""
     denoise_target: bool | None = None
+    """Whether to denoise target text, with the same default."""
     denoise_weight: NonNegativeFloat = 0.1
-    """Where the weight of denoising ends. It falls from 1."""
+    """The weight of denoising falls from 1 to this value."""
     back_translate_turns: NonNegativeInt = 1
     """Updates for each direction in one cycle. 0 leaves back-translation out."""
     sampling: NonNegativeFloat = 0.0
@@ -38,7 +39,7 @@ class IbtOptions(Options):
 
 
 def upsample_and_join(text: Text, extra: Text) -> Text:
-    """The extra text, and the original repeated to be at least as long."""
+    """Return the text, repeated to be as long as the extra text, and then the extra text."""
     repeated = itertools.islice(itertools.cycle(text), max(len(text), len(extra)))
     return Text.write(itertools.chain(repeated, extra), text.language, step_context().folder)
 

@@ -16,6 +16,10 @@ class LexiconSystem(NeuralSystem):
     def training_text(self) -> list[str]:
         return [*super().training_text(), "A lexicon of the training text's words, as plain text."]
 
+    def holds_memory(self) -> bool:
+        """The lexicon holds single words, and no sentence."""
+        return super().holds_memory()
+
     def export(self, form: str, folder: Path) -> dict[str, Any]:
         self.lexicon.save(folder)
         return super().export(form, folder)

@@ -1,4 +1,4 @@
-"""How synthetic in-domain pairs are mixed with out-of-domain ones, whoever made them."""
+"""How synthetic in-domain pairs are mixed with out-of-domain ones."""
 
 from pydantic import NonNegativeInt, PositiveInt
 

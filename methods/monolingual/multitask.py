@@ -1,4 +1,4 @@
-"""DAFE's control."""
+"""Multitask training, which is the control for DAFE."""
 
 from pydantic import PositiveInt
 

@@ -20,6 +20,7 @@ class PbOut(PhraseMethod):
     """Phrase-based, trained on the out domain alone and tuned on the in domain."""
 
     name = "pb-out"
+    role = "unadapted"
     baseline = "unadapted"
     reads = OUT_OF_DOMAIN
     optional = {Resource.EXTRA_MONO}

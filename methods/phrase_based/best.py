@@ -31,7 +31,7 @@ _VARIANTS: dict[str, list[tuple[str, ...]]] = {
 
 class BestOptions(Options):
     variants: bool = False
-    """Also try the methods with filled-up reordering, and with the pool if there is one."""
+    """Whether to try the methods with filled-up reordering too, and with a selection pool."""
 
 
 @register

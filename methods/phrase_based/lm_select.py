@@ -3,7 +3,7 @@
 from damt_bench.datasets.task_data import Resource
 from damt_bench.methods.core.registry import register
 from damt_bench.methods.phrase_based.phrase_method import LanguageModels, PhraseMethod, PoolOptions
-from damt_bench.methods.phrase_based.pipeline import Pipeline, sides
+from damt_bench.methods.phrase_based.pipeline import Pipeline
 from damt_bench.methods.phrase_based.selection_steps import select_lines
 
 
@@ -21,7 +21,7 @@ class PbLmSelect(PhraseMethod):
     def language_models(self, pipeline: Pipeline) -> LanguageModels:
         inside, pool = pipeline.texts["in"], pipeline.texts["out"]
         if self.options.pool:
-            pool = [*pool, pipeline.prepare_target(sides(pipeline.pool())[1])]
+            pool = [*pool, pipeline.prepare_target(pipeline.pool()[1])]
         selected = pipeline.workspace.step(select_lines, inside, pool, pipeline.references)
         return {
             "in": pipeline.language_model(inside),

@@ -23,13 +23,14 @@ ALIGNED_TOGETHER = "The domains are word-aligned together, and their tables coun
 
 class LinearOptions(Options):
     interpolate: Literal["counts", "probabilities"] = "counts"
+    """What the weighted sum of the tables is taken over."""
     fill_up_reordering: bool = False
-    """Take a pair's reordering scores from the in domain if it occurs there."""
+    """Whether a phrase pair takes its reordering scores from the in domain, if it occurs there."""
 
 
 class PoolOptions(Options):
     pool: bool = False
-    """Select from the study's `selection_pool` too, which nothing else reads."""
+    """Whether to select from the study's `selection_pool` too."""
 
 
 IN_DOMAIN = {Resource.IN_PARALLEL, Resource.IN_MONO_TARGET, Resource.IN_DEV}
@@ -37,7 +38,7 @@ OUT_OF_DOMAIN = {Resource.OUT_PARALLEL, Resource.OUT_MONO, Resource.IN_DEV}
 
 
 class PhraseMethod(Method):
-    """Concatenation, of which each method changes one thing."""
+    """Trains on both domains as one corpus. Each subclass changes one thing in that."""
 
     citation = "Sánchez-Cartagena, Papavassiliou, Sofianopoulos and Prokopidis 2017"
     reads: ClassVar[Set[Resource]] = IN_DOMAIN | OUT_OF_DOMAIN
@@ -57,7 +58,7 @@ class PhraseMethod(Method):
         return {"all": pipeline.language_model(texts)}
 
     def trials(self, tables: Step[TranslationModel], language: LanguageModels) -> int | None:
-        """By default, the most of any part."""
+        """Return how many candidates were compared on dev. None takes the most of any input."""
         return None
 
     def build(self, task: Task, workspace: Workspace) -> Step[System]:

@@ -1,15 +1,15 @@
 """A tuned phrase-based model, with the text processing around it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from damt_bench.base.context import step_context
-from damt_bench.base.errors import InputError
+from damt_bench.base.format_versions import readable_version
 from damt_bench.base.stored_values import load_value, save_value
 from damt_bench.datasets.text.languages import Pair
 from damt_bench.methods.engines.phrase.decoding.candidates import Candidates
@@ -31,13 +31,13 @@ _LONGEST = 1000  # Tokens. The search's memory grows with them, so a longer line
 class PhraseSystem(System):
     pair: Pair
     truecaser: Truecaser
-    """Of the source language."""
+    """The truecaser of the source language."""
     model: LogLinearModel
     weights: dict[str, float]
     settings: PhraseSettings
     dev_bleu: float = 0.0
     spacing: Spacing = ()
-    """Of the target language."""
+    """How the target language is spaced."""
     text_version: int = TEXT_VERSION
     """The text processing that it was trained with, and that its tables are spelled in."""
 
@@ -56,6 +56,14 @@ class PhraseSystem(System):
             "Every phrase pair and n-gram of the training text, with its counts. Most of its "
             "sentences can be put together again from them."
         ]
+
+    def holds_memory(self) -> bool:
+        """A short sentence is one phrase, and longer ones can be chained from their n-grams."""
+        return True
+
+    def export(self, form: str, folder: Path) -> dict[str, Any]:
+        model = replace(self.model, translation=self.model.translation.without_corpus())
+        return System.export(replace(self, model=model), form, folder)
 
     def translate(self, sentences: Sequence[str]) -> list[str]:
         context, outputs = step_context(), list[str]()
@@ -78,8 +86,7 @@ class PhraseSystem(System):
     @classmethod
     def load(cls, folder: Path) -> Self:
         fields = {"text_version": 1} | load_value(folder)
-        if fields["text_version"] > TEXT_VERSION:
-            raise InputError(f"{folder} was written by a newer damt-bench. Upgrade to open it.")
+        readable_version(folder, fields["text_version"], TEXT_VERSION)
         typed = {
             "pair": Pair.parse(fields["pair"]),
             "settings": PhraseSettings(**fields["settings"]),

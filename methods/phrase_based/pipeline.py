@@ -1,13 +1,12 @@
-"""The wiring of the steps that the phrase-based methods share."""
+"""Connects the steps that the phrase-based methods share."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from damt_bench.base.corpus import Parallel, Text
 from damt_bench.base.errors import InputError
-from damt_bench.datasets.task_data import Resource
 from damt_bench.datasets.text.writing import writing_of
-from damt_bench.methods.core.step import Given, Step
+from damt_bench.methods.core.step import Step
 from damt_bench.methods.core.task import Task
 from damt_bench.methods.core.workspace import Workspace
 from damt_bench.methods.engines.neural.batches import Domain
@@ -20,7 +19,7 @@ Value = TypeVar("Value")
 
 
 class Pipeline:
-    """The steps that train on these domains. They are truecased and aligned together."""
+    """Makes the steps that train on some domains, which are truecased and aligned together."""
 
     def __init__(
         self,
@@ -29,10 +28,10 @@ class Pipeline:
         domains: Sequence[Domain],
         back_translation: Step[Text] | None = None,
     ) -> None:
-        """With a `back_translation` of the in-domain target text, those two are the in domain."""
+        """A `back_translation` of the in-domain target text replaces the in-domain pairs."""
         self.task, self.workspace, self.settings = task, workspace, workspace.settings.phrase
         corpora: dict[Domain, tuple[Step[Text], Step[Text]]] = {}
-        texts: dict[Domain, list[Given[Text]]] = {}
+        texts: dict[Domain, list[Step[Text]]] = {}
         for name in domains:
             if name == "in" and back_translation:
                 corpora[name] = workspace.sides(
@@ -40,18 +39,20 @@ class Pipeline:
                 )
                 texts[name] = [task.in_mono_target]
             else:
-                corpora[name] = sides(task.in_parallel if name == "in" else task.out_parallel)
+                corpora[name] = workspace.sides(
+                    task.in_parallel if name == "in" else task.out_parallel
+                )
                 texts[name] = self._target_texts(name)
         sources = [self._tokenise_source(source) for source, _ in corpora.values()]
         targets = [text for each in texts.values() for text in each]
-        # Only unspaced scripts have a habit to learn. Elsewhere all methods share their tokens.
+        # Spacing is learned only for unspaced scripts. Elsewhere all methods share their tokens.
         examples = [] if writing_of(task.pair.target).spaced else targets[:1]
         self.spacing = self.step(steps.learn_spacing, examples, task.pair.target)
         self.source_truecaser = self.step(steps.train_truecaser, sources)
         tokenised = list(map(self._tokenise_target, targets))
         self._target_truecaser = self.step(steps.train_truecaser, tokenised)
         self.pairs = {
-            name: self._prepared(*each, task.out_parallel.value.parts if name == "out" else ())
+            name: self.prepare_pairs(*each, task.out_parallel.value.parts if name == "out" else ())
             for name, each in corpora.items()
         }
         self.texts = {name: list(map(self.prepare_target, each)) for name, each in texts.items()}
@@ -60,22 +61,18 @@ class Pipeline:
         self.aligned = self.align(list(self.pairs.values()))
 
     def step(self, function: Callable[..., Value], *inputs: Any, label: str = "") -> Step[Value]:
-        """A step that draws no random numbers, which all seeds therefore share."""
+        """Return a step that draws no random numbers, so that all seeds share it."""
         return self.workspace.step(function, *inputs, label=label or None, seeded=False)
 
     def prepare_target(self, text: Step[Text]) -> Step[Text]:
         return self.step(steps.truecase_text, self._tokenise_target(text), self._target_truecaser)
 
-    def prepare_pairs(self, pairs: Given[Parallel]) -> Step[Parallel]:
-        """Only the out domain stays in parts. Any other corpus is one part."""
-        parts = pairs.value.parts if Resource.OUT_PARALLEL in pairs.reads else ()
-        return self._prepared(*sides(pairs), parts)
-
-    def _prepared(
-        self, source: Step[Text], target: Step[Text], parts: tuple[tuple[str, int], ...]
+    def prepare_pairs(
+        self, source: Step[Text], target: Step[Text], parts: tuple[tuple[str, int], ...] = ()
     ) -> Step[Parallel]:
+        """Return tokenised and truecased pairs. Each of the `parts` can get its own table."""
         cased = self.step(steps.truecase_text, self._tokenise_source(source), self.source_truecaser)
-        return self.step(steps.pair_up, cased, self.prepare_target(target), parts)
+        return self.step(Parallel, cased, self.prepare_target(target), parts, label="pair sides")
 
     def align(
         self, corpora: Sequence[Step[Parallel]] | Step[list[Parallel]]
@@ -85,7 +82,7 @@ class Pipeline:
     def table(
         self, first: int = 0, stop: int = -1, aligned: Step[steps.AlignedParts] | None = None
     ) -> Step[PhraseTable]:
-        """Of some of the aligned parts, or of all. The in domain is the first."""
+        """Return the table of some aligned parts, or of all. The in domain is the first part."""
         return self.step(
             steps.count_phrases, aligned or self.aligned, first, stop, self.settings.max_phrase
         )
@@ -102,10 +99,12 @@ class Pipeline:
         reordering: Sequence[Step[PhraseTable]],
         mode: Mode,
     ) -> Step[TranslationModel]:
+        """Combine tables. Linear interpolation fits its weights to the criterion's dev pairs."""
         dev = None
         if mode in ("counts", "probabilities"):
             limits = self.settings.max_sentence, self.settings.max_phrase
-            corpora, pairs = list(self.pairs.values()), self.prepare_pairs(self.task.in_dev)
+            corpora = list(self.pairs.values())
+            pairs = self.prepare_pairs(*self.workspace.sides(self.workspace.dev))
             dev = self.step(steps.count_dev_phrases, corpora, pairs, *limits)
         return self.step(steps.combine_tables, tables, reordering, mode, dev)
 
@@ -113,28 +112,24 @@ class Pipeline:
         label = "estimate a language model"
         return self.step(steps.estimate_language, texts, self.settings.order, label=label)
 
-    def pool(self) -> Given[Parallel]:
+    def pool(self) -> tuple[Step[Text], Step[Text]]:
+        """Return the two sides of the selection pool."""
         if not len(self.task.selection_pool.value):
             raise InputError(
                 "The option `pool` needs a corpus to select from. Name one as `selection_pool` "
                 "in the study, or turn the option off."
             )
-        return self.task.selection_pool
+        return self.workspace.sides(self.task.selection_pool)
 
-    def _target_texts(self, domain: Domain) -> list[Given[Text]]:
-        if domain == "in":
-            texts = [sides(self.task.in_parallel)[1], self.task.in_mono_target]
-        else:
-            texts = [self.task.out_mono_target, self.task.extra_mono_target]
-        return [text for text in texts if len(text.value)]
+    def _target_texts(self, domain: Domain) -> list[Step[Text]]:
+        task = self.task
+        if domain == "out":
+            return [text for text in (task.out_mono_target, task.extra_mono_target) if text.value]
+        monolingual = [task.in_mono_target] if task.in_mono_target.value else []
+        return [self.workspace.sides(task.in_parallel)[1], *monolingual]
 
     def _tokenise_source(self, text: Step[Text]) -> Step[Text]:
         return self.step(steps.tokenise_source, text)
 
     def _tokenise_target(self, text: Step[Text]) -> Step[Text]:
         return self.step(steps.tokenise_target, text, self.spacing)
-
-
-def sides(pairs: Given[Parallel]) -> tuple[Given[Text], Given[Text]]:
-    (resource,) = pairs.reads
-    return Given(pairs.value.source, resource), Given(pairs.value.target, resource)

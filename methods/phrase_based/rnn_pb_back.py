@@ -1,24 +1,20 @@
 """The neural system of section 5 of Sánchez-Cartagena et al."""
 
-from typing import Annotated
-
-from pydantic import Field
-
+from damt_bench.base.errors import InputError
 from damt_bench.base.options import Options
 from damt_bench.datasets.task_data import Resource
 from damt_bench.methods.core.method import Method
-from damt_bench.methods.core.registry import register
+from damt_bench.methods.core.registry import method_named, register
 from damt_bench.methods.core.step import Step
 from damt_bench.methods.core.task import Task
 from damt_bench.methods.core.workspace import Workspace
 from damt_bench.methods.engines.neural.training.objectives import Translate
 from damt_bench.methods.phrase_based.phrase_method import IN_DOMAIN, OUT_OF_DOMAIN, PhraseMethod
-from damt_bench.methods.phrase_based.pipeline import sides
 from damt_bench.methods.systems.system import System
 
 
 class RnnPbBackOptions(Options):
-    teacher: Annotated[str, Field(pattern="^pb-")] = "pb-best"
+    teacher: str = "pb-best"
     """The phrase-based method that is built for the other direction, and back-translates."""
 
 
@@ -47,8 +43,13 @@ class RnnPbBack(Method):
     options: RnnPbBackOptions
 
     def build(self, task: Task, workspace: Workspace) -> Step[System]:
+        teacher = self.options.teacher
+        if not issubclass(method_named(teacher), PhraseMethod):
+            raise InputError(
+                f"{self.name}.teacher cannot be {teacher!r}. Name a phrase-based method."
+            )
         text, reverse = task.in_mono_target, workspace.reversed()
-        sources = reverse.translate(reverse.system(self.options.teacher), text, "back-translate")
+        sources = reverse.translate(reverse.system(teacher), text, "back-translate")
         synthetic = workspace.pair_up(sources, text)
         objectives = [Translate(task.in_parallel), Translate(synthetic)]
-        return workspace.train_afresh(objectives, [*sides(task.in_parallel), text])
+        return workspace.train_afresh(objectives, [*workspace.sides(task.in_parallel), text])

@@ -34,7 +34,7 @@ class PbSelect(PhraseMethod):
     def translation_model(self, pipeline: Pipeline) -> Step[TranslationModel]:
         inside, pool = pipeline.pairs["in"], [pipeline.pairs["out"]]
         if self.options.pool:
-            pool.append(pipeline.prepare_pairs(pipeline.pool()))
+            pool.append(pipeline.prepare_pairs(*pipeline.pool()))
         corpora = pipeline.workspace.step(select_pairs, inside, pool, pipeline.references)
         aligned = pipeline.align(corpora)
         names = ["in", "selected", "rest"]

@@ -13,7 +13,7 @@ from damt_bench.methods.engines.ngram.selection import choose_cut, saturate, tak
 
 
 def select_pairs(inside: Parallel, pool: Sequence[Parallel], dev: Text) -> list[Parallel]:
-    """The in-domain pairs, those of the pool that rank best, and the saturated rest."""
+    """Return the in-domain pairs, those of the pool that rank best, and the saturated rest."""
     context = step_context()
     source, target = _joined([p.source for p in pool]), _joined([p.target for p in pool])
     sides = [source, target]
@@ -26,7 +26,7 @@ def select_pairs(inside: Parallel, pool: Sequence[Parallel], dev: Text) -> list[
 
 
 def select_lines(inside: Sequence[Text], pool: Sequence[Text], dev: Text) -> Text:
-    """The lines that Moore and Lewis's score ranks best."""
+    """Return the lines that Moore and Lewis's score ranks best."""
     context, lines = step_context(), _joined(pool)
     ranking = best_first(moore_lewis(_joined(inside), lines, seed=context.seed))
     kept = _cut(lines, ranking, dev)

@@ -21,7 +21,7 @@ from damt_bench.methods.engines.phrase.tokenised_text import TokenisedText
 
 Item = TypeVar("Item")
 AlignedParts = tuple[WordAlignment, list[int]]
-"""Corpora aligned as one, and where each of their parts starts and the last one stops."""
+"""An alignment of several corpora, and the line numbers at the borders of their parts."""
 
 
 def learn_spacing(texts: Sequence[Text], language: str) -> list[str]:
@@ -42,10 +42,6 @@ def train_truecaser(texts: Sequence[Text]) -> Truecaser:
 
 def truecase_text(text: Text, truecaser: Truecaser) -> Text:
     return _rewritten(text, truecaser.apply)
-
-
-def pair_up(source: Text, target: Text, parts: tuple[tuple[str, int], ...]) -> Parallel:
-    return Parallel(source, target, parts)
 
 
 def align_words(corpora: Sequence[Parallel], max_sentence: int) -> AlignedParts:
@@ -84,7 +80,7 @@ def _warn_of_unaligned(kind: str, aligned: int, total: int, max_sentence: int) -
 
 
 def count_phrases(aligned: AlignedParts, first: int, stop: int, max_phrase: int) -> PhraseTable:
-    """The table of the parts from `first` to before `stop`. -1 is the end."""
+    """Return the table of the parts from `first` up to `stop`, where -1 is the end."""
     alignment, bounds = aligned
     part = alignment.part(bounds[first], bounds[stop])
     return train_table(part, max_phrase, step_context().threads)
@@ -93,7 +89,7 @@ def count_phrases(aligned: AlignedParts, first: int, stop: int, max_phrase: int)
 def count_dev_phrases(
     corpora: Sequence[Parallel], dev: Parallel, max_sentence: int, max_phrase: int
 ) -> PhraseTable:
-    """The dev set is too small to align alone. No other table comes from this alignment."""
+    """Return the dev set's table. Dev is too small to align alone, so the corpora join it."""
     alignment, bounds = _align_what_fits([*corpora, dev], max_sentence)
     _warn_of_unaligned("dev", bounds[-1] - bounds[-2], len(dev), max_sentence)
     return count_phrases((alignment, bounds), -2, -1, max_phrase)
@@ -105,7 +101,7 @@ def combine_tables(
     mode: Mode,
     dev: PhraseTable | None,
 ) -> TranslationModel:
-    """`dev` is for fitting the weights of a linear interpolation."""
+    """Combine the tables. The weights of a linear interpolation are fitted to `dev`."""
     filled = {name: table for name, table in tables.items() if len(table)}
     if not filled:
         raise StepError("The training pairs yield no phrase pair. Are they translations?")

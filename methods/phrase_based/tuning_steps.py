@@ -1,4 +1,4 @@
-"""The steps that end in a system."""
+"""The steps that tune a system's weights, and that choose among tuned systems."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -37,7 +37,7 @@ def tune_system(
     references: Text,
     settings: PhraseSettings,
 ) -> PhraseSystem:
-    """`references` is the target side of the judge's pairs, tokenised and truecased."""
+    """Tune on the judge's pairs. `references` is their target side, tokenised and truecased."""
     context, model, dev = step_context(), LogLinearModel(translation, language), judge.dev
     pair, start = Pair(dev.source.language, dev.target.language), model.start_weights()
     system = PhraseSystem(pair, truecaser, model, model.named(start), settings, spacing=spacing)
@@ -45,7 +45,7 @@ def tune_system(
     split = bleu_splitter(pair.target)
 
     def quality(outputs: list[str]) -> float:
-        """As the run will: on the finished text."""
+        """Score the finished text, as the run will."""
         context.progress(next(done), settings.rounds + 1)
         return judge.score(map(text.finish, outputs, sources))
 
@@ -72,7 +72,7 @@ def tune_system(
 
 
 def bleu_splitter(language: str) -> Callable[[str], list[str]]:
-    """From a line to the words that BLEU counts in it."""
+    """Return a function that splits a line into the words that BLEU counts."""
     tokeniser = BLEU(tokenize=writing_of(language).tokenize).tokenizer
     if not writing_of(language).spaced:
         return lambda line: list(tokeniser(normalise(line, language)).split())
@@ -90,7 +90,8 @@ def best_language_models(systems: StoredSystems, judge: Judge) -> dict[str, Lang
 
 
 def _best_model(kind: str, systems: StoredSystems, judge: Judge) -> LogLinearModel:
-    best = systems[judge.best(kind, {name: it.load().dev_bleu for name, it in systems.items()})]
+    scores = {name: system.load().dev_bleu for name, system in systems.items()}
+    best = systems[judge.best(kind, scores)]
     step_context().follows = best.key
     return best.load().model
 

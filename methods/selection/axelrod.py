@@ -18,7 +18,7 @@ from damt_bench.methods.selection.selection_method import (
 
 class AxelrodOptions(SelectionOptions):
     saturate: bool = False
-    """Add each further pair that has a word seen under 10 times in the further pairs kept."""
+    """Whether to add each further pair that has a word seen under 10 times in those added."""
 
 
 @register

@@ -32,12 +32,12 @@ def score_tfidf(pool: Parallel, target: Text) -> RankingScores:
 
 
 def keep_best(
-    pool: Parallel, scores: RankingScores, cut: float | Parallel, saturated: bool
+    pool: Parallel, scores: RankingScores, cut: float | Text, saturated: bool
 ) -> Parallel:
-    """`cut` is the fraction to keep, or the dev set that chooses it."""
+    """Keep the best pairs. `cut` is the fraction to keep, or the dev text that chooses it."""
     context, ranking = step_context(), best_first(scores)
-    if isinstance(cut, Parallel):
-        chosen = choose_cut(Words(pool.target), ranking, Words(cut.target))
+    if isinstance(cut, Text):
+        chosen = choose_cut(Words(pool.target), ranking, Words(cut))
         context.notes.update({"cut": chosen.fraction, "cut_curve": chosen.curve})
         if chosen.kept == len(pool):
             context.warn("Dev perplexity is lowest with the whole pool, so no pair was left out.")

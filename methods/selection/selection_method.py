@@ -26,11 +26,11 @@ MODELS = "The language models are of word bigrams, and none scores a line that i
 
 class SelectionOptions(Options):
     fraction: Annotated[float, Field(gt=0, le=1)] | None = None
-    """The share of the pool to keep. By default, that with the lowest dev perplexity."""
+    """The share of the pool to keep. By default it is the one with the lowest dev perplexity."""
 
 
 def pool_of(task: Task, workspace: Workspace) -> Step[Parallel]:
-    """The out-of-domain pairs, and those of the study's `selection_pool`."""
+    """Return the out-of-domain pairs, and those of the study's `selection_pool`."""
     if not len(task.selection_pool.value):
         return task.out_parallel
     return workspace.step(concatenate, task.out_parallel, task.selection_pool, seeded=False)
@@ -48,19 +48,18 @@ class Selection(Method):
 
     @abstractmethod
     def scores(self, pool: Step[Parallel], task: Task, workspace: Workspace) -> Step[RankingScores]:
-        """One for each pair of the pool. Low is good."""
+        """Return a score for each pair of the pool. Lower is better."""
 
     def saturates(self) -> bool:
         return False
 
-    def build(self, task: Task, workspace: Workspace) -> Step[System]:
+    def select(self, task: Task, workspace: Workspace) -> Step[Parallel]:
+        """Return the pairs of the pool that it keeps."""
         pool, fraction = pool_of(task, workspace), self.options.fraction
-        inputs = (
-            pool,
-            self.scores(pool, task, workspace),
-            fraction or task.in_dev,
-            self.saturates(),
-        )
+        cut = fraction or workspace.sides(workspace.dev)[1]
+        inputs = (pool, self.scores(pool, task, workspace), cut, self.saturates())
         label, trials = f"{self.name}: select", 1 if fraction else len(FRACTIONS)
-        selected = workspace.step(keep_best, *inputs, label=label, seeded=False, trials=trials)
-        return workspace.adapt([Translate(selected, domain="out")])
+        return workspace.step(keep_best, *inputs, label=label, seeded=False, trials=trials)
+
+    def build(self, task: Task, workspace: Workspace) -> Step[System]:
+        return workspace.adapt([Translate(self.select(task, workspace), domain="out")])

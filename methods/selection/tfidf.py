@@ -12,7 +12,7 @@ from damt_bench.methods.selection.selection_method import TRAINING, Selection
 
 @register
 class TfidfSelect(Selection):
-    """Train on the out-of-domain pairs whose targets share the in domain's telling words."""
+    """Train on the out-of-domain pairs whose targets share the in domain's typical words."""
 
     name = "tfidf-select"
     citation = "Hildebrand, Eck, Vogel and Waibel 2005"

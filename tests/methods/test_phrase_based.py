@@ -9,6 +9,7 @@ import sacrebleu
 from damt_bench.base.context import StepContext, StepError, running
 from damt_bench.base.corpus import Parallel, Text
 from damt_bench.base.errors import InputError
+from damt_bench.base.stored_values import load_value
 from damt_bench.datasets.task_data import HeldOut, Resource
 from damt_bench.datasets.text.languages import Pair
 from damt_bench.execution.evaluation import evaluate
@@ -18,6 +19,7 @@ from damt_bench.methods.core.workspace import Workspace
 from damt_bench.methods.phrase_based import selection_steps, tuning_steps
 from damt_bench.methods.phrase_based import table_steps as training_steps
 from damt_bench.methods.phrase_based.phrase_system import PhraseSystem
+from damt_bench.methods.systems.system import EXPORTED, OWN_FORMAT
 from damt_bench.metrics.criterion import Judge
 from damt_bench.planning.presets import resolve_settings
 from damt_bench.testing import fixture_task
@@ -153,6 +155,25 @@ def test_tuning_reports_the_dev_bleu_that_the_system_gets(system, task, cache):
     assert tuned.dev_bleu >= notes["dev BLEU"]["start weights"]
     assert notes["feature weights"] == tuned.weights
     assert 10 < notes["out-of-vocabulary dev tokens (%)"]["source"] < 60
+
+
+@pytest.mark.parametrize("name", ["pb-in", "pb-linear2"])
+def test_an_export_translates_alike_and_holds_no_running_text(system, task, name, tmp_path):
+    trained = system(name)
+    trained.export(OWN_FORMAT, tmp_path)
+    exported, sources = load_value(tmp_path / EXPORTED), list(task.in_test.pairs.source)[:40]
+    assert exported.translate(sources) == trained.translate(sources)
+    assert exported.holds_memory()
+
+    def neighbours_in(model):
+        tables = [*model.translation.tables.values(), *model.translation.reordering]
+        texts = [table.sources.text for table in tables]
+        running = " ".join(text.vocabulary[word] for text in texts for word in text.words)
+        sentences = map(trained.text.prepare, task.in_parallel.source)
+        return sum(" ".join(two) in running for two in itertools.pairwise(sentences))
+
+    assert neighbours_in(exported.model) == 0
+    assert neighbours_in(trained.model) > 700
 
 
 def test_awkward_lines_are_translated(system, task):

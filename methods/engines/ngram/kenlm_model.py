@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from damt_bench.base.errors import InputError
+from damt_bench.base.extras import require_extra
 from damt_bench.methods.engines.ngram.arpa import LN_10, escape, read_arpa, write_arpa
 from damt_bench.methods.engines.ngram.model import NgramModel
 from damt_bench.methods.engines.ngram.perplexity import LanguageModel
@@ -21,12 +22,9 @@ class KenlmModel:
     """A KenLM binary or an ARPA file."""
 
     def __init__(self, path: Path) -> None:
-        try:
-            import kenlm
-        except ImportError:
-            raise InputError(
-                'KenLM is not installed: pip install ".[kenlm]" in the clone, on Python up to 3.12'
-            ) from None
+        require_extra("kenlm", "Querying with KenLM", "kenlm", limit="on Python up to 3.12")
+        import kenlm
+
         config = kenlm.Config()
         config.show_progress = False
         config.arpa_complain = kenlm.ARPALoadComplain.NONE

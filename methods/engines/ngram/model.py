@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from damt_bench.base.errors import InputError
 from damt_bench.base.files import replacing
+from damt_bench.base.format_versions import readable_version
 from damt_bench.methods.engines.ngram.automaton import ARC, STATE, Automaton, score_tokens
 from damt_bench.methods.engines.ngram.vocabulary import BEGIN, Vocabulary
 
@@ -77,9 +77,5 @@ def write_header(path: Path, **fields: object) -> None:
 
 def read_header(path: Path) -> dict[str, Any]:
     header: dict[str, Any] = json.loads(path.read_text(encoding="utf-8"))
-    if header["format"] != FORMAT:
-        raise InputError(
-            f"{path} is a language model of format {header['format']}, and this version reads "
-            f"format {FORMAT}. Upgrade damt-bench."
-        )
+    readable_version(path, header["format"], FORMAT)
     return header

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from damt_bench.base.errors import InputError
+from damt_bench.base.format_versions import readable_version
 
 FORMAT = 1
 _HEADER = "phrase.json"
@@ -21,11 +21,7 @@ def write_header(folder: Path, **fields: Any) -> None:
 
 def read_header(folder: Path) -> dict[str, Any]:
     header: dict[str, Any] = json.loads((folder / _HEADER).read_text(encoding="utf-8"))
-    if (found := header.pop("format")) != FORMAT:
-        raise InputError(
-            f"{folder} holds a phrase-based model of format {found}, and this version reads "
-            f"format {FORMAT}. Upgrade damt-bench."
-        )
+    readable_version(folder, header.pop("format"), FORMAT)
     return header
 
 

@@ -99,6 +99,33 @@ class TranslationModel:
         weights = [_fit(evidence, counts) for evidence in self._evidence(pairs)]
         return replace(self, weights=weights)
 
+    def without_corpus(self) -> "TranslationModel":
+        """Return a model that translates the same, and holds no running text.
+
+        A trained table spells its phrases by pointing into the corpus that it was counted on.
+        """
+        reduced = {
+            table: replace(
+                table,
+                sources=table.sources.without_corpus(),
+                targets=table.targets.without_corpus(),
+            )
+            for table in self.tables.values()
+        }
+        reduced |= {
+            table: replace(
+                table,
+                sources=table.sources.without_words(),
+                targets=table.targets.without_words(),
+                links=table.links[:0],
+                lexicon=None,
+            )
+            for table in self.reordering
+            if table not in reduced
+        }
+        tables = {name: reduced[table] for name, table in self.tables.items()}
+        return replace(self, tables=tables, reordering=[reduced[each] for each in self.reordering])
+
     def _evidence(self, pairs: Pairs) -> Iterator[Evidence]:
         evidence = count_evidence if self.mode == "counts" else probability_evidence
         return evidence(list(self.tables.values()), pairs)

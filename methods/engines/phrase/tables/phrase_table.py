@@ -1,7 +1,7 @@
 """A phrase table that keeps its counts, so that tables can be combined in any way later."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -44,6 +44,25 @@ class Phrases:
         positions = np.arange(LONGEST_PHRASE)
         tokens = self.text.words.take(self.starts[phrases, None] + positions, mode="clip")
         return np.where(positions < self.lengths[phrases, None], self.text.keys[tokens], NO_WORD)
+
+    def without_corpus(self) -> "Phrases":
+        """Return the same phrases laid end to end in the order of their keys, which are hashes."""
+        stops = np.cumsum(self.lengths, dtype=np.int64)
+        starts = stops - self.lengths
+        shifts = np.repeat(self.starts - starts, self.lengths)
+        words = self.text.words[shifts + np.arange(len(shifts))]
+        # In the order of their first occurrence, the words would read like the corpus.
+        order = np.argsort(self.text.keys)
+        vocabulary = [self.text.vocabulary[word] for word in order]
+        renumbered = np.argsort(order).astype(np.int32)[words]
+        text = TokenisedText(vocabulary, renumbered, np.array([0, len(words)]))
+        return replace(self, text=text, starts=starts.astype(np.int32))
+
+    def without_words(self) -> "Phrases":
+        """Return only what finding a phrase by its key needs."""
+        return Phrases(
+            TokenisedText.of([]), self.keys, self.starts[:0], self.lengths[:0], self.counts[:0]
+        )
 
     def count(self, keys: Keys) -> NDArray[np.float64]:
         return gather(self.counts, find(self.keys, keys))

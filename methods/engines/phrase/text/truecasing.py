@@ -54,7 +54,7 @@ class Truecaser:
         return self.usual.get(word.lower(), word) if first or word not in self.known else word
 
     def save(self, folder: Path) -> None:
-        write_header(folder, usual=self.usual, known=sorted(self.known))
+        write_header(folder, usual=dict(sorted(self.usual.items())), known=sorted(self.known))
 
     @classmethod
     def load(cls, folder: Path) -> "Truecaser":

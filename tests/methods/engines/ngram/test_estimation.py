@@ -98,5 +98,5 @@ def test_a_loaded_model_scores_alike_and_shares_its_files(tmp_path):
 
 def test_a_later_format_is_refused(tmp_path):
     (tmp_path / "ngram.json").write_text(json.dumps({"format": 2}))
-    with pytest.raises(InputError, match="format 2"):
+    with pytest.raises(InputError, match="newer damt-bench"):
         NgramModel.load(tmp_path)

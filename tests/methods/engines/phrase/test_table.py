@@ -77,7 +77,7 @@ def test_an_empty_table_can_be_stored_and_asked(tmp_path):
 def test_another_format_is_refused(tmp_path):
     table_of(random_corpus(1)).save(tmp_path)
     (tmp_path / "phrase.json").write_text(json.dumps({"format": 2}))
-    with pytest.raises(InputError, match="format 2"):
+    with pytest.raises(InputError, match="newer damt-bench"):
         PhraseTable.load(tmp_path)
 
 
