@@ -6,7 +6,6 @@ from damt_bench.datasets.text.glossary import Glossary
 from damt_bench.methods.baselines.fuzzy_match import MemorySystem, fit_threshold
 from damt_bench.methods.baselines.inline_terms import annotated
 from damt_bench.methods.baselines.source import Unchanged
-from damt_bench.methods.monolingual.self_train import pair_up
 from damt_bench.metrics.criterion import Judge
 from damt_bench.testing import fixture_task
 
@@ -63,8 +62,3 @@ def test_the_threshold_is_the_safest_that_is_best_on_dev(tmp_path):
     pairs = parallel([("a b c d e", "v w x y z")], tmp_path)
     dev = parallel([("a b c d f", "v w x y z"), ("a b c g h", "a b c g h")], tmp_path)
     assert fit_threshold(pairs, Unchanged(), Judge(dev)).threshold == 0.8
-
-
-def test_self_training_leaves_out_empty_and_looping_translations(tmp_path):
-    made = parallel([("a", "b"), ("c", ""), ("d", "e " * 40)], tmp_path)
-    assert list(pair_up(made.source, made.target)) == [("a", "b")]

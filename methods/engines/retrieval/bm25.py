@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from sklearn.feature_extraction.text import CountVectorizer
 
 from damt_bench.datasets.text.writing import words
+from damt_bench.methods.engines.retrieval.retriever import Retriever, Scores
 
 _K1, _B = 1.5, 0.75
 
@@ -14,8 +14,10 @@ def _terms(line: str) -> list[str]:
     return words(line) or [line]
 
 
-class Bm25:
+class Bm25(Retriever):
     def __init__(self, lines: Sequence[str]) -> None:
+        from sklearn.feature_extraction.text import CountVectorizer
+
         self._vectoriser = CountVectorizer(analyzer=_terms, dtype=np.float64)
         counts = self._vectoriser.fit_transform(lines).tocoo()  # lines by terms
         lengths = np.bincount(counts.row, counts.data)
@@ -25,12 +27,5 @@ class Bm25:
         counts.data = rarity[counts.col] * counts.data * (_K1 + 1) / (counts.data + saturation)
         self._weights = counts.T.tocsr()  # terms by lines
 
-    def scores(self, query: str) -> np.ndarray:
-        return np.asarray((self._vectoriser.transform([query]) @ self._weights).toarray()[0])
-
-    def nearest(self, query: str, count: int) -> list[int]:
-        """The best first and, of equals, the earliest."""
-        scores = self.scores(query)
-        count = min(count, len(scores))
-        good = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
-        return list(good[np.argsort(-scores[good], kind="stable")[:count]].tolist())
+    def table(self, queries: Sequence[str]) -> Scores:
+        return np.asarray((self._vectoriser.transform(queries) @ self._weights).toarray())
