@@ -18,9 +18,9 @@ _ASCII_NON_LETTERS = bytes(set(range(128)) - set(f"{string.ascii_letters}\n".enc
 
 
 def normalise(line: str, language: str) -> str:
-    """NFC, Romanian ș and ț with commas, a space for each line break, and trimmed ends.
+    """Return the line in NFC, with trimmed ends and a space for each line break.
 
-    A line of nothing but zero-width characters becomes empty.
+    Romanian ș and ț get commas. A line of nothing but zero-width characters becomes empty.
     """
     if not line.isprintable():
         line = _LINE_BREAK.sub(" ", line.replace("\ufeff", ""))
@@ -37,12 +37,12 @@ def _is_romanian(language: str) -> bool:
 
 
 def fold(line: str) -> bytes:
-    """Only the letters of a line, without case. A line that has none stays as it is."""
+    """Return the line's letters without case, or the whole line if it has no letters."""
     return letters(line) or line.encode()
 
 
 def letters(text: str) -> bytes:
-    """Only the letters of a text, without case, and its line feeds."""
+    """Return only the text's letters, without case, and its line feeds."""
     text = text.casefold()
     if not text.isascii():
         text = _WIDE_NON_LETTER.sub(_marks_only, text)

@@ -17,7 +17,21 @@ _LAST_WORD = regex.compile(r"(?r)(?<=^|\s)(\p{L}+)\.\s*$")
 # Abbreviations are short, or are cut off after their consonants, as "evtl." and "incl." are.
 _UNABBREVIATED = regex.compile(r"\p{L}{2,}(?:\p{L}[aeiouy]|[aeiouy]\p{L}|[^\p{Latin}]{4}|\p{L}{5})")
 _WORDLIKE_ABBREVIATIONS = {"approx", "chap", "para", "intraven"}
-_TITLE = regex.compile(r"(?r)\b[B-DF-HJ-NP-TV-XZ][b-df-hj-np-tv-xz]{1,2}\.\s*$")  # As "Ms." is.
+# These never end a sentence: titles such as "Ms." and the French "M.", an initial, and "incl.".
+_LEADS_ON = regex.compile(
+    r"(?r)(?:\b[B-DF-HJ-NP-TV-XZ][b-df-hj-np-tv-xz]{1,2}|(?<=^|[\p{Ll},]\s)MM?|^\p{Lu}"
+    r"|\b(?:Mmes?|Mlles?|(?i:in[ck]l|ex[ck]l|approx|zzgl)))\.\s*$"
+)
+# German capitalises nouns, so a capital after "im 19." or "tägl." begins no sentence by itself.
+_GERMAN_ORDINAL_OR_ABBREVIATION = regex.compile(
+    r"(?r)(?<=^|[\s(/–-])(?:\d{1,3}|[IVX]{1,5}|(?<!\d\s|/)[b-df-hj-np-tv-xz]{2,}"
+    r"|\p{Ll}+(?:[bdfgkmnpstz]|ch)l|sog|gem|max|min|mind|insb|ehem)\.\s*$"
+)
+_GERMAN_FIRST_WORD = regex.compile(
+    r"\W*(?:D(?:e[rnms]|ie|as|ies\w*|a|ann|abei|amit|anach|aher|azu|och|ort|urch|eshalb)|Ein(?:e\w?)?"
+    r"|Ich|Du|E[rs]|Sie|Wir|Ihr\w?\w?|Man|I[mn]|A[mnb]|Auf|Aus|Bei|Mit|Nach|Vo[nmr]|Zu[mr]?|Für|Um"
+    r"|Und|Aber|Auch|Als|Alle|Wenn|W(?:as|er|ie|o)|So|Nun|Hier|Bitte|Falls|Seit|Bis|Keine?)\b"
+)
 _LEAST_WORDS = 3
 _BREAKS = [
     regex.compile(r"[\p{Sentence_Terminal};:]\s+|[。！？；：]"),
@@ -29,11 +43,12 @@ _BREAKS = [
 
 
 def is_blank(line: str) -> bool:
-    """Whether nothing of it can be seen: zero-width characters are blank too."""
+    """Return whether nothing of the line can be seen. Zero-width characters are blank too."""
     return not _VISIBLE.search(line)
 
 
 def sentences_in(line: str, language: str) -> list[str]:
+    """Return the line's sentences, without the white space between them."""
     if not _INNER_STOP.search(line):
         return [line]
     # In some languages sentencex never begins a sentence with a small letter or a digit, and in
@@ -44,17 +59,26 @@ def sentences_in(line: str, language: str) -> list[str]:
     sentences, first = [], 0
     for start, end in zip(starts, [*starts[1:], len(line)], strict=False):
         doubtful = capitalised[start : start + 1] != line[start : start + 1]
-        if _is_boundary(line[first:start], line[start:end], doubtful):
+        before, after = line[first:start], line[start:end]
+        if not runs_on(before, after, language) and _is_boundary(before, after, doubtful):
             sentences.append(line[first:start].strip())
             first = start
     return [*sentences, line[first:].strip()] if sentences else [line]
 
 
+def runs_on(before: str, after: str, language: str) -> bool:
+    """Return whether the stop that ends `before` is that of an ordinal or an abbreviation."""
+    if _LEADS_ON.match(before):
+        return True
+    is_german = primary(language) == "de"
+    return is_german and bool(
+        _GERMAN_ORDINAL_OR_ABBREVIATION.match(before) and not _GERMAN_FIRST_WORD.match(after)
+    )
+
+
 def _is_boundary(before: str, after: str, doubtful: bool) -> bool:
     if not (_LETTER.search(before) and _LETTER.search(after)):
         return False  # The number of a list's item stays with its text.
-    if _TITLE.search(before):
-        return False
     if not doubtful:
         return True
     if min(len(before.split()), len(after.split())) < _LEAST_WORDS:
@@ -69,7 +93,7 @@ def _is_boundary(before: str, after: str, doubtful: bool) -> bool:
 
 
 def cut_to_fit(sentence: str, fits: Callable[[str], bool]) -> Iterator[str]:
-    """Pieces that fit and leave nothing out: cut between clauses, else words, else letters."""
+    """Yield pieces that fit and leave nothing out, cut between clauses, words or letters."""
     size = len(sentence)
     if size < 2 or fits(sentence):
         yield sentence
@@ -85,11 +109,12 @@ def cut_to_fit(sentence: str, fits: Callable[[str], bool]) -> Iterator[str]:
 
 
 def final_stop(sentence: str) -> str:
-    """The marks that end the sentence, if words come before them."""
+    """Return the marks that end the sentence, if words come before them."""
     found = _FINAL_STOP.search(sentence)
     return found[0] if found and _LETTER.search(sentence) else ""
 
 
 def joined(translations: Iterable[str], language: str) -> str:
+    """Return the sentences as one line, with spaces if the language has them."""
     gap = " " if writing_of(language).spaced else ""
     return gap.join(piece for piece in translations if piece)

@@ -16,6 +16,10 @@ from damt_bench.datasets.text.sentence_splitting import cut_to_fit, joined, sent
         ("en", "open the account.|then read www.example.org/a?b=1 first."),
         ("de", "Er kam erst gestern.|3 Tage später, am 4. 5. 2020, ging er."),
         ("en", "This is in para. 3 of the act."),
+        ("de", "Es entstand im 19. Jahrhundert.|Der Saal liegt im 2. Stock.|Ab 3. Kind frei."),
+        ("de", "Siehe Tabelle 3.|Die Preise gelten inkl. Frühstück und zzgl. Kurtaxe."),
+        ("de", "Er nahm 5 mg.|Patienten ab 12 nehmen tägl. Tabletten.|Das war 1990.|Kinder kamen."),
+        ("fr", "M. Dupont habite ici.|Il voit M. Roy et Mme. Roy."),
         ("zh", "你好。|我是谁？|好的！"),
         ("hi", "यह घर है।|वह बड़ा है।"),
         ("el", "Τι κάνεις;|Καλά είμαι."),
@@ -31,7 +35,7 @@ def test_sentences_end_where_a_reader_would_say(language, marked):
 )
 def test_splitting_and_cutting_lose_no_character(line, language):
     sentences = sentences_in(line, language)
-    pieces = [piece for it in sentences for piece in cut_to_fit(it, lambda text: len(text) <= 7)]
+    pieces = [piece for one in sentences for piece in cut_to_fit(one, lambda text: len(text) <= 7)]
     assert "".join("".join(pieces).split()) == "".join(line.split())
     assert all(len(piece) <= 7 for piece in pieces)
 
