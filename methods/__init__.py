@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from damt_bench.base.corpus import Parallel, Text
     from damt_bench.base.errors import InputError
     from damt_bench.base.options import Options
+    from damt_bench.base.segments import Flag, Segment, Translation
     from damt_bench.base.stored_values import Stored, load_value, save_value
     from damt_bench.datasets.task_data import Resource
     from damt_bench.datasets.text.glossary import Glossary, count_in
@@ -62,7 +63,12 @@ if TYPE_CHECKING:
     from damt_bench.methods.monolingual.mixing import MixingOptions, mix_with_out_domain
     from damt_bench.methods.phrase_based.phrase_method import PhraseMethod
     from damt_bench.methods.selection.selection_method import Selection
-    from damt_bench.methods.stacking.fitting import FittingOptions, best_on_dev, fitting_step
+    from damt_bench.methods.stacking.fitting import (
+        FittingOptions,
+        best_on_dev,
+        fit_on_grid,
+        fitting_step,
+    )
     from damt_bench.methods.stacking.underlying_model import model_of
     from damt_bench.methods.steps.corpus_steps import concatenate
     from damt_bench.methods.systems.combined import (
@@ -77,6 +83,7 @@ if TYPE_CHECKING:
     )
     from damt_bench.methods.systems.neural_system import NeuralSystem
     from damt_bench.methods.systems.system import System
+    from damt_bench.methods.systems.wrappers.wrapper import Wrapper
     from damt_bench.metrics.criterion import Judge
 
 __all__ = [
@@ -94,6 +101,7 @@ __all__ = [
     "Domain",
     "Feeding",
     "FittingOptions",
+    "Flag",
     "Glossary",
     "Ibt",
     "InputError",
@@ -124,6 +132,7 @@ __all__ = [
     "Scorer",
     "Scores",
     "Searchable",
+    "Segment",
     "Selection",
     "Share",
     "Step",
@@ -134,14 +143,17 @@ __all__ = [
     "Task",
     "Text",
     "Translate",
+    "Translation",
     "TranslationModel",
     "Workspace",
+    "Wrapper",
     "ancestry",
     "back_translate_words",
     "best_on_dev",
     "concatenate",
     "count_in",
     "fit_mixture",
+    "fit_on_grid",
     "fitting_step",
     "induce_lexicon",
     "label_probabilities",

@@ -1,5 +1,6 @@
-"""What running code may know of, and tell to, the step that it runs in."""
+"""The context of a running step: its seed and folder, and where it reports what it did."""
 
+import functools
 import logging
 import os
 import tempfile
@@ -8,6 +9,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -47,6 +49,8 @@ class StepContext:
     notes: dict[str, Any] = field(default_factory=dict)
     """JSON for the report of every system that descends from this step."""
     warnings: list[str] = field(default_factory=list)
+    flags: dict[str, list[int]] = field(default_factory=dict)
+    """For a step that translates a text, the lines that have each `Flag`, counted from 0."""
     tallies: dict[str, Counter[str]] = field(default_factory=dict)
     """Counts behind a warning, which several calls in one step may add to."""
     follows: str | None = None
@@ -86,28 +90,43 @@ class StepContext:
             self.warnings.append(message)
 
 
-# A process runs one step at a time, and that step's threads share its context.
-_running: list[StepContext] = []
-_scratch: list[tempfile.TemporaryDirectory[str]] = []
+_current: ContextVar[StepContext | None] = ContextVar("step_context", default=None)
+# A thread that a step starts inherits no ContextVar. A process runs one step at a time, so such
+# a thread belongs to the step that is listed here.
+_steps_of_process: list[StepContext] = []
 
 
 def running_context() -> StepContext | None:
-    return _running[-1] if _running else None
+    return _current.get() or next(reversed(_steps_of_process), None)
 
 
 def step_context() -> StepContext:
-    """The running step's context or, outside any step, a fresh one."""
-    if context := running_context():
-        return context
-    if not _scratch:
-        _scratch.append(tempfile.TemporaryDirectory(prefix="damt-bench-"))
-    return StepContext(Path(_scratch[0].name))
+    """Return the running step's context or, outside any step, a fresh one."""
+    return running_context() or StepContext(Path(_scratch_folder().name))
 
 
 @contextmanager
 def running(context: StepContext) -> Iterator[StepContext]:
-    _running.append(context)
+    """Run a step in this context, which the threads that it starts share."""
+    _steps_of_process.append(context)
+    try:
+        with private_context(context):
+            yield context
+    finally:
+        _steps_of_process.pop()
+
+
+@contextmanager
+def private_context(context: StepContext | None = None) -> Iterator[StepContext]:
+    """Give this thread a context, by default a fresh one, that no other thread sees."""
+    context = context or StepContext(Path(_scratch_folder().name))
+    token = _current.set(context)
     try:
         yield context
     finally:
-        _running.pop()
+        _current.reset(token)
+
+
+@functools.cache
+def _scratch_folder() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="damt-bench-")

@@ -13,6 +13,8 @@ class Cost:
     device: str = ""
     updates: int = 0
     tokens: int = 0
+    gpu_seconds: float = 0.0
+    """By the wall clock, of the steps that ran on a GPU."""
 
 
 def total_cost(costs: Iterable[Cost]) -> Cost:
@@ -24,4 +26,5 @@ def total_cost(costs: Iterable[Cost]) -> Cost:
         " and ".join(devices) or "cpu",
         sum(part.updates for part in parts),
         sum(part.tokens for part in parts),
+        sum(part.gpu_seconds for part in parts),
     )

@@ -19,7 +19,7 @@ class InOnly(Method):
     reads = {Resource.IN_PARALLEL}
     departures = (
         "It keeps the run's vocabulary and pre-training, which read out-of-domain text, and has "
-        "adaptation's cap on updates. On a backbone that arrives translating it equals finetune."
+        "adaptation's cap on updates. On a backbone that translates already it equals finetune."
     )
     start = "pretrained"
 

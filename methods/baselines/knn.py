@@ -69,7 +69,7 @@ class NeighbourSystem(Rescored):
         return NeighbourScorer(own_scorer(self.model), *fitted)
 
 
-def remember(model: Searchable, pairs: Parallel, most: int) -> Datastore:
+def store_states(model: Searchable, pairs: Parallel, most: int) -> Datastore:
     context, writer = step_context(), model.backbone.tokenisers(model.route)[1]
     sizes = writer.encode_corpus(pairs.target, context.folder).lengths + 1
     order = np.random.default_rng(context.seed).permutation(len(pairs))
@@ -134,7 +134,12 @@ class Knn(Method):
         options = self.options
         model = model_of(workspace, options.over, task.in_parallel)
         datastore = workspace.step(
-            remember, model, task.in_parallel, options.entries, label="knn: store states", gpu=True
+            store_states,
+            model,
+            task.in_parallel,
+            options.entries,
+            label="knn: store states",
+            gpu=True,
         )
         trials = (1 if options.k else len(COUNTS)) * (
             1 if options.temperature else len(TEMPERATURES)

@@ -20,6 +20,9 @@ class Unchanged(System):
     def training_text(self) -> list[str]:
         return []
 
+    def holds_memory(self) -> bool:
+        return False
+
     def save(self, folder: Path) -> None:
         """There is nothing to keep."""
 
@@ -34,6 +37,7 @@ class Source(Method):
 
     name = "source"
     citation = "none (the floor)"
+    role = "floor"
     reads = frozenset[Resource]()
 
     def build(self, task: Task, workspace: Workspace) -> Step[System]:

@@ -15,6 +15,7 @@ class Unadapted(Method):
 
     name = "unadapted"
     citation = "Jin, Jin, Zhou and Szolovits 2020"
+    role = "unadapted"
     reads = {Resource.OUT_PARALLEL}
     optional = {Resource.OUT_PARALLEL}
     departures = "It is trained in both directions, so that it can also back-translate."

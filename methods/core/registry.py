@@ -18,6 +18,7 @@ _BACKBONES = {
     "transformer": "transformer_family:TransformerFamily",
     "rnn": "rnn_family:RnnFamily",
     "xlm": "xlm_family:XlmFamily",
+    "encoder": "encoder_family:EncoderFamily",
     "hf": "causal_family:hugging_face_family",
 }
 _FOLDERS = ("baselines", "monolingual", "selection", "interpolation", "phrase_based", "prompting")

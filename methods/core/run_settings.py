@@ -7,19 +7,16 @@ from pydantic import Field, PositiveInt
 from damt_bench.base.options import Options
 from damt_bench.methods.engines.chat.prompting_settings import PromptingSettings
 from damt_bench.methods.engines.neural.neural_settings import (
+    AdaptationSettings,
     DecodingSettings,
     ModelSettings,
     NoiseSettings,
+    PretrainingSettings,
+    SearchSettings,
     TrainingSettings,
 )
 from damt_bench.methods.engines.phrase.phrase_settings import PhraseSettings
 from damt_bench.metrics.criterion import Criterion
-
-
-class PretrainingSettings(TrainingSettings):
-    objective: Literal["denoise", "masked-causal", "none"] = "denoise"
-    in_domain: bool = False
-    """Whether the vocabulary and pre-training read in-domain text as well."""
 
 
 class Settings(Options):
@@ -31,7 +28,9 @@ class Settings(Options):
     noise: NoiseSettings = Field(default_factory=NoiseSettings)
     pretraining: PretrainingSettings = Field(default_factory=PretrainingSettings)
     base: TrainingSettings = Field(default_factory=TrainingSettings)
-    adaptation: TrainingSettings = Field(default_factory=TrainingSettings)
+    adaptation: AdaptationSettings = Field(default_factory=AdaptationSettings)
+    validation: SearchSettings = Field(default_factory=SearchSettings)
+    """The search with which training translates dev. No training reads `decoding`."""
     decoding: DecodingSettings = Field(default_factory=DecodingSettings)
     criterion: Criterion = Field(default_factory=Criterion)
     phrase: PhraseSettings = Field(default_factory=PhraseSettings)

@@ -5,16 +5,16 @@ from typing import Any, TypeVar
 
 from damt_bench.base.corpus import Parallel, Text
 from damt_bench.base.errors import InputError
+from damt_bench.base.keys.code_version import is_ours
 from damt_bench.datasets.task_data import Resource, TaskData
 from damt_bench.datasets.text.languages import Pair
 from damt_bench.methods.core.registry import family_of
-from damt_bench.methods.core.reversed_task import ReversedTask
 from damt_bench.methods.core.run_settings import Settings
 from damt_bench.methods.core.step import Given, Lazy, Step
 from damt_bench.methods.core.task import Task
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.batches import Domain
-from damt_bench.methods.engines.neural.neural_settings import TrainingSettings
+from damt_bench.methods.engines.neural.neural_settings import DecodingSettings, TrainingSettings
 from damt_bench.methods.engines.neural.subword_vocabulary import SubwordVocabulary
 from damt_bench.methods.engines.neural.training.modifier import Modifier
 from damt_bench.methods.engines.neural.training.objectives import (
@@ -25,8 +25,9 @@ from damt_bench.methods.engines.neural.training.objectives import (
     Translate,
 )
 from damt_bench.methods.engines.neural.training.trainer import PHASES, Phase
-from damt_bench.methods.engines.neural.training.validation import Validation
-from damt_bench.methods.steps import training_steps
+from damt_bench.methods.steps.training_steps import Validation, train
+from damt_bench.metrics.criterion import Judge
+from damt_bench.metrics.dev_metric import dev_metric
 
 Value = TypeVar("Value")
 
@@ -40,6 +41,8 @@ class SharedModels:
         self._shared = Task(data, "The shared model", set(Resource))
         self._family = family_of(settings.backbone)
         self._building: list[str] = []
+        self._outside_version = ""
+        self._metric = dev_metric(settings.criterion.metric, data.glossary)
 
     def step(
         self,
@@ -50,13 +53,16 @@ class SharedModels:
         gpu: bool = False,
         trials: int | None = None,
     ) -> Step[Value]:
-        """`function(*inputs)`, with each step among the inputs replaced by its value.
+        """Describe `function(*inputs)`, with each step among the inputs replaced by its value.
 
         Pass `seeded=False` if it draws no random numbers, so that all seeds share it, and
         `trials` if it compares candidates on dev.
         """
         seed = self.seed if seeded else None
-        return Step(function, inputs, seed=seed, label=label, gpu=gpu, trials=trials)
+        version = "" if is_ours(function.__module__) else self._outside_version
+        return Step(
+            function, inputs, seed=seed, label=label, gpu=gpu, trials=trials, version=version
+        )
 
     @property
     def arrives_translating(self) -> bool:
@@ -74,7 +80,7 @@ class SharedModels:
         return self.step(SubwordVocabulary.learn, texts, size, label="vocabulary", seeded=False)
 
     def pretrained(self) -> Step[Backbone]:
-        """The backbone before it has seen any pair of this task."""
+        """Return the backbone before it has seen any pair of this task."""
         initial, kind = self._family.initial(self), self.settings.pretraining.objective
         if self._family.arrives != "untrained" or kind == "none":
             return initial
@@ -88,7 +94,7 @@ class SharedModels:
         return self._train(initial, objectives, "pretraining")
 
     def base(self) -> Step[Backbone]:
-        """The shared model, trained both ways on out-of-domain pairs."""
+        """Return the shared model, trained both ways on out-of-domain pairs."""
         if self.arrives_translating:
             return self.pretrained()
         pairs = self._shared.out_parallel
@@ -100,8 +106,11 @@ class SharedModels:
                 "that translates, with --backbone hf:NAME."
             )
         both = [Translate(pairs, domain="out", reverse=reverse) for reverse in (False, True)]
-        dev, settings = self._shared.out_dev, self.settings
-        validation = Validation(dev, settings.criterion.metric, "out", False, settings.decoding)
+        dev = self._shared.out_dev
+        search, protect = self._search_in(self.settings.base), self.settings.protect_tags
+        validation = Validation(
+            Judge(dev, self._metric), "out", search, self._length_pairs, protect
+        )
         return self._train(self.pretrained(), both, "base", validation, dev)
 
     def require(self, needs: set[str]) -> None:
@@ -113,15 +122,27 @@ class SharedModels:
 
     @property
     def _scored(self) -> Pair | None:
-        return None if isinstance(self._shared, ReversedTask) else self.pair
+        return None if self._shared.is_reversed else self.pair
+
+    @property
+    def _length_pairs(self) -> Step[Parallel]:
+        """The pairs on which limits of length are measured, alike for every system of a task.
+
+        They give two ratios and teach nothing, so they count as no resource that a system read.
+        """
+        return Given(self._data.out_dev.pairs)
+
+    def _search_in(self, phase: TrainingSettings) -> DecodingSettings:
+        """Return the search that a phase of training uses, whatever the run's `decoding`."""
+        return DecodingSettings(**dict(self.settings.validation), precision=phase.precision)
 
     def _pretraining_texts(self) -> list[tuple[Given[Text], Domain]]:
-        """In the order of their languages, so that a pair and its reverse share them."""
+        """Return the texts sorted by language, so that a pair and its reverse share them."""
         task = self._shared
         task.require({Resource.OUT_MONO})
         texts: list[tuple[Given[Text], Domain]] = [
-            (task.out_mono_source, "out"),
-            (task.out_mono_target, "out"),
+            (task.pretraining_source, "out"),
+            (task.pretraining_target, "out"),
         ]
         if self.settings.pretraining.in_domain:
             texts += [(task.in_mono_source, "in"), (task.in_mono_target, "in")]
@@ -137,17 +158,19 @@ class SharedModels:
         modifier: Modifier | None = None,
         settings: TrainingSettings | None = None,
     ) -> Step[Backbone]:
-        modifier = modifier or Modifier()
-        objectives = [objective for objective in objectives if objective.turns]
+        modifier, adaptation = modifier or Modifier(), self.settings.adaptation
+        objectives = [
+            objective.configured(adaptation) for objective in objectives if objective.turns
+        ]
         self.require(modifier.needs().union(*(objective.needs() for objective in objectives)))
-        settings = settings or getattr(self.settings, phase)
+        settings = (settings or getattr(self.settings, phase)).for_trainer()
+        adds_characters = phase == "adaptation" and adaptation.add_characters
         scored = None if phase == "pretraining" else self._scored
         labels = {"pretraining": "pre-train", "base": "train the base model"}
         inputs = (Lazy(start), objectives, settings, validation, modifier, PHASES.index(phase))
         label = labels.get(phase) or self._label("train")
-        # An adapter comes back from the store as a backbone.
         trained: Step[Any] = self.step(
-            training_steps.train, *inputs, real, scored, label=label, gpu=True
+            train, *inputs, real, scored, adds_characters, label=label, gpu=True
         )
         return trained
 

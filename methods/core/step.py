@@ -57,9 +57,15 @@ class Step(Deferred[Value_co]):
         label: str | None = None,
         gpu: bool = False,
         trials: int | None = None,
+        version: str = "",
     ) -> None:
+        """`version` stands in the key for what a function reads unseen, such as a service."""
         named = _Named()
-        described = [_describe([function, seed, inputs], named), sorted(named.code.items())]
+        described = [
+            _describe([function, seed, inputs], named),
+            sorted(named.code.items()),
+            version,
+        ]
         vars(self).update(
             function=function,
             inputs=inputs,
@@ -78,10 +84,7 @@ class Step(Deferred[Value_co]):
         )
 
     def __setattr__(self, name: str, value: Any) -> None:
-        # A `build` may count a step's trials afterwards, since no key covers them.
-        if name != "trials":
-            raise dataclasses.FrozenInstanceError(f"Give a step's {name} to `workspace.step`.")
-        super().__setattr__(name, value)
+        raise dataclasses.FrozenInstanceError(f"Give a step's {name} to `workspace.step`.")
 
     def __repr__(self) -> str:
         return f"<Step {self.label!r} {self.key[:8]}>"
@@ -118,7 +121,7 @@ class _Named:
 
 
 def replace_steps(value: Any, replacement: Callable[[Deferred[Any]], Any]) -> Any:
-    """A copy of nested inputs, with something else in the place of each step."""
+    """Return a copy of nested inputs, with something else in the place of each step."""
     if isinstance(value, Deferred):
         return replacement(value)
     if isinstance(value, list | tuple):
@@ -136,7 +139,7 @@ def replace_steps(value: Any, replacement: Callable[[Deferred[Any]], Any]) -> An
 
 
 def ancestry(steps: Iterable[Step[Any]]) -> list[Step[Any]]:
-    """The steps and all that they need, once each, parents first. Given data is left out."""
+    """Return the steps and all that they need, parents first. Given data is left out."""
     ordered: dict[str, Step[Any]] = {}
 
     def visit(step: Step[Any]) -> None:
@@ -151,7 +154,7 @@ def ancestry(steps: Iterable[Step[Any]]) -> list[Step[Any]]:
 
 
 def _describe(value: Any, owner: _Named) -> Any:
-    """JSON that differs whenever the value does. The steps and code met are noted in `owner`."""
+    """Return JSON that differs whenever the value does. `owner` notes its steps and code."""
 
     def all_of(items: Iterable[Any]) -> list[Any]:
         return [_describe(item, owner) for item in items]

@@ -1,9 +1,10 @@
 """Where methods describe their work, on equal terms."""
 
 import copy
-from collections.abc import Mapping, Sequence
+import uuid
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeGuard
 
 from damt_bench.base.corpus import Parallel, Text
 from damt_bench.base.errors import InputError
@@ -13,7 +14,6 @@ from damt_bench.datasets.task_data import Resource, TaskData
 from damt_bench.methods.core.family import UntrainedFamily
 from damt_bench.methods.core.method import Method
 from damt_bench.methods.core.registry import family_of, method_named
-from damt_bench.methods.core.reversed_task import ReversedTask
 from damt_bench.methods.core.run_settings import Settings
 from damt_bench.methods.core.shared_models import SharedModels
 from damt_bench.methods.core.step import Given, Lazy, Step
@@ -23,20 +23,24 @@ from damt_bench.methods.engines.chat.prompter import Prompter
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.batches import Domain, Route
 from damt_bench.methods.engines.neural.decoding.lengths import for_back_translation
+from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
 from damt_bench.methods.engines.neural.subword_vocabulary import SubwordVocabulary
 from damt_bench.methods.engines.neural.training.modifier import Modifier
 from damt_bench.methods.engines.neural.training.objectives import (
     Objective,
 )
 from damt_bench.methods.engines.neural.training.trainer import PHASES
-from damt_bench.methods.engines.neural.training.validation import Validation
-from damt_bench.methods.steps import training_steps
+from damt_bench.methods.steps.corpus_steps import side_of
+from damt_bench.methods.steps.decoding_steps import assemble, back_translate
 from damt_bench.methods.steps.held_out_text import hold_out
 from damt_bench.methods.steps.prompting_steps import prompt_backbone
+from damt_bench.methods.steps.training_steps import Validation, Wrap, train
+from damt_bench.methods.steps.translating_steps import pick_best, translate_text
 from damt_bench.methods.systems.external_system import ExternalSystem
 from damt_bench.methods.systems.prompted_system import PromptedSystem, back_translate_by_prompt
-from damt_bench.methods.systems.system import System, translate_text
-from damt_bench.methods.systems.wrappers.tag_protection import translate_protected
+from damt_bench.methods.systems.system import System
+from damt_bench.methods.systems.wrappers.sentence_wrapper import SentenceSplitting
+from damt_bench.methods.systems.wrappers.standard import DomainRuns
 from damt_bench.metrics.criterion import Judge
 
 _ROUND_TRIP_LINES, _ROUND_TRIP_SHARE = 500, 0.1
@@ -52,7 +56,10 @@ class Workspace(SharedModels):
         settings: Settings,
         seed: int,
         options: Mapping[str, Mapping[str, Any]] | None = None,
+        attempt: str | None = None,
+        settings_for: Callable[[str], Settings] | None = None,
     ) -> None:
+        """`attempt` names the run, and `settings_for` resolves the settings of another backbone."""
         self._held_out: Text | None = None
         if settings.criterion.data == "round-trip":
             text = data.in_mono_target
@@ -67,12 +74,15 @@ class Workspace(SharedModels):
             data = replace(data, in_mono_target=rest)
         super().__init__(data, settings, seed)
         self._options = options or {}
+        self._attempt, self._settings_for = attempt or uuid.uuid4().hex, settings_for
+        self._own_dev: dict[str, Step[Parallel]] = {}
         self.methods_built: set[type[Method]] = set()
+        self.tasks_given: list[Task] = []
 
     @property
     def judge(self) -> Judge:
         """The run's criterion, as an input for a step that chooses."""
-        return Judge(self.dev, self.settings.criterion.metric)
+        return Judge(self.dev, self._metric)
 
     @property
     def dev(self) -> Step[Parallel]:
@@ -80,18 +90,18 @@ class Workspace(SharedModels):
 
         Those of a round trip are held-out in-domain text, and the base model's back-translation.
         """
-        if self._held_out and not isinstance(self._shared, ReversedTask):
+        if self._held_out and not self._shared.is_reversed:
             text = Given(self._held_out, Resource.IN_MONO_TARGET)
             return self._back_translated(text, 0.0, "round trip: back-translate", strict=False)
         inside = self.settings.criterion.data == "in-dev"
         return self._shared.in_dev if inside else self._shared.out_dev
 
     def sides(self, pairs: Step[Parallel]) -> tuple[Step[Text], Step[Text]]:
-        """The source and the target."""
+        """Return the source side and the target side."""
         if isinstance(pairs, Given):
             return Given(pairs.value.source, *pairs.reads), Given(pairs.value.target, *pairs.reads)
         source, target = (
-            self.step(training_steps.side_of, pairs, side, label=f"{side} side", seeded=False)
+            self.step(side_of, pairs, side, label=f"{side} side", seeded=False)
             for side in ("source", "target")
         )
         return source, target
@@ -103,49 +113,59 @@ class Workspace(SharedModels):
     def split(
         self, pairs: Given[Parallel], share: float
     ) -> tuple[Given[Parallel], Given[Parallel]]:
-        """The rest, and this share of the pairs. Each has at least one."""
+        """Return the rest of the pairs, and this share of them. Each has at least one pair."""
         count = min(max(1, round(share * len(pairs.value))), len(pairs.value) - 1)
         sources, targets = hold_out(pairs.value.source, count), hold_out(pairs.value.target, count)
         rest, held = (Given(part, *pairs.reads) for part in map(Parallel, sources, targets))
         return rest, held
 
-    def system(self, name: str, **options: Any) -> Step[System]:
-        """The system of a registered method, with the run's options for it and then these."""
+    def method(self, name: str, **options: Any) -> Method:
+        """Return a registered method, with the run's options for it and then these."""
         kind = method_named(name)
+        return kind(checked(kind.Options, {**self._options.get(name, {}), **options}, f"{name}."))
+
+    def system(self, name: str, **options: Any) -> Step[System]:
+        """Return the system of a registered method, with the run's options and then these."""
         if self._building.count(name) > _DEEPEST:
             raise InputError(f"{name} is built over itself. Name another method in its options.")
-        given = checked(kind.Options, {**self._options.get(name, {}), **options}, f"{name}.")
-        task = type(self._shared)(self._data, name, {*kind.reads, *kind.optional})
+        method = self.method(name, **options)
+        kind = type(method)
+        task = Task(
+            self._data, name, {*kind.reads, *kind.optional}, reverse=self._shared.is_reversed
+        )
         task.require(set(kind.reads) - set(kind.optional))
         self._building.append(name)
         self.methods_built.add(kind)
+        self.tasks_given.append(task)
+        builder = self._for(kind)
+        stated = method.system_version() if kind.external else None
+        if kind.external:
+            # Its own steps may read what no key covers, so they run again with each version.
+            builder._outside_version = f"stated {stated}" if stated else self._attempt
         try:
-            built = kind(given).build(task, self._for(kind))
+            built = method.build(task, builder)
         finally:
             self._building.pop()
         if not isinstance(built, Step):
             raise InputError(f"The `build` of {name} must return a step of the workspace.")
-        if kind.external:
-            label = f"{name}: store its answers"
-            inputs = (Lazy(built), sorted(built.files))
-            return self.step(
-                ExternalSystem.around, *inputs, label=label, seeded=False, gpu=built.gpu
-            )
-        return built
+        if not kind.external:
+            return built
+        inputs = (Lazy(built), sorted(built.files), stated or "", "" if stated else self._attempt)
+        label = f"{name}: store its answers"
+        return self.step(ExternalSystem.around, *inputs, label=label, seeded=False, gpu=built.gpu)
 
     def choose(
         self, candidates: Mapping[str, Step[System]] | Sequence[Step[System]]
     ) -> Step[System]:
-        """The candidate with the best score by the run's criterion."""
+        """Return the candidate with the best score by the run's criterion."""
         if not isinstance(candidates, Mapping):
             candidates = {f"candidate {n}": system for n, system in enumerate(candidates, 1)}
-        source = self.sides(self.dev)[0]
         outputs = {
-            name: self.translate(system, source, f"{name}: translate dev")
+            name: self.translate_sources(system, self.dev, f"{name}: translate dev")
             for name, system in candidates.items()
         }
         chosen: Step[Any] = self.step(
-            training_steps.pick_best,
+            pick_best,
             {name: Lazy(system, may_diverge=True) for name, system in candidates.items()},
             {name: Lazy(output, may_diverge=True) for name, output in outputs.items()},
             self.judge,
@@ -157,13 +177,24 @@ class Workspace(SharedModels):
         return chosen
 
     def translate(
-        self, system: Step[System], text: Step[Text], label: str | None = None
+        self,
+        system: Step[System],
+        text: Step[Text],
+        label: str | None = None,
+        domains: DomainRuns = (),
     ) -> Step[Text]:
-        """Source-language text, translated by a system."""
+        """Return source-language text, translated by a system as the test set is."""
+        inputs = (system, text, self.pair.target, self.settings.protect_tags, tuple(domains))
         label = label or self._label("translate")
-        inputs = (system, text, self.pair.target)
-        function = translate_protected if self.settings.protect_tags else translate_text
-        return self.step(function, *inputs, label=label, seeded=system.varies, gpu=system.gpu)
+        return self.step(translate_text, *inputs, label=label, seeded=system.varies, gpu=system.gpu)
+
+    def translate_sources(
+        self, system: Step[System], pairs: Step[Parallel], label: str | None = None
+    ) -> Step[Text]:
+        """Return the source side of pairs, translated. A method that knows domains is told them."""
+        knows = any(method.knows_domains for method in self.methods_built)
+        runs = pairs.value.parts if knows and isinstance(pairs, Given) else ()
+        return self.translate(system, self.sides(pairs)[0], label, runs if len(runs) > 1 else ())
 
     def prompt(
         self,
@@ -173,8 +204,14 @@ class Workspace(SharedModels):
         draw: int | None = None,
         glossary: Step[Parallel] | None = None,
     ) -> Step[System]:
-        """The run's language model, shown the nearest of the pairs, or a numbered random `draw`."""
-        prompter = Prompter(*self.pair.languages, pairs, examples, draw, glossary)
+        """Return the run's language model, shown the nearest pairs or a numbered random `draw`."""
+        system = self._prompted(Prompter(*self.pair.languages, pairs, examples, draw, glossary))
+        if not self.settings.decoding.split_sentences:
+            return system
+        inputs, label = (system, *self.pair.languages), self._label("split sentences")
+        return self.step(SentenceSplitting, *inputs, label=label, seeded=False, gpu=system.gpu)
+
+    def _prompted(self, prompter: Prompter) -> Step[System]:
         settings, label = self.settings.prompting, self._label("assemble")
         if "prompts" in self._family.meets:
             model = (Lazy(self.base()), self.settings.decoding, settings.max_tokens)
@@ -188,8 +225,9 @@ class Workspace(SharedModels):
         return self.step(PromptedSystem, Endpoint.of(settings), prompter, label=label, seeded=False)
 
     def back_translate_by_prompt(self, text: Step[Text], most: int) -> Step[Parallel]:
-        """Up to `most` target-language lines, paired with the language model's translation."""
-        system = self.reversed().prompt()
+        """Pair up to `most` target-language lines with the language model's translation."""
+        reverse = self.reversed()
+        system = reverse._prompted(Prompter(*reverse.pair.languages, None, 3, None, None))
         inputs, label = (system, text, most), "back-translate by prompt"
         made = self.step(
             back_translate_by_prompt, *inputs, label=label, seeded=False, gpu=system.gpu
@@ -199,7 +237,7 @@ class Workspace(SharedModels):
         return self.step(sound_pairs, *pairs, None, strict, label="filter pairs", seeded=False)
 
     def back_translate(self, text: Step[Text], temperature: float = 0.0) -> Step[Parallel]:
-        """Target-language text, paired with the base model's translation of it.
+        """Pair target-language text with the base model's translation of it.
 
         The pairs are filtered as by `pair_up`.
         """
@@ -207,7 +245,7 @@ class Workspace(SharedModels):
         return self._back_translated(text, temperature, "back-translate", strict)
 
     def pair_up(self, back_translations: Step[Text], text: Step[Text]) -> Step[Parallel]:
-        """Without the empty, copied, looping and lopsided pairs, which are counted."""
+        """Pair the texts. Empty, copied, looping and lopsided pairs are left out and counted."""
         strict = self.settings.adaptation.filter_back_translations
         inputs = (back_translations, text, self._real_pairs(back_translations), strict)
         return self.step(sound_pairs, *inputs, label=self._label("filter pairs"), seeded=False)
@@ -219,10 +257,15 @@ class Workspace(SharedModels):
         start: Step[Backbone] | None = None,
         modifier: Modifier | None = None,
         domain: Domain = "in",
+        wrap: Wrap | None = None,
     ) -> Step[System]:
-        """Train on the objectives, and decode with the run's settings."""
-        trained = self.train(objectives, start=start, modifier=modifier, domain=domain)
-        return self.neural_system(trained, domain)
+        """Train on the objectives, and decode with the run's settings.
+
+        With `wrap=(function, *inputs)`, the system is `function(model, *inputs)`, and dev is
+        translated through it during training too.
+        """
+        trained = self.train(objectives, start=start, modifier=modifier, domain=domain, wrap=wrap)
+        return self._wrapped(self.neural_system(trained, domain), wrap)
 
     def train(
         self,
@@ -233,8 +276,9 @@ class Workspace(SharedModels):
         domain: Domain = "in",
         dev: Step[Parallel] | None = None,
         epochs: float | None = None,
+        wrap: Wrap | None = None,
     ) -> Step[Backbone]:
-        """The weights that `adapt` decodes with: the best by the run's criterion.
+        """Return the weights that `adapt` decodes with: the best by the run's criterion.
 
         `dev` stands in for the criterion's pairs. `epochs` applies unless the run sets its own.
         """
@@ -242,14 +286,17 @@ class Workspace(SharedModels):
             start = self.base() if self.settings.start == "base" else self.pretrained()
         settings = self.settings.adaptation
         settings = settings.model_copy(update={"epochs": settings.epochs or epochs})
-        validation = self._by_criterion(dev, domain, start_competes=True)
+        validation = self._by_criterion(dev, domain, wrap, start)
         real = self._real_pairs(start)
-        return self._train(start, objectives, "adaptation", validation, real, modifier, settings)
+        trained = self._train(start, objectives, "adaptation", validation, real, modifier, settings)
+        if _is_rewritten(dev):
+            self._own_dev[trained.key] = dev
+        return trained
 
     def train_afresh(
         self, objectives: Sequence[Objective], texts: Sequence[Step[Text]]
     ) -> Step[System]:
-        """From nothing, on a vocabulary of these texts, for both phases' updates."""
+        """Train from random weights, on a vocabulary of these texts, for both phases' updates."""
         if not isinstance(self._family, UntrainedFamily):
             raise InputError(f"{self.settings.backbone} cannot be trained from nothing.")
         settings, label = self.settings, "in-domain vocabulary"
@@ -258,11 +305,11 @@ class Workspace(SharedModels):
         )
         updates = settings.base.updates + settings.adaptation.updates
         trained: Step[Any] = self.step(
-            training_steps.train,
+            train,
             Lazy(self._family.drawn(self, vocabulary)),
-            objectives,
+            [objective.configured(settings.adaptation) for objective in objectives],
             settings.base.model_copy(update={"updates": updates}),
-            self._by_criterion(None, "in", start_competes=False),
+            self._by_criterion(None, "in"),
             Modifier(),
             PHASES.index("adaptation"),
             self._real_pairs(vocabulary),
@@ -273,32 +320,55 @@ class Workspace(SharedModels):
         return self.neural_system(trained)
 
     def neural_system(self, backbone: Step[Backbone], domain: Domain = "in") -> Step[System]:
-        route = Route(self.pair.source, self.pair.target, domain)
-        inputs = (Lazy(backbone), route, self.settings.decoding, self._dev_of(backbone))
-        label, sampled = self._label("assemble"), bool(self.settings.decoding.temperature)
-        return self.step(training_steps.assemble, *inputs, label=label, seeded=sampled, gpu=True)
+        """Return weights as a system that decodes with the run's settings."""
+        lengths = self._own_dev.get(backbone.key, self._length_pairs)
+        return self._assembled(backbone, domain, self.settings.decoding, lengths)
 
     def reversed(self) -> "Workspace":
-        """The same task and terms, for systems that translate the other way."""
-        other = copy.copy(self)
-        view = Task if isinstance(self._shared, ReversedTask) else ReversedTask
-        other._shared = view(self._data, "The shared model", set(Resource))
+        """Return the same task and settings, for systems that translate the other way."""
+        other, reverse = copy.copy(self), not self._shared.is_reversed
+        other._shared = Task(self._data, "The shared model", set(Resource), reverse=reverse)
         other.pair = other._shared.pair
         return other
 
+    def _assembled(
+        self,
+        backbone: Step[Backbone],
+        domain: Domain,
+        decoding: DecodingSettings,
+        lengths: Step[Parallel],
+    ) -> Step[System]:
+        route = Route(self.pair.source, self.pair.target, domain)
+        inputs = (Lazy(backbone), route, decoding, lengths, self._dev_of(backbone))
+        label, sampled = self._label("assemble"), bool(decoding.temperature)
+        return self.step(assemble, *inputs, label=label, seeded=sampled, gpu=True)
+
+    def _wrapped(self, system: Step[System], wrap: Wrap | None) -> Step[System]:
+        if wrap is None:
+            return system
+        label = self._label("wrap the model")
+        return self.step(wrap[0], system, *wrap[1:], label=label, seeded=False, gpu=True)
+
     def _for(self, method: type[Method]) -> "Workspace":
-        own = {name: value for name in ("backbone", "start") if (value := getattr(method, name))}
-        if not own:
-            return self
+        """Return a copy with the backbone and the start that a method declares."""
         other = copy.copy(self)
-        other.settings = self.settings.model_copy(update=own)
-        other._family = family_of(other.settings.backbone)
+        if method.backbone:
+            resolved = self._settings_for(method.backbone) if self._settings_for else self.settings
+            other.settings = resolved.model_copy(update={"backbone": method.backbone})
+            other._family = family_of(method.backbone)
+        if method.start:
+            other.settings = other.settings.model_copy(update={"start": method.start})
         return other
 
     def _by_criterion(
-        self, dev: Step[Parallel] | None, domain: Domain, start_competes: bool
+        self,
+        dev: Step[Parallel] | None,
+        domain: Domain,
+        wrap: Wrap | None = None,
+        start: Step[Backbone] | None = None,
     ) -> Validation | None:
-        criterion, decoding = self.settings.criterion, self.settings.decoding
+        """Return how a training chooses its weights. A `start` that is given is a candidate too."""
+        criterion = self.settings.criterion
         if criterion.data == "last":
             return None
         if criterion.data == "out-dev" and not self.has_dev:
@@ -308,29 +378,40 @@ class Workspace(SharedModels):
                 "or last."
             )
         domain = "out" if criterion.data == "out-dev" else domain
-        return Validation(dev or self.dev, criterion.metric, domain, True, decoding, start_competes)
+        search = self._search_in(self.settings.adaptation)
+        lengths = dev if _is_rewritten(dev) else self._length_pairs
+        dev, outputs = dev or self.dev, None
+        if start:
+            # It is a step of its own, so all trainings from one start share it.
+            unchanged = self._wrapped(self._assembled(start, domain, search, lengths), wrap)
+            outputs = self.translate_sources(unchanged, dev, "starting weights: translate dev")
+        judge, protect = Judge(dev, self._metric), self.settings.protect_tags
+        return Validation(judge, domain, search, lengths, protect, wrap, outputs)
 
     def _back_translated(
         self, text: Step[Text], temperature: float, label: str, strict: bool
     ) -> Step[Parallel]:
         self.require({"reverse"})
-        base, own = self.base(), self.settings.decoding
+        base, own = self.base(), self._search_in(self.settings.adaptation)
         decoding = for_back_translation(temperature, own.batch_tokens, own.precision)
         real = self._real_pairs(base)
         inputs = (base, text, self.pair.source, decoding, real)
-        made = self.step(
-            training_steps.back_translate, *inputs, label=label, seeded=bool(temperature), gpu=True
-        )
+        made = self.step(back_translate, *inputs, label=label, seeded=bool(temperature), gpu=True)
         label += ": filter pairs"
         return self.step(sound_pairs, made, text, real, strict, label=label, seeded=False)
 
     def _real_pairs(self, made: Step[Any]) -> Step[Parallel] | None:
-        """To measure lengths on: the criterion's, which training reads anyway, or else `made`'s."""
+        """Return pairs to measure back-translations against, of those that are read anyway."""
         if self.settings.criterion.data in ("in-dev", "out-dev") and self.has_dev:
             return self.dev
         return self._dev_of(made)
 
     def _dev_of(self, backbone: Step[Any]) -> Step[Parallel] | None:
-        """Real pairs to measure lengths on, of a resource that the weights have read already."""
+        """Return the dev pairs of a resource that the weights have read already, if any."""
         devs = (self._shared.in_dev, self._shared.out_dev)
         return next((dev for dev in devs if len(dev.value) and dev.reads <= backbone.reads), None)
+
+
+def _is_rewritten(dev: Step[Parallel] | None) -> TypeGuard[Step[Parallel]]:
+    """Return whether a method made its own dev pairs. Their lengths then set its limits."""
+    return dev is not None and not isinstance(dev, Given)

@@ -8,7 +8,9 @@ import numpy as np
 from pydantic import NonNegativeFloat
 
 from damt_bench.base.context import StepError, step_context
-from damt_bench.base.corpus import Parallel
+from damt_bench.base.corpus import Parallel, Text
+from damt_bench.base.options import Options
+from damt_bench.base.segments import Segment, Translation
 from damt_bench.methods.core.registry import register
 from damt_bench.methods.core.step import Step
 from damt_bench.methods.core.task import Task
@@ -45,21 +47,29 @@ class FillupSystem(Combined):
             "Hashes of the in-domain sources' word bigrams, which confirm a guessed sentence.",
         ]
 
-    def translate(self, sentences: Sequence[str]) -> list[str]:
-        covered = coverage(self.bigrams, sentences) >= self.threshold
-        inside = iter(self.inside.translate([*compress(sentences, covered)]))
-        outside = iter(self.outside.translate([*compress(sentences, ~covered)]))
+    def decode(
+        self, segments: Sequence[Segment], search: Options | None = None
+    ) -> list[Translation]:
+        covered = coverage(self.bigrams, [segment.text for segment in segments]) >= self.threshold
+        inside = iter(self.inside.decode([*compress(segments, covered)], search))
+        outside = iter(self.outside.decode([*compress(segments, ~covered)], search))
         return [next(inside if is_covered else outside) for is_covered in covered]
 
 
 def fill_up(
-    outside: System, inside: System, pairs: Parallel, grid: Sequence[float], judge: Judge
+    outputs: Sequence[Text],
+    outside: System,
+    inside: System,
+    pairs: Parallel,
+    grid: Sequence[float],
+    judge: Judge,
 ) -> FillupSystem:
+    """`outputs` are the two systems' translations of dev."""
     if not len(pairs):
         raise StepError("No back-translation was finished, so none covers any sentence.")
     bigrams, sources = bigrams_of(pairs.source), list(judge.dev.source)
     shares = coverage(bigrams, sources)
-    both = list(zip(outside.translate(sources), inside.translate(sources), strict=True))
+    both = list(zip(*outputs, strict=True))
 
     def outputs_at(threshold: float) -> list[str]:
         return [two[int(share >= threshold)] for two, share in zip(both, shares, strict=True)]
@@ -92,5 +102,8 @@ class InterpFillup(Interpolation):
         models = (self.outside(workspace), self.inside(task, workspace))
         synthetic = self.in_model(task) == "back"
         pairs = workspace.back_translate(task.in_mono_target) if synthetic else task.in_parallel
-        inputs = (*models, pairs, grid, self.options.judge(task, workspace))
+        judge = self.options.judge(task, workspace)
+        assert isinstance(judge.pairs, Step)
+        outputs = [workspace.translate_sources(model, judge.pairs) for model in models]
+        inputs = (outputs, *models, pairs, grid, judge)
         return fitting_step(workspace, self, len(grid), fill_up, *inputs)

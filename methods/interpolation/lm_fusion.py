@@ -1,6 +1,5 @@
 """Shallow fusion."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -17,11 +16,10 @@ from damt_bench.methods.engines.neural.decoding.fusion import NgramScorer, subwo
 from damt_bench.methods.engines.neural.decoding.mixed_scorer import MixedScorer
 from damt_bench.methods.engines.neural.scorer import Scorer
 from damt_bench.methods.engines.ngram.subwords import SubwordModel
-from damt_bench.methods.stacking.fitting import FittingOptions, best_on_dev, fitting_step
+from damt_bench.methods.stacking.fitting import FittingOptions, fit_on_grid
 from damt_bench.methods.stacking.underlying_model import model_of
 from damt_bench.methods.systems.combined import Rescored, Searchable, own_scorer
 from damt_bench.methods.systems.system import System
-from damt_bench.metrics.criterion import Judge
 
 GRID = (0.0, 0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0)
 
@@ -52,17 +50,8 @@ class FusedSystem(Rescored):
         return MixedScorer([own_scorer(self.model), ngrams], [1, self.weight], "log-linear")
 
 
-def fuse(
-    model: Searchable, text: Text, order: int, grid: Sequence[float], judge: Judge
-) -> FusedSystem:
-    language_model = subword_model(model.backbone, model.route, text, order)
-
-    # Not by perplexity: with true prefixes, a weight that ignores the source goes unpunished.
-    def outputs_at(weight: float) -> list[str]:
-        return FusedSystem(model, language_model, weight).translate(list(judge.dev.source))
-
-    weight = best_on_dev("language model weight", grid, outputs_at, judge)
-    return FusedSystem(model, language_model, weight)
+def estimate_language_model(model: Searchable, text: Text, order: int) -> SubwordModel:
+    return subword_model(model.backbone, model.route, text, order)
 
 
 @register
@@ -85,10 +74,12 @@ class LmFusion(Method):
     def build(self, task: Task, workspace: Workspace) -> Step[System]:
         grid = GRID if self.options.weight is None else (self.options.weight,)
         model = model_of(workspace, self.options.over, task.in_mono_target)
-        inputs = (
-            task.in_mono_target,
-            self.options.order,
-            grid,
-            self.options.judge(task, workspace),
+        inputs, label = (model, task.in_mono_target, self.options.order), "lm-fusion: count n-grams"
+        language_model = workspace.step(
+            estimate_language_model, *inputs, label=label, seeded=False, gpu=True
         )
-        return fitting_step(workspace, self, len(grid), fuse, model, *inputs)
+        # Not by perplexity: with true prefixes, a weight that ignores the source goes unpunished.
+        fitted = ("language model weight", grid, self.options.judge(task, workspace))
+        return fit_on_grid(
+            workspace, self, *fitted, FusedSystem, model, language_model, equals={0.0: model}
+        )

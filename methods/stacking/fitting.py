@@ -1,6 +1,6 @@
 """Fitting by the run's criterion."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import compress
 from typing import Any
 
@@ -15,16 +15,19 @@ from damt_bench.methods.core.step import Step
 from damt_bench.methods.core.task import Task
 from damt_bench.methods.core.workspace import Workspace
 from damt_bench.methods.engines.neural.neural_settings import Share
+from damt_bench.methods.steps.translating_steps import translate_candidate
 from damt_bench.methods.systems.system import System
 from damt_bench.metrics.criterion import Judge
 
 
 class FittingOptions(Options):
+    """The options of every method that fits a combination on dev."""
+
     out_dev_share: Share = 0.0
     """The share of out-of-domain pairs in the dev text that weights are fitted on."""
 
     def judge(self, task: Task, workspace: Workspace) -> Judge:
-        """The run's criterion, on that mix."""
+        """Return the run's criterion, on that mix of dev sets."""
         if not self.out_dev_share:
             return workspace.judge
         if not len(task.out_dev.value):
@@ -38,13 +41,14 @@ class FittingOptions(Options):
 
 
 def mix_dev_sets(inside: Parallel, outside: Parallel, share: float) -> Parallel:
-    """The most pairs that have this share, with none repeated."""
-    parts = [(pairs, it) for pairs, it in ((inside, 1 - share), (outside, share)) if it]
-    total, context = min(len(pairs) / it for pairs, it in parts), step_context()
+    """Return the largest mix that has this share of `outside`, with no pair repeated."""
+    shares = ((inside, 1 - share), (outside, share))
+    parts = [(pairs, part) for pairs, part in shares if part]
+    total, context = min(len(pairs) / part for pairs, part in parts), step_context()
     kept: list[tuple[str, str]] = []
-    for pairs, it in parts:
+    for pairs, part in parts:
         order = np.random.default_rng(0).permutation(len(pairs))
-        kept += compress(pairs, order < max(1, round(total * it)))
+        kept += compress(pairs, order < max(1, round(total * part)))
     context.notes["dev pairs fitted on"] = len(kept)
     sources, targets = zip(*kept, strict=True)
     return Parallel(
@@ -56,7 +60,7 @@ def mix_dev_sets(inside: Parallel, outside: Parallel, share: float) -> Parallel:
 def best_on_dev(
     name: str, grid: Sequence[float], outputs_at: Callable[[float], list[str]], judge: Judge
 ) -> float:
-    """A grid of one value needs no outputs."""
+    """Return the value whose outputs score best. A grid of one value needs no outputs."""
     if len(grid) > 1:
         return judge.best(name, {value: judge.score(outputs_at(value)) for value in grid})
     step_context().notes[name] = grid[0]
@@ -66,5 +70,49 @@ def best_on_dev(
 def fitting_step(
     workspace: Workspace, method: Method, trials: int, fit: Callable[..., System], *inputs: Any
 ) -> Step[System]:
-    """`trials` counts the candidates that `fit` compares. A weight that it solves for is one."""
+    """Describe `fit(*inputs)`, which compares `trials` candidates. A solved weight is one."""
     return workspace.step(fit, *inputs, label=f"{method.name}: fit", gpu=True, trials=trials)
+
+
+def fit_on_grid(
+    workspace: Workspace,
+    method: Method,
+    name: str,
+    grid: Sequence[float],
+    judge: Judge,
+    make: Callable[..., System],
+    *inputs: Any,
+    equals: Mapping[float, Step[System]] | None = None,
+) -> Step[System]:
+    """Return `make(*inputs, value)` for the value of the grid that is best on dev.
+
+    Each value's translation of dev is a step. `equals` has the values at which the result is a
+    system that exists already, whose translation is then shared.
+    """
+    assert isinstance(judge.pairs, Step)
+    source, known = workspace.sides(judge.pairs)[0], equals or {}
+    outputs = {}
+    for value in grid if len(grid) > 1 else ():
+        label = f"{method.name}: translate dev at {name} {value:g}"
+        if value in known:
+            outputs[value] = workspace.translate(known[value], source, label)
+        else:
+            how = (source, workspace.pair.target, workspace.settings.protect_tags)
+            candidate = (make, (*inputs, value))
+            outputs[value] = workspace.step(
+                translate_candidate, *candidate, *how, label=label, gpu=True
+            )
+    return fitting_step(
+        workspace, method, len(grid), _make_best, name, grid, outputs, judge, make, inputs
+    )
+
+
+def _make_best(
+    name: str,
+    grid: Sequence[float],
+    outputs: Mapping[float, Text],
+    judge: Judge,
+    make: Callable[..., System],
+    inputs: Sequence[Any],
+) -> System:
+    return make(*inputs, best_on_dev(name, grid, lambda value: list(outputs[value]), judge))

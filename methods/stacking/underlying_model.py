@@ -6,11 +6,12 @@ from typing import Any
 from damt_bench.base.context import StepError
 from damt_bench.base.corpus import Parallel, Text
 from damt_bench.base.errors import InputError
+from damt_bench.base.keys.code_version import is_ours
 from damt_bench.base.stored_values import Stored
 from damt_bench.methods.core.registry import method_named
 from damt_bench.methods.core.step import Lazy, Step
 from damt_bench.methods.core.workspace import Workspace
-from damt_bench.methods.steps.training_steps import add_characters, assemble
+from damt_bench.methods.steps.training_steps import add_characters
 from damt_bench.methods.systems.combined import Rescored
 from damt_bench.methods.systems.neural_system import NeuralSystem
 from damt_bench.methods.systems.system import System
@@ -25,16 +26,18 @@ _CURE = " Name a method that does, such as finetune."
 def model_of(
     workspace: Workspace, name: str, *texts: Step[Any], weights: bool = False
 ) -> Step[System]:
-    """That method's system, which must be `Searchable`, or with `weights` one neural model.
+    """Return a method's system, which must be `Searchable`, or with `weights` one neural model.
 
-    One model is made able to write these texts.
+    A single model is given the characters that it lacks for these texts.
     """
     kind = method_named(name)
     suits = kind.gives == "weights" or (kind.gives == "scores" and not weights)
     if not suits or kind.backbone or not (system := workspace.system(name)).gpu:
         raise InputError(_LACKS[weights].format(name) + _CURE)
-    wanted = texts if workspace.settings.adaptation.add_characters else ()
-    if system.function is assemble and not (wanted and workspace.arrives_translating):
+    adds = workspace.settings.adaptation.add_characters and workspace.arrives_translating
+    wanted = texts if adds else ()
+    # Only a plugin can give less than it declares, so only its system needs to be opened.
+    if not wanted and all(is_ours(method.__module__) for method in workspace.methods_built):
         return system
     label = f"{name}: prepare the model"
     step: Step[Any] = workspace.step(
@@ -49,6 +52,6 @@ def _ready(
     system = stored.load()
     if isinstance(system, Rescored) and not weights:
         return stored  # Its datastore or language model would not follow new tokens.
-    if not isinstance(system, NeuralSystem) or type(system).translate is not NeuralSystem.translate:
+    if not isinstance(system, NeuralSystem) or not system.is_plain:
         raise StepError(_LACKS[weights].format(name) + _CURE)
     return system if add_characters(system.backbone, texts) else stored

@@ -6,33 +6,39 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from damt_bench.base.context import StepError, step_context
+from damt_bench.base.context import StepError
 from damt_bench.base.models.hardware import best_device
+from damt_bench.base.options import Options
+from damt_bench.base.segments import Segment, Translation
 from damt_bench.base.stored_values import load_value, save_value
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.batches import Route
-from damt_bench.methods.engines.neural.decoding.generation import search_lines
-from damt_bench.methods.engines.neural.decoding.lost_text import warn_of_lost_text
 from damt_bench.methods.engines.neural.decoding.mixed_scorer import MixedScorer, Mixing
 from damt_bench.methods.engines.neural.decoding.rescored_backbone import RescoredBackbone
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
 from damt_bench.methods.engines.neural.scorer import Scorer
-from damt_bench.methods.systems.neural_system import NeuralSystem
-from damt_bench.methods.systems.system import System
+from damt_bench.methods.systems.neural_system import NeuralSystem, search_segments
+from damt_bench.methods.systems.system import System, as_lines
 
 
 @dataclass
 class Combined(System):
-    """A system that is saved field by field."""
+    """A dataclass of other systems and stored values. It is saved field by field."""
 
     def training_text(self) -> list[str]:
-        return list(dict.fromkeys(held for it in self._parts() for held in it.training_text()))
+        return list(dict.fromkeys(held for part in self._parts() for held in part.training_text()))
 
     def holds_memory(self) -> bool:
         return any(part.holds_memory() for part in self._parts())
 
+    def unreadable(self, text: str) -> set[str]:
+        return {character for part in self._parts() for character in part.unreadable(text)}
+
+    def count_subwords(self, text: str) -> int:
+        return max((part.count_subwords(text) for part in self._parts()), default=0)
+
     def _parts(self) -> list[System]:
-        fields = (it if isinstance(it, list) else [it] for it in vars(self).values())
+        fields = (value if isinstance(value, list) else [value] for value in vars(self).values())
         return [part for field in fields for part in field if isinstance(part, System)]
 
     def save(self, folder: Path) -> None:
@@ -45,7 +51,7 @@ class Combined(System):
 
 @dataclass
 class Rescored(Combined):
-    """It searches as the first of its models does, with scores of its own.
+    """A system that searches as the first of its models does, but with its own `scorer`.
 
     It has a `NeuralSystem`'s attributes, so that another such system can be put over it.
     """
@@ -53,12 +59,14 @@ class Rescored(Combined):
     @abstractmethod
     def scorer(self) -> Scorer: ...
 
-    def translate(self, sentences: Sequence[str]) -> list[str]:
-        return search_with(self, self.scorer, sentences)
+    def decode(
+        self, segments: Sequence[Segment], search: Options | None = None
+    ) -> list[Translation]:
+        return search_segments(self, segments, search, self.scorer)
 
     @property
     def backbone(self) -> Backbone:
-        return RescoredBackbone([it.backbone for it in _models_in(self)], self.scorer)
+        return RescoredBackbone([model.backbone for model in _models_in(self)], self.scorer)
 
     @property
     def route(self) -> Route:
@@ -84,9 +92,10 @@ def _models_in(system: System) -> list[NeuralSystem]:
 
 
 def share_vocabulary(systems: Sequence[Searchable]) -> None:
-    """Number their tokens alike. A datastore or a language model holds its model to its own."""
-    held = [m.backbone for it in systems if isinstance(it, Rescored) for m in _models_in(it)]
-    free = [it.backbone for it in systems if isinstance(it, NeuralSystem)]
+    """Give the systems one numbering of tokens. A `Rescored` system must keep its own."""
+    rescored = [system for system in systems if isinstance(system, Rescored)]
+    held = [model.backbone for system in rescored for model in _models_in(system)]
+    free = [system.backbone for system in systems if isinstance(system, NeuralSystem)]
     before = [backbone.added_characters for backbone in held]
     *others, last = (*free, *held)
     last.share_vocabulary(others)
@@ -98,10 +107,12 @@ def share_vocabulary(systems: Sequence[Searchable]) -> None:
 
 
 def on_device(system: Searchable) -> Backbone:
+    """Return the system's backbone on the step's device, ready to predict."""
     return system.backbone.to(best_device()).eval()
 
 
 def own_scorer(system: Searchable) -> Scorer:
+    """Return a new scorer that gives the system's own scores."""
     return system.scorer() if isinstance(system, Rescored) else system.backbone.scorer(system.route)
 
 
@@ -109,20 +120,14 @@ def search_with(
     system: Searchable, make_scorer: Callable[[], Scorer], sentences: Sequence[str]
 ) -> list[str]:
     """Translate as the system does, but with other scores."""
-    warn_of_lost_text(system.backbone.tokenisers(system.route)[0], sentences, "read", "its input")
-    return search_lines(
-        on_device(system),
-        system.route,
-        sentences,
-        system.decoding,
-        make_scorer=make_scorer,
-        seed=system.seed,
-        progress=step_context().progress,
-    ).counted()
+    segments = [Segment(sentence) for sentence in sentences]
+    return as_lines(search_segments(system, segments, None, make_scorer))
 
 
 @dataclass
 class MixedSystem(Rescored):
+    """Several models, whose scores are mixed with these weights at every token."""
+
     models: list[Searchable]
     weights: list[float]
     mixing: Mixing

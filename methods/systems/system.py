@@ -1,10 +1,10 @@
 """What every method builds."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from damt_bench.base.context import StepError, step_context
 from damt_bench.base.corpus import Text
@@ -24,6 +24,9 @@ class System(ABC):
     A subclass defines `translate`, which is the simple way, or `decode`. It gets the other one.
     """
 
+    takes_wrappers: ClassVar[bool] = True
+    """False for an outside system, which is scored as it writes."""
+
     def __init_subclass__(cls, **arguments: Any) -> None:
         super().__init_subclass__(**arguments)
         # Each class keeps its two methods in step, whatever its parents defined.
@@ -31,6 +34,10 @@ class System(ABC):
             cls.decode = _decode_through_translate(cls)  # type: ignore[method-assign]
         elif "decode" in vars(cls) and "translate" not in vars(cls):
             cls.translate = _translate_through_decode(cls)  # type: ignore[method-assign]
+        # A plugin's subclass may store more than its parent, so it must speak for itself.
+        if not cls.__module__.startswith("damt_bench."):
+            for statement in {"holds_memory", "training_text"} - vars(cls).keys():
+                setattr(cls, statement, getattr(System, statement))
 
     def translate(self, sentences: Sequence[str]) -> list[str]:
         """Return one line for each line, and a blank line for a blank one."""
@@ -53,13 +60,25 @@ class System(ABC):
     @abstractmethod
     def load(cls, folder: Path) -> Self: ...
 
+    def unreadable(self, text: str) -> set[str]:
+        """Return the characters of this text that the model would drop or rewrite."""
+        return set()
+
+    def count_subwords(self, text: str) -> int:
+        """Return how many subwords the model cuts this text into, or 0 if that is not known."""
+        return 0
+
+    def wrapped(self, wrap: Callable[["System"], "System"]) -> "System":
+        """Return the system inside a wrapper. One that must see whole lines wraps only its part."""
+        return wrap(self)
+
     def training_text(self) -> list[str]:
         """Return a sentence about each part of the training text that a saved copy holds."""
         return ["Not stated by its plugin. Take it to hold all the text that it read."]
 
     def holds_memory(self) -> bool:
         """Return whether a saved copy holds training sentences. Exporting it then needs a flag."""
-        return False
+        return True
 
     def formats(self) -> tuple[str, ...]:
         """Return what it can be exported as. The first is the default."""
@@ -71,12 +90,33 @@ class System(ABC):
         return {}
 
 
+class _Line(str):
+    """A line that remembers its translation.
+
+    Its flags then survive a plugin's `translate` that passes on another system's lines.
+    """
+
+    translation: Translation
+
+
+def as_lines(translations: Iterable[Translation]) -> list[str]:
+    """Return the texts, as `translate` does."""
+    lines: list[str] = []
+    for translation in translations:
+        line = _Line(translation.text)
+        line.translation = translation
+        lines.append(line)
+    return lines
+
+
 def _decode_through_translate(kind: type[System]) -> Any:
     def decode(
         self: System, segments: Sequence[Segment], search: Options | None = None
     ) -> list[Translation]:
-        lines = [segment.text for segment in segments]
-        return [Translation(text) for text in kind.translate(self, lines)]
+        lines = kind.translate(self, [segment.text for segment in segments])
+        return [
+            line.translation if isinstance(line, _Line) else Translation(line) for line in lines
+        ]
 
     return decode
 
@@ -84,7 +124,7 @@ def _decode_through_translate(kind: type[System]) -> Any:
 def _translate_through_decode(kind: type[System]) -> Any:
     def translate(self: System, sentences: Sequence[str]) -> list[str]:
         segments = [Segment(sentence) for sentence in sentences]
-        return [translation.text for translation in kind.decode(self, segments, None)]
+        return as_lines(kind.decode(self, segments, None))
 
     return translate
 

@@ -55,7 +55,7 @@ def test_a_criterion_without_its_data_is_refused(name, tmp_path):
 
 def test_dev_finetune_never_chooses_on_the_pairs_that_it_trains_on():
     training = training_of(brief_workspace().system("dev-finetune"))
-    trained_on, held = training.inputs[1][0].pairs.value, training.inputs[3].pairs.value
+    trained_on, held = training.inputs[1][0].pairs.value, training.inputs[3].judge.pairs.value
     assert sorted([*trained_on, *held]) == sorted(fixture_task().in_dev.pairs)
     assert len(held) == round(len(fixture_task().in_dev.pairs) / 10)
     whole = training_of(workspace_by("last").system("dev-finetune")).inputs[1][0].pairs.value

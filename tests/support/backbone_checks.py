@@ -18,6 +18,7 @@ FORWARD = Route("de", "en")
 BRIEF = {
     "training": {"updates": 5, "batch_tokens": 64, "generate_every": 1},
     "decoding": {"length_ratio": 0.5},
+    "validation": {"length_ratio": 0.5},
 }
 
 

@@ -15,6 +15,8 @@ _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 
 @dataclass
 class Reading:
+    """What a module's source says."""
+
     digest: str = ""
     imports: list[str] = field(default_factory=list)
     """Dotted names. The last part may be an attribute of a module, or `*`."""
@@ -32,7 +34,10 @@ def short_hash(content: bytes) -> str:
 
 @functools.lru_cache(maxsize=2048)
 def read_source(source: bytes, package: str) -> Reading:
-    """Comments, docstrings and layout are no part of the hash."""
+    """Read a module. Comments, docstrings and layout are no part of its hash.
+
+    Nor is the wording of our own errors: a step that raises one stores nothing.
+    """
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(source)
@@ -44,6 +49,8 @@ def read_source(source: bytes, package: str) -> Reading:
         reading.lazy.clear()
     if any(name.encode() in source for name in _IMPORTERS):
         _read_calls(tree, package, reading)
+    if package.partition(".")[0] == "damt_bench":
+        _drop_error_messages(tree)
     # `ast.dump` differs between versions of Python.
     reading.digest = short_hash(ast.unparse(tree).encode(errors="backslashreplace"))
     return reading
@@ -65,6 +72,16 @@ def _read_block(node: ast.AST, package: str, reading: Reading, runs: bool) -> No
                 )
             block[:] = [each for each in block if not _is_docstring(each)]
             block += [] if block or isinstance(node, ast.Module) else [ast.Pass()]
+
+
+def _drop_error_messages(tree: ast.AST) -> None:
+    for statement in ast.walk(tree):
+        if isinstance(statement, ast.Raise) and isinstance(error := statement.exc, ast.Call):
+            error.args = [
+                argument
+                for argument in error.args
+                if not isinstance(argument, ast.JoinedStr | ast.Constant)
+            ]
 
 
 def _imported_by(node: ast.AST, package: str) -> Iterator[tuple[str, str]]:

@@ -3,12 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
 
+from damt_bench.base.context import StepError
 from damt_bench.base.corpus import Text
+from damt_bench.base.segments import Segment
 from damt_bench.methods.engines.neural.batches import Batch, Route
 from damt_bench.methods.engines.neural.decoding.generation import Generated, Search, search_lines
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
@@ -34,10 +36,14 @@ class Backbone(nn.Module, ABC):
     """Other programs' formats that it can be exported in. The first is its default."""
     length_pool: int = 16
     """How many batches are sorted together by length. 1 where padding costs nothing."""
+    is_modified: bool = False
+    """Whether a modifier has added parameters or hooks, which only the plain path runs."""
+    replay: Any = None
+    """For a modified backbone, the stored value from which it is built again."""
 
     @abstractmethod
     def tokenisers(self, route: Route) -> tuple[Tokeniser, Tokeniser]:
-        """For the source side and the target side."""
+        """Return the tokenisers of the source side and of the target side."""
 
     @abstractmethod
     def predict(self, batch: Batch) -> Prediction:
@@ -45,7 +51,7 @@ class Backbone(nn.Module, ABC):
 
     @abstractmethod
     def scorer(self, route: Route) -> Scorer:
-        """A new scorer over the current weights."""
+        """Return a new scorer over the current weights."""
 
     @abstractmethod
     def save(self, folder: Path) -> None: ...
@@ -57,14 +63,14 @@ class Backbone(nn.Module, ABC):
     def generate(
         self,
         route: Route,
-        lines: Sequence[str],
+        lines: Sequence[str | Segment],
         decoding: DecodingSettings,
         *,
         seed: int = 0,
         progress: Callable[[int, int], None] | None = None,
         abandon_loops: bool = False,
     ) -> Generated:
-        """N lines give N, blank for blank."""
+        """Return one translation for each line, and a blank one for a blank line."""
         return search_lines(
             self, route, lines, decoding, seed=seed, progress=progress, abandon_loops=abandon_loops
         )
@@ -72,11 +78,11 @@ class Backbone(nn.Module, ABC):
     def faster_search(
         self, route: Route, decoding: DecodingSettings, abandon_loops: bool
     ) -> Search | None:
-        """Another engine's search over the current weights, if one can follow these settings."""
+        """Return another engine's search over these weights, if it can follow the settings."""
         return None
 
     def missing_characters(self, text: Text) -> set[str]:
-        """Those that `add_characters` could give it, and that it needs for this text."""
+        """Return the characters of this text that it lacks and `add_characters` could add."""
         return set()
 
     @property
@@ -84,26 +90,36 @@ class Backbone(nn.Module, ABC):
         return ""
 
     def add_characters(self, characters: Iterable[str]) -> None:
-        """Give each a token, with the same first weights every time. Tokens may be renumbered."""
+        """Add a token for each character, always with the same first weights. Ids may change."""
 
     def share_vocabulary(self, others: Sequence["Backbone"]) -> None:
         """Make models that were adapted from one checkpoint number their tokens alike."""
 
     def freeze_embeddings(self, learning_rate: float) -> None:
-        """But for the rows of added characters, which the rate is needed for."""
+        """Stop training the embeddings. Rows of added characters go on, scaled to this rate."""
         for part in self.modules():
             if isinstance(part, nn.Embedding) and isinstance(part.weight, nn.Parameter):
                 part.weight.requires_grad_(False)
+
+    def expect_text(self, corpora: Sequence[tuple[str, Sentences]]) -> None:
+        """Take note of the text that a training will read, each corpus with its language."""
 
     def narrow_output(self, corpora: Iterable[Sentences]) -> None:
         """From now on, `predict_for_loss` need only score the tokens of these corpora."""
 
     def predict_for_loss(self, batch: Batch) -> Prediction:
-        """As `predict`, but the labels number columns of the logits, and need not be tokens."""
+        """Predict for the loss. Labels are then columns of the logits, and may not be tokens."""
         return self.predict(batch)
 
+    def layer_ends(self) -> list[tuple[nn.Module, int]]:
+        """Return, for each layer, a module whose output ends that layer, and the output's width.
+
+        A forward hook on such a module runs in training and in search.
+        """
+        raise StepError(f"{type(self).__name__} does not say where its layers end.")
+
     def add_route_vectors(self) -> None:
-        """A vector for each domain and task, where its family meets the need `route-vectors`."""
+        """Add a vector for each domain and task. Only some families support `route-vectors`."""
         raise NotImplementedError
 
     def export(self, form: str, route: Route, decoding: DecodingSettings, folder: Path) -> None:
@@ -120,7 +136,7 @@ class Backbone(nn.Module, ABC):
         return next(self.parameters()).device
 
     def hidden_matrices(self) -> list[Tensor]:
-        """The weights that Muon suits: those of linear layers that are no embeddings."""
+        """Return the weights that Muon suits: those of linear layers that are not embeddings."""
         tables = {id(part.weight) for part in self.modules() if isinstance(part, nn.Embedding)}
         linear = (part for part in self.modules() if isinstance(part, nn.Linear))
         return [part.weight for part in linear if id(part.weight) not in tables]

@@ -1,8 +1,16 @@
 """Settings of the neural engine. The presets give their values."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from damt_bench.base.options import Options, Precision
 
@@ -22,6 +30,10 @@ class ModelSettings(Options):
     attention_dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
     encoder_feed_forward: bool = True
     """Whether the encoder's layers have feed-forward blocks."""
+    norm_epsilon: PositiveFloat | None = None
+    """That of the layer norms. By default 1e-5, and 1e-12 in the style `xlm`."""
+    frozen_layers: NonNegativeInt = 0
+    """How many layers of an `encoder:` checkpoint lie frozen under the model. 0 trains a copy."""
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:
@@ -55,33 +67,56 @@ class TrainingSettings(Options):
     label_smoothing: Annotated[float, Field(ge=0, lt=1)] = 0.1
     evaluate_every: PositiveInt = 200
     patience: PositiveInt = 10
-    generate_every: PositiveInt = 4
-    filter_back_translations: bool = True
-    add_characters: bool = True
-    """Whether a Hugging Face model gets tokens for the text's characters that it lacks."""
     freeze_embeddings: bool = False
     """A Hugging Face model then also computes its loss over the data's own tokens alone."""
     precision: Precision = "auto"
 
+    def for_trainer(self) -> "TrainingSettings":
+        """Return only what the training loop reads, so that nothing else enters a step's key."""
+        return TrainingSettings(**self.model_dump(include=set(TrainingSettings.model_fields)))
 
-class DecodingSettings(Options):
+
+class PretrainingSettings(TrainingSettings):
+    objective: Literal["denoise", "masked-causal", "none"] = "denoise"
+    in_domain: bool = False
+    """Whether the vocabulary and pre-training read in-domain text as well."""
+
+
+class AdaptationSettings(TrainingSettings):
+    generate_every: PositiveInt = 4
+    """Back-translation during training makes the batches of this many updates at once."""
+    filter_back_translations: bool = True
+    add_characters: bool = True
+    """Whether a Hugging Face model gets tokens for the text's characters that it lacks."""
+
+
+class SearchSettings(Options):
     """How a model's output is searched for."""
 
     beam: Annotated[int, Field(ge=1, le=100)] = 1
     length_penalty: NonNegativeFloat = 1.0
+    length_ratio: PositiveFloat | None = None
+    """The most output subwords for each source subword. By default it is measured on pairs."""
+    length_slack: PositiveInt = 10
+    least_ratio: NonNegativeFloat | Literal["auto"] = "auto"
+    """The fewest output subwords for each source subword. `auto` measures it on pairs."""
+    stop: Literal["count", "bound"] = "bound"
+    """A beam search ends when no live output can win, or when `beam` outputs have finished."""
+    split_sentences: bool = True
+    batch_tokens: PositiveInt = 8192
+
+
+class DecodingSettings(SearchSettings):
+    """The search of a finished system."""
+
     temperature: NonNegativeFloat = 0.0
     """Above 0, outputs are sampled and `beam` is not used."""
-    length_ratio: PositiveFloat | None = None
-    """By default it is measured on real pairs."""
-    length_slack: PositiveInt = 10
-    least_ratio: NonNegativeFloat | Literal["auto"] = 0.0
-    """Every preset has it measured on real pairs. A system stored without it has no least."""
-    stop: Literal["count", "bound"] = "count"
-    """When a beam search ends. Every preset has `bound`; systems stored without it, `count`."""
-    split_sentences: bool = False
-    """Every preset sets it. A system stored without it was scored on whole lines."""
-    batch_tokens: PositiveInt = 8192
     precision: Precision = "auto"
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> Self:
+        """Read stored settings. Format 1 lacks three, and was scored as they are filled in here."""
+        return cls(**{"least_ratio": 0.0, "stop": "count", "split_sentences": False, **stored})
 
 
 class NoiseSettings(Options):

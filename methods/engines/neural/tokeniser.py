@@ -17,7 +17,7 @@ _KANA_AND_HAN_LEAD_BYTES = {f"<0x{byte:X}>" for byte in range(0xE3, 0xEA)}
 
 
 def begins_word(piece: str) -> bool:
-    """Of a SentencePiece piece. Where a script has no spaces, each piece is a word."""
+    """Return whether a SentencePiece piece begins a word. In unspaced scripts, each one does."""
     return (
         piece[:1] == "▁" or piece in _KANA_AND_HAN_LEAD_BYTES or bool(UNSPACED_LETTER.match(piece))
     )
@@ -30,6 +30,8 @@ class Tokeniser(ABC):
     """Stands for a blanked word."""
     tags: Sequence[int]
     """Reserved ids that no text encodes to."""
+    unknown: int | None = None
+    """The id that stands for text which the vocabulary cannot spell, if it has one."""
     starts_word: NDArray[np.bool_]
     """For each id, whether a new word begins with it."""
 
@@ -40,15 +42,38 @@ class Tokeniser(ABC):
     def decode(self, sentences: Sentences) -> list[str]:
         """One line for each sentence, with no line feed in it."""
 
+    def respelled(self, outputs: Sentences, sources: Sequence[str], language: str) -> Sentences:
+        """Return the outputs, with the characters that the model could not write put right."""
+        return outputs
+
     def knows(self, text: str) -> bool:
-        """False if the vocabulary was learnt from text that lacked one of these characters."""
+        """Return whether the text that the vocabulary was learnt from had all these characters."""
         return True
 
     def lost(self, characters: Iterable[str]) -> set[str]:
-        """Those that do not come back from encoding and decoding. White space does not count."""
-        shown = [it for it in characters if not it.isspace() and it != "▁" and category(it) != "Cc"]
+        """Return the visible characters that do not come back from encoding and decoding."""
+        shown = [
+            character
+            for character in characters
+            if not character.isspace() and character != "▁" and category(character) != "Cc"
+        ]
         back = self.decode(self.encode(shown))
-        return {character for character, it in zip(shown, back, strict=True) if character not in it}
+        return {
+            character for character, read in zip(shown, back, strict=True) if character not in read
+        }
+
+    def unreadable(self, text: str) -> set[str]:
+        """Return the characters that are lost, except letters that are read as other letters."""
+        known: dict[str, bool] = vars(self).setdefault("_is_unreadable", {})
+        if new := set(text) - known.keys():
+            lost = sorted(self.lost(new))
+            encoded = self.encode(lost)
+            verdicts = dict.fromkeys(new, False)
+            for character, tokens, read in zip(lost, encoded, self.decode(encoded), strict=True):
+                is_respelled = character.isalpha() and read.strip().isalpha()
+                verdicts[character] = self.unknown in tokens or not is_respelled
+            known.update(verdicts)
+        return {character for character in text if known[character]}
 
     def encode_corpus(self, lines: Iterable[str], folder: Path) -> Sentences:
         """Encode any amount of text into a memory-mapped file in the folder."""

@@ -95,7 +95,7 @@ class Bench:
             nonlocal since
             if update % EVERY == 0:
                 seconds = points[-1].seconds + time.process_time() - since
-                bleu = self.bleu(model.generate(ROUTE, list(dev), greedy).counted())
+                bleu = self.bleu(model.generate(ROUTE, list(dev), greedy).lines)
                 points.append(Point(update, update * settings.batch_tokens, seconds, bleu))
                 note(f"ours, {optimiser}", points[-1])
                 if bleu >= TARGET_BLEU:
@@ -113,7 +113,7 @@ class Bench:
         decoding = QUICK.decoding.model_copy(update={"beam": beam})
         with running(StepContext(self.folder, threads=1)):
             began = time.process_time()
-            outputs = model.generate(ROUTE, self.to_generate, decoding).counted()
+            outputs = model.generate(ROUTE, self.to_generate, decoding).lines
             seconds = time.process_time() - began
         return int((self.vocabulary.encode(outputs).lengths + 1).sum()) / seconds
 

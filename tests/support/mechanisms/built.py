@@ -14,7 +14,6 @@ from damt_bench.datasets.suites.contrast import nouns
 from damt_bench.execution.evaluation import evaluate
 from damt_bench.methods.core.step import Given, Lazy, ancestry, replace_steps
 from damt_bench.methods.engines.neural.neural_settings import TrainingSettings
-from damt_bench.methods.engines.neural.training.validation import Validation
 from damt_bench.methods.steps import training_steps
 
 STUDY = Path(__file__).parents[2] / "regression" / "study.toml"
@@ -174,4 +173,4 @@ class Built:
 def _briefly(given, updates):
     if isinstance(given, TrainingSettings):
         return given.model_copy(update={"updates": updates})
-    return None if isinstance(given, Validation) else given
+    return None if isinstance(given, training_steps.Validation) else given

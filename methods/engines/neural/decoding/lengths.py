@@ -38,9 +38,9 @@ def least_lengths(source_lengths: Integers, decoding: DecodingSettings) -> Integ
 def with_measured_ratio(
     decoding: DecodingSettings, backbone: "Backbone", route: Route, pairs: Parallel | None
 ) -> DecodingSettings:
-    """Unless they are set, a `length_ratio` and `least_ratio` that few true translations pass.
+    """Fill in a `length_ratio` and a `least_ratio` that nearly all true translations stay within.
 
-    The pairs may be in either direction.
+    A ratio that is set already is kept. The pairs may be in either direction.
     """
     measured = {"length_ratio": decoding.length_ratio or _UNMEASURED_RATIO}
     if pairs and {pairs.source.language, pairs.target.language} == {route.source, route.target}:
@@ -67,7 +67,7 @@ def for_back_translation(
 ) -> DecodingSettings:
     return DecodingSettings(
         temperature=temperature,
-        split_sentences=True,
+        least_ratio=0.0,
         batch_tokens=batch_tokens,
         precision=precision,
     )

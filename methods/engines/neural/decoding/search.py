@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from damt_bench.methods.engines.neural.kernels.vocabulary_kernels import best_columns
@@ -12,6 +13,7 @@ from damt_bench.methods.engines.neural.scorer import Scorer
 from damt_bench.methods.engines.neural.sentences import Integers, Sentences, offsets_of
 
 LOOP = 16
+_LOG_HALF = math.log(0.5)
 
 
 def _sweep_due(step: int, device: torch.device) -> bool:
@@ -29,6 +31,13 @@ def _least_on(device: torch.device, least: Integers | None, count: int) -> tuple
     """Each sentence's least length, and the greatest of them."""
     least = np.zeros(count, np.int64) if least is None else least
     return torch.as_tensor(least, device=device), int(least.max())
+
+
+def _forbid_end(scores: Tensor, end: int, too_short: Tensor) -> Tensor:
+    """Rule the end out for these rows, and return those of them that would rather have ended."""
+    would_end = too_short & (scores[:, end] > _LOG_HALF)
+    scores[:, end].masked_fill_(too_short, -math.inf)
+    return would_end
 
 
 def _best_tokens(scores: Tensor) -> Tensor:
@@ -57,11 +66,13 @@ def greedy_search(
     seed: int = 0,
     abandon_loops: bool = False,
     least: Integers | None = None,
+    held: NDArray[np.bool_] | None = None,
 ) -> Sentences:
     """Take the best token at each step or, at a temperature above 0, draw one.
 
     With `abandon_loops`, an output that loops once it is longer than its source comes back empty.
-    No output ends before it has its `least` tokens.
+    No output ends before it has its `least` tokens. `held` is set for each output that had to go
+    on where the model gave the end more than half of its probability.
     """
     scorer.start(sources)
     scores = scorer.step(None).log_probabilities
@@ -72,9 +83,10 @@ def greedy_search(
     room = torch.as_tensor(limits, device=device)
     source_lengths = torch.as_tensor(sources.lengths, device=device)
     shortest, all_may_end = _least_on(device, least, len(sources))
+    was_held = torch.zeros_like(rows, dtype=torch.bool)
     for step in range(longest):
         if step < all_may_end:
-            scores[:, scorer.end].masked_fill_(shortest[rows] > step, -math.inf)
+            was_held[rows] |= _forbid_end(scores, scorer.end, shortest[rows] > step)
         tokens = _drawn_tokens(scores, temperature, random) if temperature else _best_tokens(scores)
         tokens.masked_fill_(room == 0, scorer.end)
         outputs[rows, step] = tokens
@@ -92,6 +104,8 @@ def greedy_search(
             rows, room, tokens = rows[alive], room[alive], tokens[alive]
             scorer.reorder(alive)
         scores = scorer.step(tokens).log_probabilities
+    if held is not None:
+        held[:] = was_held.cpu().numpy()
     return _cut_at_end(outputs, scorer.end)
 
 
@@ -142,11 +156,13 @@ def beam_search(
     length_penalty: float = 1.0,
     least: Integers | None = None,
     stop: Literal["count", "bound"] = "bound",
+    held: NDArray[np.bool_] | None = None,
 ) -> Sentences:
     """The output with the best log probability over length to the power `length_penalty`.
 
     By the rule `bound`, a sentence is done when no live hypothesis can overtake its best finished
     one. By `count`, it is done when `beam` have finished among its `beam` best extensions.
+    `least` and `held` are as in `greedy_search`.
     """
     scorer.start(sources)
     scores = scorer.step(None).log_probabilities  # rows by vocabulary
@@ -160,10 +176,12 @@ def beam_search(
     so_far = torch.zeros(len(sources), 1, device=device)  # sentences by hypotheses
     prefixes = outputs[:, :0]  # rows by tokens
     shortest, all_may_end = _least_on(device, least, len(sources))
+    was_held = torch.zeros_like(sentences, dtype=torch.bool)
+    prefix_was_held = was_held.clone()
     for step in range(longest + 1):
         if step < all_may_end:
             too_short = (shortest[sentences] > step).repeat_interleave(so_far.shape[1])
-            scores[:, end].masked_fill_(too_short, -math.inf)
+            prefix_was_held |= _forbid_end(scores, end, too_short)
         # At the length limit every hypothesis finishes, however unlikely that is.
         at_limit = last_steps == step
         forced, forced_place = (so_far + scores[:, end].view_as(so_far)).max(1)
@@ -178,6 +196,7 @@ def beam_search(
         best_score = torch.where(is_better, score, best_score)
         kept = outputs[sentences, :step]
         outputs[sentences, :step] = prefixes[row].where(is_better[:, None], kept)
+        was_held[sentences] = prefix_was_held[row].where(is_better, was_held[sentences])
         if step == longest:
             break
 
@@ -196,6 +215,9 @@ def beam_search(
             best_score, to_finish, live = best_score[left], to_finish[left], live.taken(left)
         so_far, parents = live.log_probabilities, live.parents.flatten()
         prefixes = torch.cat([prefixes[parents], live.tokens.view(-1, 1)], 1)
+        prefix_was_held = prefix_was_held[parents]
         scorer.reorder(parents)
         scores = scorer.step(live.tokens.flatten()).log_probabilities
+    if held is not None:
+        held[:] = was_held.cpu().numpy()
     return _cut_at_end(outputs, end)

@@ -10,25 +10,25 @@ from damt_bench.methods.engines.neural.neural_settings import TrainingSettings
 _LEAST_CHECKS = 4
 
 
-class Ration(NamedTuple):
-    """What one objective reads."""
+class ObjectiveSize(NamedTuple):
+    """The tokens of one pass over an objective's data, and its share of the updates."""
 
     tokens: int
     turns: int
     domain: Domain
 
 
-def updates_by_epochs(settings: TrainingSettings, rations: Sequence[Ration]) -> int | None:
-    """The updates in which each in-domain objective passes `epochs` times over its data.
+def updates_by_epochs(settings: TrainingSettings, sizes: Sequence[ObjectiveSize]) -> int | None:
+    """Return the updates in which each in-domain objective passes `epochs` times over its data.
 
     Out-of-domain data sets the pace only where there is no other.
     """
-    sized = [ration for ration in rations if ration.tokens]
+    sized = [size for size in sizes if size.tokens]
     if settings.epochs is None or not sized:
         return None
-    pacing = [ration for ration in sized if ration.domain == "in"] or sized
-    cycles = max(ration.tokens / ration.turns for ration in pacing) / settings.batch_tokens
-    return math.ceil(settings.epochs * cycles) * sum(ration.turns for ration in rations)
+    pacing = [size for size in sized if size.domain == "in"] or sized
+    cycles = max(size.tokens / size.turns for size in pacing) / settings.batch_tokens
+    return math.ceil(settings.epochs * cycles) * sum(size.turns for size in sizes)
 
 
 def shortened_to(updates: int | None, settings: TrainingSettings) -> TrainingSettings:

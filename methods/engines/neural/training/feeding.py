@@ -16,10 +16,12 @@ from damt_bench.methods.engines.neural.tokeniser import Tokeniser
 
 @dataclass(frozen=True)
 class Feeding:
+    """The backbone, the settings, and ways to encode and sample text, for an objective's `feed`."""
+
     backbone: Backbone
     settings: TrainingSettings
     seed: tuple[int, ...]
-    corpora: dict[tuple[str, int], Sentences] = field(default_factory=dict)
+    corpora: dict[tuple[str, str, int], Sentences] = field(default_factory=dict)
     """Encoded texts, shared by the objectives of one training."""
     dev: Parallel | None = None
     """Real pairs that the training reads anyway, to measure lengths on."""
@@ -29,7 +31,7 @@ class Feeding:
     """The size of one pass, for each sampler that it has made."""
 
     def encoded(self, text: Text, tokeniser: Tokeniser) -> Sentences:
-        key = (text.digest, id(tokeniser))
+        key = (text.language, text.digest, id(tokeniser))
         if key not in self.corpora:
             self.corpora[key] = tokeniser.encode_corpus(text, step_context().folder)
         return self.corpora[key]
@@ -43,7 +45,7 @@ class Feeding:
     def sampler(
         self, targets: Sentences, sources: Sentences | None = None, added: int = 0
     ) -> Sampler | None:
-        """Batches of the rows that are neither empty nor too long. None if there are no rows.
+        """Return a sampler of the rows that are neither empty nor too long, or None for no rows.
 
         `added` is the number of tokens, such as tags, that each source is yet to get.
         """
@@ -77,5 +79,5 @@ class Feeding:
         return Sampler(np.flatnonzero(usable), targets.lengths + 1, tokens, pool, self.seed)
 
     def random(self, number: int) -> np.random.Generator:
-        """The random numbers of one batch."""
+        """Return the random numbers of one batch."""
         return np.random.default_rng((*self.seed, 2, number))

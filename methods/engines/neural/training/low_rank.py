@@ -1,13 +1,13 @@
 """Low-rank adaptation: train a thin change to each matrix, and then merge it in."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from damt_bench.base.stored_values import Stored, load_value, save_value
+from damt_bench.base.stored_values import load_value
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.training.changed_matrices import MatrixChange, attach, merge
 from damt_bench.methods.engines.neural.training.modifier import Modifier
@@ -35,6 +35,7 @@ class _LowRankChange(MatrixChange):
 class LowRank(Modifier):
     """Freezes a backbone, and adapts its linear layers and, if asked, its embedding tables."""
 
+    is_native = is_compact = True
     rank: int
     alpha: float
     embeddings: bool
@@ -55,40 +56,19 @@ class LowRank(Modifier):
         merge(backbone, _LowRankChange)
 
 
-@dataclass(frozen=True)
-class Adapter:
-    """The low-rank factors alone, saved beside links to the weights that they change."""
-
-    start: Stored[Backbone]
-    modifier: LowRank
-    factors: list[Tensor]
-    characters: str
-    """Those that were added to the start."""
-
-    @classmethod
-    def of(cls, start: Stored[Backbone], modifier: LowRank, trained: Backbone) -> "Adapter":
-        factors = [factor.detach().cpu() for factor in _factors(trained)]
-        return cls(start, modifier, factors, trained.added_characters)
-
-    def save(self, folder: Path) -> None:
-        save_value(self.start, folder / "start")
-        arrays = [factor.float().numpy() for factor in self.factors]
-        save_value([asdict(self.modifier), arrays, self.characters], folder / "adapter")
+class AdapterOfFormat2:
+    """Reads the low-rank factors that run folders of format 2 hold beside their start."""
 
     @classmethod
     def load(cls, folder: Path) -> Backbone:
-        """The backbone with the change merged in."""
         backbone: Backbone = load_value(folder / "start")
         settings, arrays, *characters = load_value(folder / "adapter")
         backbone.add_characters("".join(characters))
         modifier = LowRank(**settings)
         with torch.random.fork_rng(devices=[]), torch.no_grad():
             modifier.before(backbone)
-            for factor, array in zip(_factors(backbone), arrays, strict=True):
+            factors = [weight for weight in backbone.parameters() if weight.requires_grad]
+            for factor, array in zip(factors, arrays, strict=True):
                 factor.copy_(torch.tensor(array))
         modifier.after(backbone)
         return backbone.requires_grad_()
-
-
-def _factors(backbone: Backbone) -> list[Tensor]:
-    return [weight for weight in backbone.parameters() if weight.requires_grad]

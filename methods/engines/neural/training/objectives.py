@@ -2,11 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Self
 
 import numpy as np
 from torch import Tensor
 
+from damt_bench.base.context import StepError
 from damt_bench.base.corpus import Parallel, Text
 from damt_bench.base.deferred import Deferred, ready
 from damt_bench.datasets.preparation.pair_filter import PairFilter, counts_of
@@ -16,8 +18,9 @@ from damt_bench.methods.engines.neural.decoding.lengths import (
     for_back_translation,
     with_measured_ratio,
 )
-from damt_bench.methods.engines.neural.neural_settings import NoiseSettings
+from damt_bench.methods.engines.neural.neural_settings import AdaptationSettings, NoiseSettings
 from damt_bench.methods.engines.neural.sentences import Sentences
+from damt_bench.methods.engines.neural.source_context import with_context
 from damt_bench.methods.engines.neural.training.feeding import Feeding
 from damt_bench.methods.engines.neural.training.loss import cross_entropy
 from damt_bench.methods.engines.neural.training.noise import add_noise
@@ -52,15 +55,19 @@ class Objective(ABC):
 
     @abstractmethod
     def feed(self, feeding: Feeding) -> Feed | None:
-        """None when there is no data. A batch may depend only on its number and the weights."""
+        """Return None for no data. A batch may depend only on its number and the weights."""
 
     def loss(self, backbone: Backbone, batch: Batch, smoothing: float) -> Tensor:
-        """The sum over the batch's tokens."""
+        """Return the loss, summed over the batch's tokens."""
         prediction = backbone.predict_for_loss(batch)
         return cross_entropy(prediction.logits, prediction.labels, smoothing)
 
+    def configured(self, settings: AdaptationSettings) -> Self:
+        """Return a copy with those of the run's settings which only this objective reads."""
+        return self
+
     def needs(self) -> set[str]:
-        """What a backbone must support, beyond translating in the task's direction."""
+        """Return what a backbone must support, beyond translating in the task's direction."""
         return set()
 
 
@@ -74,11 +81,12 @@ class Translate(Objective):
     tag: int | None = None
     """The number of a reserved token to put before each source."""
     noise: NoiseSettings | None = None
+    context: Text | Deferred[Text] | None = None
+    """A line for each pair, which the model is shown as it is shown a `Segment`'s context."""
 
     def needs(self) -> set[str]:
-        return ({"reverse"} if self.reverse else set()) | (
-            {"tags"} if self.tag is not None else set()
-        )
+        needed = {"reverse": self.reverse, "tags": self.tag is not None or self.context is not None}
+        return {need for need, is_needed in needed.items() if is_needed}
 
     def feed(self, feeding: Feeding) -> Feed | None:
         pairs = ready(self.pairs).reversed() if self.reverse else ready(self.pairs)
@@ -91,6 +99,9 @@ class Translate(Objective):
         sampler = feeding.sampler(targets, sources, added=int(self.tag is not None))
         if sampler is None:
             return None
+        contexts = None if self.context is None else feeding.encoded(ready(self.context), reader)
+        if contexts is not None and len(contexts) != len(pairs):
+            raise StepError(f"{len(pairs):,} pairs were given {len(contexts):,} lines of context.")
 
         def batches(number: int) -> list[Batch]:
             rows = sampler.rows(number)
@@ -99,6 +110,11 @@ class Translate(Objective):
                 source = add_noise(source, reader, self.noise, feeding.random(number))
             if self.tag is not None:
                 source = source.framed(before=[reader.tags[self.tag]])
+            if contexts is not None:
+                source = with_context(source, contexts.take(rows), reader)
+                if cut := int((source.lengths > feeding.backbone.max_tokens).sum()):
+                    feeding.counts["training examples whose context was cut to fit"] += cut
+                    source = source.truncated(feeding.backbone.max_tokens)
             return [Batch(route, source, targets.take(rows))]
 
         return batches
@@ -190,6 +206,13 @@ class BackTranslate(Objective):
     _: KW_ONLY
     temperature: float = 0.0
     noise: NoiseSettings | None = None
+    generate_every: int = 4
+    filter_pairs: bool = True
+    """The workspace sets this field and the last from the run's `adaptation` settings."""
+
+    def configured(self, settings: AdaptationSettings) -> Self:
+        every, strict = settings.generate_every, settings.filter_back_translations
+        return replace(self, generate_every=every, filter_pairs=strict)
 
     def needs(self) -> set[str]:
         return {"reverse"}
@@ -204,13 +227,13 @@ class BackTranslate(Objective):
         if sampler is None:
             return None
         # Two searches, so that two cores have work.
-        tokens = int(0.55 * settings.batch_tokens * settings.generate_every)
+        tokens = int(0.55 * settings.batch_tokens * self.generate_every)
         decoding = for_back_translation(self.temperature, tokens, settings.precision)
         decoding = with_measured_ratio(decoding, backbone, away, feeding.dev)
 
         def batches(number: int) -> list[Batch]:
             random = feeding.random(number)
-            groups = [sampler.rows(number + ahead) for ahead in range(settings.generate_every)]
+            groups = [sampler.rows(number + ahead) for ahead in range(self.generate_every)]
             wanted = targets.take(np.concatenate(groups))
             seed = int(random.integers(2**31))
             # Going through text gives the segmentation that real input has.
@@ -219,7 +242,7 @@ class BackTranslate(Objective):
                 away, real, decoding, seed=seed, abandon_loops=True
             ).finished()
             sources = reader.encode(lines)
-            made, strict = list(zip(lines, real, strict=True)), settings.filter_back_translations
+            made, strict = list(zip(lines, real, strict=True)), self.filter_pairs
             pair_filter = PairFilter.measured(feeding.dev, made, text.language, strict)
             faults = [
                 "too long" if length > feeding.longest else pair_filter.fault(*pair)

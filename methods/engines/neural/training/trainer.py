@@ -25,7 +25,7 @@ from damt_bench.methods.engines.neural.batches import Batch
 from damt_bench.methods.engines.neural.neural_settings import TrainingSettings
 from damt_bench.methods.engines.neural.sentences import Sentences
 from damt_bench.methods.engines.neural.training.budget import (
-    Ration,
+    ObjectiveSize,
     shortened_to,
     updates_by_epochs,
 )
@@ -39,15 +39,16 @@ from damt_bench.methods.engines.neural.training.training_state import (
     save_checkpoint,
 )
 from damt_bench.methods.engines.neural.training.validation import (
-    CHOSEN_UPDATE,
-    Chooser,
-    Validation,
+    BestWeights,
+    DevCheck,
     has_stopped_rising,
     is_still_rising,
 )
 
 Phase = Literal["pretraining", "base", "adaptation"]
 PHASES: tuple[Phase, ...] = ("pretraining", "base", "adaptation")
+CHOSEN_UPDATE = "chosen update"
+START_CHOSEN = "Training did not beat the starting weights on dev, so they are what was chosen."
 SCORED_UPDATES = "updates in the scored direction"
 _CHECK_LOSS_EVERY = 20  # Reading the loss makes the host wait for a GPU.
 _EMPTY_UPDATES = "updates without a batch"
@@ -55,7 +56,7 @@ _log = logging.getLogger("damt_bench")
 
 
 def cycle_of(turns: Sequence[int]) -> list[int]:
-    """The objectives' numbers in one cycle, with each one's turns spread evenly."""
+    """Return the objectives' numbers in one cycle, with each one's turns spread evenly."""
     places = [((t + 0.5) / count, n) for n, count in enumerate(turns) for t in range(count)]
     return [number for _, number in sorted(places)]
 
@@ -68,7 +69,7 @@ class Trainer:
         backbone: Backbone,
         objectives: Sequence[Objective],
         settings: TrainingSettings,
-        validation: Validation | None = None,
+        dev: DevCheck | None = None,
         phase: int = 0,
         real: Parallel | None = None,
         scored: Pair | None = None,
@@ -78,12 +79,12 @@ class Trainer:
         Lengths are measured on the `real` pairs. Updates in the direction `scored` are counted.
         """
         self._phase, self._scored = PHASES[phase], scored
-        self._backbone, self._validation = backbone, validation
+        self._backbone = backbone
         self._context = step_context()
         self._seed = (self._context.seed, phase)
         self._feeds: list[tuple[Objective, Feed]] = []
-        rations = []
-        corpora: dict[tuple[str, int], Sentences] = {}
+        sizes = []
+        corpora: dict[tuple[str, str, int], Sentences] = {}
         self._counts = Counter[str]({SCORED_UPDATES: 0} if scored else {})
         for number, objective in enumerate(objectives):
             feeding = Feeding(
@@ -92,17 +93,18 @@ class Trainer:
             if objective.turns and (feed := objective.feed(feeding)):
                 self._feeds.append((objective, feed))
                 size = sum(feeding.sampled_tokens)
-                rations.append(Ration(size, objective.turns, objective.domain))
+                sizes.append(ObjectiveSize(size, objective.turns, objective.domain))
         if settings.freeze_embeddings:
             backbone.narrow_output(corpora.values())
-        self._context.updates_by_epochs = updates_by_epochs(settings, rations)
+        self._context.updates_by_epochs = updates_by_epochs(settings, sizes)
         self._settings = shortened_to(self._context.updates_by_epochs, settings)
         self._ends_by_epochs = self._settings.updates < settings.updates
         self._cycle = cycle_of([objective.turns for objective, _ in self._feeds])
         self._optimiser = Optimiser(backbone, self._settings)
         self._weights = self._optimiser.parameters
-        self._chooser = Chooser(backbone, self._weights, validation, real) if validation else None
-        best = self._chooser.best if self._chooser else []
+        self._best_weights = BestWeights(self._weights, dev) if dev else None
+        backbone.expect_text([(language, corpus) for (language, *_), corpus in corpora.items()])
+        best = self._best_weights.best if self._best_weights else []
         self._tensors = {
             **self._optimiser.state,
             **{f"weight.{number}": weight for number, weight in enumerate(self._weights)},
@@ -115,13 +117,14 @@ class Trainer:
             self._context.set_elapsed(*self._state.elapsed)
         self._losses: list[Tensor] = []
 
-    def train(self) -> None:
+    def train(self) -> int:
+        """Train, and return the update whose weights were chosen: 0 for the starting ones."""
         state, context, last = self._state, self._context, self._settings.updates
         patience = self._settings.patience
         if not self._feeds:
             context.warn("No objective had any data left, so these are the starting weights.")
             context.notes.update(self._counts)
-            return
+            return 0
         if state.update:
             _log.info("Carrying on from update %d.", state.update)
         self._backbone.train()
@@ -131,8 +134,8 @@ class Trainer:
                 self._update(threads)
                 if state.update % self._settings.evaluate_every == 0 or state.update == last:
                     self._check_losses()
-                    if self._chooser:
-                        self._chooser.check(state.update, state.curve)
+                    if self._best_weights:
+                        self._best_weights.check(state.update, state.curve)
                 elif state.update % _CHECK_LOSS_EVERY == 0:
                     self._check_losses()
                 context.progress(state.update, last)
@@ -148,6 +151,8 @@ class Trainer:
         self._backbone.eval()
         context.updates += state.update
         context.tokens += state.tokens
+        if self._phase != "pretraining":
+            context.notes["trained parameters"] = sum(map(torch.numel, self._weights))
         context.notes.update(self._counts)
         if state.halvings:
             context.notes["micro-batch halved as memory ran out"] = state.halvings
@@ -156,19 +161,20 @@ class Trainer:
                 f"{self._counts[_EMPTY_UPDATES]:,} of {state.update:,} updates had nothing to "
                 "learn from, as their whole batch was left out."
             )
-        self._choose_weights()
+        return self._choose_weights(self._best_weights) if self._best_weights else state.update
 
-    def _choose_weights(self) -> None:
-        if not (self._chooser and self._validation):
-            return
+    def _choose_weights(self, best_weights: BestWeights) -> int:
         context, curve = self._context, self._state.curve
-        chosen = self._chooser.choose(curve)
-        if self._validation.reported:
+        chosen = best_weights.restore(curve)
+        if self._phase == "adaptation":
             context.notes.update({"learning_curve": curve, CHOSEN_UPDATE: chosen})
-        if chosen and is_still_rising(curve):
+        if not chosen:
+            context.warn(START_CHOSEN)
+        elif is_still_rising(curve):
             what = "The base model" if self._phase == "base" else "It"
             cap = f"{self._phase}.{'epochs' if self._ends_by_epochs else 'updates'}"
             context.warn(f"{what} was still improving on dev when the cap {cap} stopped it.")
+        return chosen
 
     def _update(self, threads: Threads) -> None:
         state, settings = self._state, self._settings

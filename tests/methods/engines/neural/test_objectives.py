@@ -9,6 +9,7 @@ from damt_bench.base.context import StepContext, StepError, running
 from damt_bench.base.corpus import Parallel, Text
 from damt_bench.methods.engines.neural.batches import Batch, Route
 from damt_bench.methods.engines.neural.neural_settings import (
+    AdaptationSettings,
     DecodingSettings,
     NoiseSettings,
     TrainingSettings,
@@ -95,12 +96,12 @@ def test_masking_asks_for_15_percent_and_hides_most_of_them():
 def test_back_translation_pairs_real_targets_with_the_current_reverse_output():
     text, vocabulary = fixture_task().in_mono_target, fixture_vocabulary()
     backbone = scripted_backbone(lambda source: source[::-1])
-    batches = first_batches(BackTranslate(text, "de"), backbone.train(), generate_every=3)
+    batches = first_batches(BackTranslate(text, "de", generate_every=3), backbone.train())
     assert backbone.training
     assert [batch.route for batch in batches] == [Route("de", "en")] * 3
     targets = vocabulary.decode(batches[2].target)
     assert set(targets) <= set(text)
-    reverse = backbone.generate(Route("en", "de"), targets, DecodingSettings()).counted()
+    reverse = backbone.generate(Route("en", "de"), targets, DecodingSettings()).lines
     assert vocabulary.decode(batches[2].source) == reverse != []
 
 
@@ -114,10 +115,14 @@ def test_copies_are_left_out_of_back_translation_on_the_fly():
 
 def test_unfinished_back_translations_are_left_out_and_counted():
     backbone = scripted_backbone(lambda source: source * (2 if len(source) % 2 else 200))
-    settings = TrainingSettings(batch_tokens=200, generate_every=2, filter_back_translations=False)
+    settings = AdaptationSettings(
+        batch_tokens=200, generate_every=2, filter_back_translations=False
+    )
     feeding = Feeding(backbone, settings, (1,))
     objective = BackTranslate(fixture_task().in_mono_target, "de", noise=NoiseSettings())
-    kept = np.concatenate([batch.target.lengths for batch in objective.feed(feeding)(0)])
+    kept = np.concatenate(
+        [batch.target.lengths for batch in objective.configured(settings).feed(feeding)(0)]
+    )
     assert set(kept % 2) == {1}
     left_out = feeding.counts[f"{BACK_TRANSLATED} and left out as empty or unfinished"]
     assert 0 < left_out == feeding.counts[BACK_TRANSLATED] - len(kept)

@@ -99,9 +99,7 @@ def test_beam_one_equals_greedy_by_the_rule_of_stored_systems(seed):
     scorer, sources = TableScorer(random_chances(seed)), Sentences.of([[n] for n in range(5)])
     limits = np.array([1, 2, 12, 4, 9])
     greedy = greedy_search(scorer, sources, limits)
-    assert list(beam_search(scorer, sources, limits, 1, stop=DecodingSettings().stop)) == list(
-        greedy
-    )
+    assert list(beam_search(scorer, sources, limits, 1, stop="count")) == list(greedy)
     assert (greedy.lengths <= limits).all()
 
 
@@ -148,9 +146,9 @@ def test_sampling_draws_by_the_probabilities(temperature, share_of_a):
 @pytest.mark.parametrize("beam", [1, 3])
 def test_lines_keep_their_places_whatever_the_batching(beam):
     backbone, lines = random_backbone(), ["ein", "", "viel längerer Satz hier", " ", "zwei drei"]
-    together = backbone.generate(ROUTE, lines, DecodingSettings(beam=beam)).counted()
+    together = backbone.generate(ROUTE, lines, DecodingSettings(beam=beam)).lines
     assert (
         together
-        == backbone.generate(ROUTE, lines, DecodingSettings(beam=beam, batch_tokens=1)).counted()
+        == backbone.generate(ROUTE, lines, DecodingSettings(beam=beam, batch_tokens=1)).lines
     )
     assert [bool(output) for output in together] == [True, False, True, False, True]

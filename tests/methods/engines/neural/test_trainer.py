@@ -15,9 +15,7 @@ from damt_bench.base.context import (
 )
 from damt_bench.base.corpus import Parallel, Text
 from damt_bench.base.models.hardware import Threads, autocast
-from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.neural_settings import (
-    DecodingSettings,
     NoiseSettings,
     TrainingSettings,
 )
@@ -34,11 +32,16 @@ from damt_bench.methods.engines.neural.training.optimiser import (
     learning_rate,
     orthogonalised,
 )
-from damt_bench.methods.engines.neural.training.trainer import SCORED_UPDATES, Trainer, cycle_of
-from damt_bench.methods.engines.neural.training.validation import START_CHOSEN, Validation
+from damt_bench.methods.engines.neural.training.trainer import (
+    SCORED_UPDATES,
+    START_CHOSEN,
+    Trainer,
+    cycle_of,
+)
+from damt_bench.methods.engines.neural.training.validation import DevCheck
 from damt_bench.testing import fixture_task
 
-BRIEF = {"updates": 8, "batch_tokens": 96, "micro_batch_tokens": 48, "generate_every": 3}
+BRIEF = {"updates": 8, "batch_tokens": 96, "micro_batch_tokens": 48}
 
 
 def trained(
@@ -65,12 +68,12 @@ def trained(
     folder.mkdir(exist_ok=True)
     context.progress = lambda done, total: done == stop_at and context.stop_requested.set()
     with running(context):
-        objectives = objectives or [Denoise(text), BackTranslate(text, "de")]
+        objectives = objectives or [Denoise(text), BackTranslate(text, "de", generate_every=3)]
         Trainer(
             backbone,
             objectives,
             TrainingSettings(**BRIEF | settings),
-            dev,
+            dev and dev(backbone),
             2,
             scored=fixture_task().pair,
         ).train()
@@ -151,24 +154,19 @@ def test_micro_batches_add_up_to_the_whole_batch(tmp_path):
 
 
 @pytest.fixture
-def judged(tmp_path, monkeypatch):
+def judged(tmp_path):
     """Train with these scores on dev. Gives the weights, the context and each check's weights."""
 
-    def train(scores, *, beam=1, start_competes=False, **settings):
+    def train(scores, *, start_score=None, **settings):
         scores, checks = iter(scores), []
 
-        def check(backbone, route, lines, decoding):
-            weights = torch.cat([weight.flatten() for weight in backbone.parameters()])
-            checks.append(SimpleNamespace(weights=weights, beam=decoding.beam))
-            assert decoding.batch_tokens == 77
-            return SimpleNamespace(lines=[])
+        def dev(backbone):
+            def score():
+                checks.append(torch.cat([weight.flatten() for weight in backbone.parameters()]))
+                return next(scores)
 
-        monkeypatch.setattr(Backbone, "generate", check)
-        monkeypatch.setattr(Validation, "score", lambda *_: next(scores))
-        decoding = DecodingSettings(beam=beam, batch_tokens=77)
-        dev = Validation(
-            fixture_task().in_dev.pairs, decoding=decoding, start_competes=start_competes
-        )
+            return DevCheck(score, start_score=start_score)
+
         pairs = [Translate(fixture_task().in_parallel)]
         return *trained(tmp_path, dev=dev, evaluate_every=1, objectives=pairs, **settings), checks
 
@@ -179,7 +177,7 @@ def test_training_stops_on_dev_and_keeps_the_best_weights(judged):
     weights, context, checks = judged([1.0, 5.0, 4.0, 3.0, 9.0], patience=2)
     assert context.notes["learning_curve"] == [[1, 1.0], [2, 5.0], [3, 4.0], [4, 3.0]]
     assert (context.updates, context.notes["chosen update"], context.warnings) == (4, 2, [])
-    assert torch.equal(weights, checks[1].weights)
+    assert torch.equal(weights, checks[1])
 
 
 def test_a_level_score_has_stopped_rising(judged):
@@ -193,12 +191,8 @@ def test_a_cap_that_stops_a_rising_score_is_named(judged, last, warnings):
 
 
 @pytest.mark.parametrize(("of_start", "chosen"), [(7.0, 0), (4.5, 1)])
-def test_the_start_competes_by_the_systems_own_search(judged, of_start, chosen):
-    weights, context, checks = judged([5, 4, of_start], beam=4, start_competes=True, updates=2)
-    start = torch.cat([weight.flatten() for weight in random_backbone().parameters()])
-    assert [check.beam for check in checks] == [4, 4, 4]
-    assert torch.equal(checks[2].weights, start)
-    assert torch.equal(weights, checks[0].weights if chosen else start)
+def test_the_start_is_a_candidate(judged, of_start, chosen):
+    _, context, _ = judged([5, 4], start_score=of_start, updates=2)
     assert context.notes["chosen update"] == chosen
     assert context.warnings == [START_CHOSEN] * (not chosen)
 
