@@ -32,7 +32,7 @@ _AWKWARD = ["", "   ", "<s> <unk> ||| ▁ </s>", "10⁶ IU", "Zzyzx"]
 
 
 def fixture_task(*, further: bool = False) -> TaskData:
-    """The fixture suite's task. With `further`, it has every optional resource too."""
+    """Return the fixture suite's task. With `further`, it has every optional resource too."""
     suite = open_suite("fixture", cache_folder())
     pair = suite.default_pairs()[0]
     if further:
@@ -80,7 +80,7 @@ def check_method(
 
 
 def _never_saved(step: Step[System], scratch: Path) -> System:
-    """The store has only what `save` kept, and so could not show what it loses."""
+    """Build the system without storing it, so that what `save` loses can be seen."""
     store = StepStore(cache_folder())
 
     def value_of(parent: Any) -> Any:

@@ -56,13 +56,13 @@ def command(
     ] = None,
     kenlm: Annotated[bool, typer.Option("--kenlm", help="Run all queries on KenLM.")] = False,
     order: Annotated[
-        int | None, typer.Option(min=1, max=6, help="Of the ranking's models. By default 2.")
+        int | None, typer.Option(min=1, max=6, help="The n-gram order for ranking. Default: 2.")
     ] = None,
     tokenised: Annotated[
         bool, typer.Option("--tokenised", help="Split on white space only, and keep case.")
     ] = False,
-    seed: Annotated[int, typer.Option(min=0, help="For samples and the random ranking.")] = 1,
-    encoding: Annotated[str, typer.Option(help="Of the texts. Output is UTF-8.")] = "utf-8",
+    seed: Annotated[int, typer.Option(min=0, help="Seeds samples and the random ranking.")] = 1,
+    encoding: Annotated[str, typer.Option(help="The input's encoding. Output is UTF-8.")] = "utf-8",
 ) -> None:
     """Choose the lines of a corpus that are most like in-domain text."""
     in_domain = in_domain or []
@@ -121,7 +121,7 @@ def _check_ranker(method: Ranker, languages: int, own_models: bool, order: int |
 
 
 def _amount(keep: str) -> int | Fraction:
-    """A number of lines, or a share of them."""
+    """Return a number of lines, or a share of them."""
     if re.fullmatch(r"[0-9]{1,18}", keep) and int(keep):
         return int(keep)
     if re.fullmatch(r"[0-9]{1,3}(\.[0-9]{1,18})?%", keep) and 0 < Fraction(keep[:-1]) <= 100:
@@ -140,7 +140,7 @@ def _side_named_like(path: Path, pool: list[Path], otherwise: int) -> int:
 
 
 def _sides(in_domain: list[Path], pool: list[Path]) -> list[int]:
-    """The pool's file in each in-domain file's language: by ending, or else by position."""
+    """Return the pool's file in each in-domain file's language: by ending, or else by position."""
     sides = [_side_named_like(path, pool, position) for position, path in enumerate(in_domain)]
     if len(set(sides)) < len(sides) or len(sides) > len(pool):
         raise InputError(

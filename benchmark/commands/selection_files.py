@@ -42,7 +42,7 @@ class CorpusReader:
         return CorpusFile(lines, words)
 
     def read_aligned(self, paths: list[Path]) -> list[CorpusFile]:
-        """Blank lines that an editor left at the end of a file shift nothing."""
+        """Read aligned files. Blank lines at the end of a file are ignored."""
         files = [self.read(path) for path in paths]
         counts = [len(file.lines) for file in files]
         shortest = min(counts)
@@ -63,7 +63,7 @@ class CorpusReader:
 
 @contextmanager
 def corpus_reader(encoding: str, tokenised: bool) -> Iterator[CorpusReader]:
-    """What it has read lasts until the context ends."""
+    """Yield a reader whose files last until the context ends."""
     with (
         _naming_a_full_disk(Path(tempfile.gettempdir()), "set TMPDIR to a folder"),
         tempfile.TemporaryDirectory() as scratch,
@@ -79,7 +79,7 @@ def write_selection(
     chosen: NDArray[np.intp],
     summary: Mapping[str, object],
 ) -> None:
-    """`pool` has each side of the corpus under the name that its chosen lines get."""
+    """Write the folder. `pool` has each side of the corpus under its output's file name."""
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     with (
         _naming_a_full_disk(folder, "give --to a folder"),
@@ -98,7 +98,7 @@ def write_selection(
 
 @contextmanager
 def _naming_a_full_disk(place: Path, cure: str) -> Iterator[None]:
-    """The error of a failed write has no file name."""
+    """Name the place when a disk is full, since the system's error has no file name."""
     try:
         yield
     except OSError as error:

@@ -24,15 +24,15 @@ _HOW_TO_MEASURE = (
 @dataclass(frozen=True)
 class Forecast:
     steps: pd.DataFrame
-    """A row for each step. `seconds` is missing where nothing like it has been timed."""
+    """A row for each step. `seconds` is missing where no similar step has been timed."""
     seconds: float
-    """For the steps that have an estimate."""
+    """The total time of the steps that have an estimate."""
     slots: int
     requests: list[Requests]
 
 
 def systems_using(plan: Plan) -> dict[str, list[PlannedSystem]]:
-    """For each step's key."""
+    """Return the systems that need each step, by the step's key."""
     users = defaultdict(list)
     for planned in plan.systems:
         for step in ancestry(planned.targets):
@@ -77,11 +77,11 @@ def print_forecast(found: Forecast) -> None:
         f"\n{to_run.sum()} steps to run, {(~to_run).sum()} stored. "
         f"{shared} are shared between systems."
     )
-    time = f"{clock(found.seconds)}, {found.slots} at once, going by like steps that ran here"
+    time = f"{clock(found.seconds)}, {found.slots} at once, judging by similar steps that ran here"
     if not unknown.any():
         print(f"Estimated time: {time}." if to_run.any() else "Estimated time: none.")
     elif unknown.sum() == to_run.sum():
-        print(f"Estimated time: unknown, as no like steps have run here. {_HOW_TO_MEASURE}")
+        print(f"Estimated time: unknown, as no similar steps have run here. {_HOW_TO_MEASURE}")
     else:
         print(f"Estimated time: {time}, plus {unknown.sum()} steps unknown. {_HOW_TO_MEASURE}")
     for requests in found.requests:

@@ -1,4 +1,4 @@
-"""What `precision = auto` stands for. It is settled before any step has a key."""
+"""Decides what `precision = auto` means, before any step has a key."""
 
 from typing import Literal
 
@@ -8,7 +8,7 @@ from damt_bench.execution.executors.placement import Placement
 
 
 def precision_at(placement: Placement) -> Literal["bf16", "fp32"]:
-    """A cluster's GPUs are taken to have bf16, and its processors to be like this machine's."""
+    """Return the fast precision. A cluster's GPUs are assumed to have bf16."""
     fast = _has_remote_gpus(placement) or has_fast_bf16("cuda" if placement.gpus else "cpu")
     return "bf16" if fast else "fp32"
 

@@ -27,7 +27,7 @@ class Range(Options):
         return self
 
     def rvs(self, random_state: Any) -> int | float:
-        """As scikit-learn's sampler calls it. Three digits keep a trial's name readable."""
+        """Draw a value for scikit-learn's sampler. Three digits keep a trial's name readable."""
         whole = isinstance(self.low, int) and isinstance(self.high, int)
         low, high = self.low, self.high + whole
         if self.log:
@@ -39,7 +39,7 @@ class Range(Options):
 
 
 def _leaves(tree: Any, prefix: str = "") -> Any:
-    """TOML reads the key adaptation.learning_rate as a table, and a range is one too."""
+    """Flatten TOML's nested tables into dotted keys, but keep each range whole."""
     if not isinstance(tree, Mapping):
         return tree
     flat = {}
@@ -62,11 +62,11 @@ class RandomSearch(Options):
     trials: Annotated[int, Field(ge=1, le=MOST_TRIALS)]
     seed: NonNegativeInt = 0
     settings: Space = Field(default_factory=dict)
-    """For every method."""
+    """The settings that are drawn for every method."""
     methods: dict[str, Space] = Field(default_factory=dict)
 
     def points(self, method: str, fixed: Collection[str]) -> list[dict[str, Any]]:
-        """The defaults, and then draws. Every method gets the same draws of the shared settings."""
+        """Return the defaults and then random draws, with equal settings for every method."""
         shared, own = self._drawn(self.settings), self._drawn(self.methods.get(method, {}), 1)
         drawn = (first | second for first, second in zip(shared, own, strict=True))
         return [{}, *({k: v for k, v in point.items() if k not in fixed} for point in drawn)]

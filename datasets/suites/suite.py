@@ -43,30 +43,30 @@ class Suite(ABC):
 
     @abstractmethod
     def summary(self) -> str:
-        """What the suite holds, in a line."""
+        """Return one line that says what the suite holds."""
 
     @abstractmethod
     def listed_pairs(self) -> list[Pair]:
-        """Each pair in one direction."""
+        """Return each pair in one direction."""
 
     @abstractmethod
     def listed_domains(self, pair: Pair) -> list[str]:
-        """The domains of a listed pair."""
+        """Return the domains of a listed pair."""
 
     @abstractmethod
     def listed_tasks(self, pair: Pair) -> list[tuple[str, str]]:
-        """The default tasks of a listed pair."""
+        """Return the default tasks of a listed pair."""
 
     @abstractmethod
     def raw_domain(self, pair: Pair, name: str) -> RawDomain:
-        """A domain of a pair that is in alphabetical order."""
+        """Return a domain of a pair that is in alphabetical order."""
 
     def listed_downloads(self, pair: Pair, name: str) -> list[Download]:
-        """What `raw_domain` would fetch."""
+        """Return the files that `raw_domain` would fetch."""
         return []
 
     def aliases(self) -> dict[str, list[str]]:
-        """Names for pools of domains."""
+        """Return the names that stand for several domains."""
         return {}
 
     def pairs(self) -> list[Pair]:
@@ -79,7 +79,7 @@ class Suite(ABC):
         return self.listed_domains(self._listed(pair))
 
     def default_tasks(self, pair: Pair) -> list[tuple[str, str]]:
-        """Each task as (out domain, in domain)."""
+        """Return each task as (out domain, in domain)."""
         return self.listed_tasks(self._listed(pair))
 
     def check(
@@ -104,7 +104,7 @@ class Suite(ABC):
         selection_pool: str | None = None,
         in_pairs: InPairs | None = None,
     ) -> TaskData:
-        """A task's data, prepared on first use."""
+        """Return a task's data, prepared on first use."""
         names = self._roles(pair, out_domain, in_domain, extra_mono, selection_pool)
         out, (inside,), extra, pool = ([self.domain(pair, n) for n in role] for role in names)
         if names[2] == [in_domain] and not inside.has("extra"):
@@ -118,7 +118,7 @@ class Suite(ABC):
         return assemble(pair, out_domain, roles, in_pairs or self.in_pairs, self.store)
 
     def downloads(self, pair: Pair, name: str) -> list[Download]:
-        """What one domain is read from."""
+        """Return the files that one domain is read from."""
         pair = pair.alphabetical()
         if opus.is_corpus(name):
             return [opus.source(name, pair, self.download_folder).archive]
@@ -132,7 +132,7 @@ class Suite(ABC):
         return Domain(name, pair, self.raw_domain(pair, name), self.store)
 
     def members(self, pair: Pair, spelled: str) -> list[str]:
-        """The domains that a name, an alias or `a+b` stands for. `none` stands for none."""
+        """Return the domains that a name, an alias or `a+b` stands for. `none` stands for none."""
         members = []
         for name in map(str.strip, spelled.split("+")):
             members += [opus.checked(name)] if opus.is_corpus(name) else self._own(pair, name)
@@ -155,7 +155,7 @@ class Suite(ABC):
     def _roles(
         self, pair: Pair, out_domain: str, in_domain: str, extra: str | None, pool: str | None
     ) -> list[list[str]]:
-        """The names of the out, in, extra and pool domains."""
+        """Return the names of the out, in, extra and pool domains."""
         out, inside = self.members(pair, out_domain), self.members(pair, in_domain)
         if not inside:
             raise InputError(f"Only the out domain can be {NO_DOMAIN}. Name a domain to adapt to.")

@@ -190,8 +190,10 @@ def test_a_dry_run_lists_shared_steps_and_writes_nothing(cli, tmp_path):
 
 
 def test_methods_lists_the_registry(cli):
-    listed = {it["name"]: it for it in json.loads(cli("methods", "--format", "json").out)}
+    listed = {
+        method["name"]: method for method in json.loads(cli("methods", "--format", "json").out)
+    }
     assert listed.keys() == all_methods().keys()
     assert listed["back"]["reads"] == ["in-mono-target", "out-parallel"]
-    assert all(it["citation"] and it["summary"] for it in listed.values())
+    assert all(method["citation"] and method["summary"] for method in listed.values())
     assert "back.sampling" in cli("methods", "back").out

@@ -36,7 +36,9 @@ def test_every_row_of_a_shipped_study_is_a_different_system(name, preset, tmp_pa
 
 
 def test_only_variants_are_left_out_for_want_of_extra_text(capsys):
-    labels = {it.record.label for it in plan("jin-table5", domains="clinic:market").systems}
+    labels = {
+        planned.record.label for planned in plan("jin-table5", domains="clinic:market").systems
+    }
     assert "ibt-extra-out" in labels
     assert "ibt-extra-in" not in labels
     assert "Leaving out ibt-extra-in, ibt+back-extra-in" in capsys.readouterr().err
@@ -171,7 +173,9 @@ def test_each_seed_draws_its_own_subsets(tmp_path):
 
 def test_pairs_and_text_share_a_curve_that_starts_at_the_unadapted_system():
     made = plan(methods="finetune,back,in-only", vary="in-parallel,in-mono", sizes="0,10%")
-    records = {(it.record.label, it.record.size): it.record for it in made.systems}
+    records = {
+        (planned.record.label, planned.record.size): planned.record for planned in made.systems
+    }
     assert records["finetune", 0].key == records["back", 0].key == records["unadapted", None].key
     assert ("in-only", 0) not in records
     assert (records["finetune", 75].varied, records["back", 75].varied) == (

@@ -20,8 +20,11 @@ def test_every_maker_of_synthetic_pairs_can_be_tuned_alike(method):
     tuned = adaptation_objectives(
         workspace.system(method, out_turns=2, synthetic_turns=5, noise=True)
     )
-    assert [(it.domain, it.turns, it.noise) for it in plain] == [("out", 1, None), ("in", 1, None)]
-    assert [(it.domain, it.turns, it.noise) for it in tuned] == [
+    assert [(objective.domain, objective.turns, objective.noise) for objective in plain] == [
+        ("out", 1, None),
+        ("in", 1, None),
+    ]
+    assert [(objective.domain, objective.turns, objective.noise) for objective in tuned] == [
         ("out", 2, None),
         ("in", 5, workspace.settings.noise),
     ]
@@ -30,7 +33,7 @@ def test_every_maker_of_synthetic_pairs_can_be_tuned_alike(method):
 @pytest.mark.parametrize("method", ["multitask", "dafe"])
 def test_multitask_turns_go_to_the_objectives_that_they_name(method):
     tuned = adaptation_objectives(brief_workspace().system(method, out_turns=2, denoise_turns=5))
-    assert [(type(it), it.domain, it.turns) for it in tuned] == [
+    assert [(type(objective), objective.domain, objective.turns) for objective in tuned] == [
         (Translate, "out", 2),
         (Denoise, "in", 5),
         (Denoise, "out", 1),

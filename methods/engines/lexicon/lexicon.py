@@ -29,10 +29,10 @@ class Entry(NamedTuple):
 @dataclass(frozen=True)
 class Lexicon:
     entries: list[Entry]
-    """One to one, the surest first."""
+    """Each word has at most one entry, and the surest entries come first."""
 
     def into_source(self, line: str) -> str:
-        """Unknown words, and all that stands between words, are copied.
+        """Translate word by word. Unknown words, and the text between words, are copied.
 
         Only a space between two words comes or goes, as the scripts of their translations need.
         """

@@ -14,20 +14,20 @@ _BLOCK_CELLS = 2**24
 
 
 def centred(vectors: Matrix) -> Matrix:
-    """Of unit length, around their mean."""
+    """Return the vectors centred on their mean, and scaled to unit length."""
     unit = _unit(vectors)
     return _unit(unit - unit.mean(axis=0))
 
 
 def procrustes(source: Matrix, target: Matrix) -> Matrix:
-    """The orthogonal W that brings `source @ W` closest to `target`."""
+    """Return the orthogonal W that brings `source @ W` closest to `target`."""
     left, _, right = np.linalg.svd(source.T @ target)
     rotation: Matrix = left @ right
     return rotation
 
 
 def mutual_neighbours(source: Matrix, target: Matrix, neighbours: int) -> tuple[Pairs, Matrix]:
-    """The pairs of unit vectors that are each other's best under CSLS, and their scores."""
+    """Return the pairs of unit vectors that are each other's best by CSLS, with their scores."""
     source_crowding = _crowding(source, target, neighbours)
     target_crowding = _crowding(target, source, neighbours)
     forward, backward = (
@@ -59,13 +59,13 @@ def _unit(vectors: Matrix) -> Matrix:
 
 
 def _cosines(asking: Matrix, asked: Matrix) -> Iterator[Matrix]:
-    """A few rows at a time, since the whole table may not fit in memory."""
+    """Yield the cosines a few rows at a time, since the whole table may not fit in memory."""
     rows = max(1, _BLOCK_CELLS // len(asked))
     return (asking[first : first + rows] @ asked.T for first in range(0, len(asking), rows))
 
 
 def _crowding(asking: Matrix, asked: Matrix, neighbours: int) -> Matrix:
-    """The mean cosine of each vector with its nearest in the other language."""
+    """Return the mean cosine of each vector with its nearest in the other language."""
     count = min(neighbours, len(asked))
     nearest = (np.partition(block, -count)[:, -count:] for block in _cosines(asking, asked))
     return np.concatenate([block.mean(axis=1) for block in nearest])

@@ -12,7 +12,7 @@ _LONGEST = 100  # Words. Aligning takes time and memory by the product of the tw
 
 
 def seed_lexicon(pairs: Parallel) -> dict[str, str]:
-    """Folded words, one to one: the most often linked pairs take their words first."""
+    """Pair folded words one to one. The pairs that are aligned most often come first."""
     source, target = (
         TokenisedText.of(" ".join(folded_words(line)[:_LONGEST]) for line in text)
         for text in (pairs.source, pairs.target)

@@ -24,7 +24,7 @@ _MOST_BUCKETS = 2_000_000
 @dataclass(frozen=True, eq=False)
 class WordVectors:
     words: list[str]
-    """Each in its most common spelling, the most frequent first."""
+    """The words in their most common spellings, the most frequent first."""
     matrix: NDArray[np.float32]
 
     def save(self, folder: Path) -> None:
@@ -38,7 +38,7 @@ class WordVectors:
 def train_vectors(
     texts: Sequence[Text], dimensions: int, min_count: int, epochs: int | None
 ) -> WordVectors:
-    """Without `epochs`, a small text is read more often than fastText's five times."""
+    """Train fastText vectors. Without `epochs`, a small text gets more than five passes."""
     from gensim.models import FastText
 
     context, language = step_context(), texts[0].language
@@ -67,7 +67,7 @@ def train_vectors(
 
 
 def _count(texts: Sequence[Text]) -> tuple[dict[str, str], Counter[str]]:
-    """For each folded word, its most common spelling and its count."""
+    """Return each folded word's most common spelling and its count."""
     found = map(WORD.findall, itertools.chain(*texts))
     spellings: dict[str, str] = {}
     counts = Counter[str]()

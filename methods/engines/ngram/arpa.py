@@ -108,7 +108,7 @@ def _read_section(
 
 
 def _adopt_capital_unknown(sections: list[_Section], ids: dict[bytes, int]) -> None:
-    """Some toolkits write `<UNK>`. Beside an `<unk>`, it is an ordinary word."""
+    """Read `<UNK>` as the unknown word, as some toolkits mean it, unless there is an `<unk>`."""
     if b"<UNK>" in ids and UNKNOWN not in sections[0].words:
         capital = ids.pop(b"<UNK>")
         for words, _ in sections:
@@ -162,7 +162,7 @@ def write_arpa(model: NgramModel, path: Path) -> None:
 
 
 def _orders(model: NgramModel) -> Iterator[tuple[NDArray[np.void], int]]:
-    """Each order's arcs, and the last state that is shorter than they are."""
+    """Yield each order's arcs, and the last state that is shorter than they are."""
     arcs, last_state = sorted_arcs(model.automaton), NO_CONTEXT
     for _ in range(model.order):
         current, arcs = np.split(arcs, [np.searchsorted(arcs["key"], (last_state + 1) << 32)])

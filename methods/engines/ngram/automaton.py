@@ -42,7 +42,7 @@ class Ngrams(NamedTuple):
 
 @njit(cache=True, nogil=True)
 def _slot(arcs: NDArray[np.void], key: int) -> int:
-    """Where the key is, or the free slot where it belongs."""
+    """Return the key's slot, or the free slot where it belongs."""
     half = np.uint64(32)
     slot = np.int64(((np.uint64(key) * _GOLDEN_RATIO) >> half) * np.uint64(len(arcs)) >> half)
     while arcs[slot]["key"] != key and arcs[slot]["key"] != _FREE:
@@ -54,7 +54,7 @@ def _slot(arcs: NDArray[np.void], key: int) -> int:
 
 @njit(cache=True, nogil=True)
 def score_word(model: Automaton, state: int, word: int) -> tuple[float, int]:
-    """The word's log probability in this state, and the state after it."""
+    """Return the word's log probability in this state, and the state after it."""
     backoff = 0.0
     while state != NO_CONTEXT:
         context = model.states[state]
@@ -137,6 +137,6 @@ def build(orders: list[Ngrams]) -> Automaton:
 
 
 def sorted_arcs(model: Automaton) -> NDArray[np.void]:
-    """Every n-gram, by state and then by word, and so with the lower orders first."""
+    """Return every n-gram, by state and then by word, and so with the lower orders first."""
     arcs = model.arcs[model.arcs["key"] != _FREE]
     return np.concatenate([model.unigrams, arcs[np.argsort(arcs["key"])]], dtype=ARC)

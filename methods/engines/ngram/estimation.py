@@ -40,7 +40,7 @@ def estimate(
 
 
 def estimate_encoded(tokens: NDArray[np.int32], order: int, vocabulary: Vocabulary) -> NgramModel:
-    """`estimate` for text that the vocabulary has encoded."""
+    """Estimate a model from text that the vocabulary has encoded."""
     if order < 1:
         raise InputError(f"A language model's order must be at least 1, not {order}.")
     if not len(tokens):
@@ -51,7 +51,7 @@ def estimate_encoded(tokens: NDArray[np.int32], order: int, vocabulary: Vocabula
 
 
 def _count(tokens: NDArray[np.int32], order: int, size: int) -> list[_Counts]:
-    """Adjusted counts of every order."""
+    """Return the adjusted counts of every order."""
     nothing = np.zeros(size, np.int32)
     seen = np.bincount(tokens, minlength=size).astype(np.int32)
     seen[BEGIN] = 0
@@ -88,14 +88,14 @@ def _count(tokens: NDArray[np.int32], order: int, size: int) -> list[_Counts]:
 def _sort_pairs(
     firsts: NDArray[np.int32], seconds: NDArray[np.int32]
 ) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-    """Several times faster than `argsort`."""
+    """Sort the pairs, several times faster than `argsort` would."""
     pairs = firsts.astype(np.int64) << 32 | seconds
     pairs.sort()
     return (pairs >> 32).astype(np.int32), pairs.astype(np.int32)
 
 
 def _discounts(counts: NDArray[np.int32]) -> NDArray[np.float64]:
-    """What is taken from a count of 0, 1, 2, and 3 or more."""
+    """Return the discounts for a count of 0, 1, 2, and 3 or more."""
     having = np.bincount(np.minimum(counts, 5), minlength=6)
     if having[1:4].all():
         times = np.arange(1, 4)

@@ -51,7 +51,7 @@ class KenlmModel:
 
 
 def open_model(path: Path, kenlm: bool = False) -> LanguageModel:
-    """A user's own model. KenLM reads its binaries, and ARPA files too if asked."""
+    """Open a user's own model. KenLM reads its binaries, and ARPA files too if asked."""
     with path.open("rb") as file:
         is_binary = file.read(len(_BINARY_MAGIC)) == _BINARY_MAGIC
     return KenlmModel(path) if kenlm or is_binary else read_arpa(path)

@@ -15,7 +15,7 @@ TOLERANCE = 1e-7
 
 
 def likeliest_weights(probabilities: NDArray[np.float64]) -> NDArray[np.float64]:
-    """By expectation maximisation, from a row of word probabilities for each model."""
+    """Fit weights by expectation maximisation, to a row of word probabilities for each model."""
     weights = np.full(len(probabilities), 1 / len(probabilities))
     for _ in range(MAX_ROUNDS):
         previous = weights
@@ -38,7 +38,7 @@ class Mixture:
 
     @classmethod
     def fit(cls, models: Sequence[NgramModel], dev: Iterable[str]) -> "Mixture":
-        """The mixture with the lowest perplexity on `dev`."""
+        """Return the mixture with the lowest perplexity on `dev`."""
         weights = np.full(len(models), 1 / len(models))
         probabilities = cls(tuple(models), weights)._probabilities(dev)
         if not probabilities.size:

@@ -26,17 +26,17 @@ class NgramModel:
     loaded_from: Path | None = None
 
     def word_scores(self, lines: Iterable[str]) -> NDArray[np.float32]:
-        """The natural log probability of each word and each line's end, in one array."""
+        """Return the natural log probability of each word and each line's end, in one array."""
         return self.token_scores(self.vocabulary.encode(lines))
 
     def token_scores(self, tokens: NDArray[np.int32]) -> NDArray[np.float32]:
-        """`word_scores` for text that the model's vocabulary has encoded."""
+        """Return the `word_scores` of text that the model's vocabulary has encoded."""
         scores = np.empty(len(tokens), np.float32)
         score_tokens(self.automaton, tokens, scores)
         return scores[np.not_equal(tokens, BEGIN)]
 
     def save(self, folder: Path) -> None:
-        """A loaded model shares its arrays with the copy, by hard links where it can."""
+        """Write the model. A loaded one shares its arrays with the copy by hard links."""
         folder.mkdir(parents=True, exist_ok=True)
         for name in _ARRAYS:
             # An old file is replaced, not overwritten: it may be mapped, or linked elsewhere.

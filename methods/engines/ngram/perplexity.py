@@ -15,7 +15,7 @@ BATCH_LINES = 20_000
 
 class LanguageModel(Protocol):
     def word_scores(self, lines: Iterable[str]) -> NDArray[np.float32]:
-        """The natural log probability of each word and each line's end, in one array."""
+        """Return the natural log probability of each word and each line's end, in one array."""
 
 
 def batches(lines: Iterable[str]) -> Iterator[list[str]]:
@@ -25,7 +25,7 @@ def batches(lines: Iterable[str]) -> Iterator[list[str]]:
 
 
 def perplexity(model: LanguageModel, lines: Iterable[str]) -> float:
-    """Over all words, unknown ones too, and the ends of the lines."""
+    """Return the perplexity over all words, unknown ones too, and the ends of the lines."""
     total, words = 0.0, 0
     for scores in map(model.word_scores, batches(lines)):
         total += float(scores.sum(dtype=np.float64))
@@ -36,7 +36,7 @@ def perplexity(model: LanguageModel, lines: Iterable[str]) -> float:
 
 
 def cross_entropies(model: LanguageModel, lines: list[str]) -> NDArray[np.float64]:
-    """Each line's cross-entropy in nats per word, its end counting as a word."""
+    """Return each line's cross-entropy in nats per word, its end counting as a word."""
     lengths = np.fromiter((len(line.split()) + 1 for line in lines), np.int64)
     line_of_word = np.repeat(np.arange(len(lines)), lengths)
     return -np.bincount(line_of_word, model.word_scores(lines), len(lines)) / lengths

@@ -32,7 +32,7 @@ def moore_lewis(
     seed: int = 1,
     kenlm: bool = False,
 ) -> RankingScores:
-    """Cross-entropy difference (Moore and Lewis 2010).
+    """Score each line by its cross-entropy difference (Moore and Lewis 2010).
 
     A general model would know the lines of its own sample by heart, and rank them last. So the
     pool is halved by content, and each half is scored by a model of a sample of the other.
@@ -68,7 +68,7 @@ def axelrod(
     seed: int = 1,
     kenlm: bool = False,
 ) -> RankingScores:
-    """The sum of each language's Moore-Lewis score (Axelrod, He and Gao 2011)."""
+    """Return the sum of each language's Moore-Lewis score (Axelrod, He and Gao 2011)."""
     sides = [
         moore_lewis(inside, side, order=order, seed=seed, kenlm=kenlm)
         for inside, side in zip(in_domain, pool, strict=True)
@@ -79,14 +79,14 @@ def axelrod(
 def cross_entropy_difference(
     inside: LanguageModel, general: LanguageModel, pool: Iterable[str]
 ) -> RankingScores:
-    """The Moore-Lewis score under two models that exist already."""
+    """Return the Moore-Lewis score under two models that exist already."""
     return _score_pool(
         pool, lambda lines: cross_entropies(inside, lines) - cross_entropies(general, lines)
     )
 
 
 def tfidf(in_domain: Iterable[str], pool: Iterable[str]) -> RankingScores:
-    """A line's mean TF-IDF cosine with the pool's lines, less that with the in-domain lines."""
+    """Score each line by its mean TF-IDF cosine with the pool, minus that with the in domain."""
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     if not (count := sum(1 for _ in _filled(in_domain))):
@@ -103,12 +103,12 @@ def tfidf(in_domain: Iterable[str], pool: Iterable[str]) -> RankingScores:
 
 
 def random_scores(count: int, seed: int = 1) -> RankingScores:
-    """The control: a ranking that knows nothing."""
+    """Return random scores, as a control."""
     return np.random.default_rng(seed).random(count)
 
 
 def best_first(scores: RankingScores) -> NDArray[np.intp]:
-    """The ranking, as line numbers from 0. Ties keep the pool's order."""
+    """Return the ranking, as line numbers from 0. Ties keep the pool's order."""
     return np.argsort(scores, kind="stable")
 
 
@@ -130,7 +130,7 @@ def _half(line: str) -> int:
 
 
 def _samples(pool: Iterable[str], size: int, seed: int) -> list[list[str]]:
-    """A random sample of `size` words from each half, or all of it, drawn in one pass."""
+    """Return a random sample of `size` words from each half, or all of it, drawn in one pass."""
     draw = random.Random(seed).random
     heaps: list[list[tuple[float, int, str]]] = [[], []]
     spare = [-size, -size]

@@ -34,7 +34,7 @@ def choose_cut(
     order: int = CUT_ORDER,
     kenlm: bool = False,
 ) -> Cut:
-    """The fraction of the ranking whose model has the lowest perplexity on `dev`.
+    """Return the fraction of the ranking whose model has the lowest perplexity on `dev`.
 
     Every model has the words of the pool and of `dev` as its vocabulary. With only its own
     words, the smallest would win by calling everything unknown.
@@ -59,7 +59,7 @@ def choose_cut(
 def saturate(
     pool: Sequence[Iterable[str]], ranking: NDArray[np.intp], times: int = SATURATION
 ) -> NDArray[np.intp]:
-    """The lines of the ranking that vocabulary saturation keeps (Lewis and Eetemadi 2013).
+    """Return the lines of the ranking that vocabulary saturation keeps (Lewis and Eetemadi 2013).
 
     `pool` has a text for each language. A line is dropped if each of its words, in every
     language, has occurred that many `times` in the lines before it.
@@ -79,7 +79,7 @@ def saturate(
 
 
 def take(lines: Iterable[Line], numbers: NDArray[np.intp]) -> Iterator[Line]:
-    """The lines, or pairs, with these numbers, in the order of the pool."""
+    """Return the lines, or pairs, with these numbers, in the order of the pool."""
     wanted = set(numbers.tolist())
     return (line for number, line in enumerate(lines) if number in wanted)
 

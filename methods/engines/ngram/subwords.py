@@ -17,7 +17,7 @@ from damt_bench.methods.engines.ngram.vocabulary import END, Vocabulary
 
 class Arcs(NamedTuple):
     offsets: NDArray[np.intp]
-    """Where each state's arcs begin."""
+    """The index at which each state's arcs begin."""
     tokens: NDArray[np.int32]
     scores: NDArray[np.float32]
     targets: NDArray[np.int32]
@@ -42,11 +42,11 @@ class SubwordModel:
         return cls(estimate(lines, order, vocabulary), end)
 
     def start(self, count: int) -> NDArray[np.int32]:
-        """The states of that many sentences, before their first token."""
+        """Return the states of that many sentences, before their first token."""
         return np.full(count, self.model.automaton.start, np.int32)
 
     def advance(self, states: NDArray[np.int32], tokens: NDArray[np.integer]) -> NDArray[np.int32]:
-        """The states after each sentence's next token."""
+        """Return the states after each sentence's next token."""
         if len(states) != len(tokens):
             raise ValueError(f"{len(states)} states cannot take {len(tokens)} tokens")
         after = np.array(states, np.int32)
@@ -54,7 +54,7 @@ class SubwordModel:
         return after
 
     def log_probabilities(self, states: NDArray[np.int32]) -> NDArray[np.float32]:
-        """A row for each state, with the natural log probability of every token."""
+        """Return a row for each state, with the natural log probability of every token."""
         automaton = self.model.automaton
         rows = np.empty((len(states), self.size), np.float32)
         unigrams = automaton.unigrams["score"][self._words]

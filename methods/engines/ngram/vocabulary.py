@@ -22,7 +22,7 @@ class Vocabulary:
 
     @classmethod
     def of(cls, *texts: Iterable[str], min_count: int = 1) -> "Vocabulary":
-        """The words that occur at least `min_count` times in the lines of all the texts."""
+        """Return the words that occur at least `min_count` times in the lines of all the texts."""
         counts = Counter(chain.from_iterable(map(str.split, chain(*texts))))
         return cls(word for word, seen in counts.items() if seen >= min_count)
 
@@ -36,7 +36,7 @@ class Vocabulary:
         return np.fromiter(self._look_up(words), np.int32)
 
     def encode(self, lines: Iterable[str]) -> NDArray[np.int32]:
-        """All the lines in one array, each between `BEGIN` and `END`."""
+        """Return all the lines in one array, each between `BEGIN` and `END`."""
         return _encode(lines, self._look_up)
 
     def _look_up(self, words: Iterable[str]) -> Iterable[int]:
@@ -44,7 +44,7 @@ class Vocabulary:
 
 
 def learn_and_encode(lines: Iterable[str]) -> tuple[Vocabulary, NDArray[np.int32]]:
-    """`Vocabulary.of` and `encode` in one pass."""
+    """Learn a vocabulary and encode the lines with it, in one pass."""
     ids: dict[str, int] = defaultdict(count(FIRST_WORD).__next__)
     tokens = _encode(lines, lambda words: map(ids.__getitem__, words))
     return Vocabulary(ids), tokens

@@ -26,7 +26,7 @@ def read_header(folder: Path) -> dict[str, Any]:
 
 
 def save_arrays(folder: Path, **arrays: NDArray[Any]) -> None:
-    """An array that was itself loaded is hard-linked, so that systems share their tables."""
+    """Write arrays. One that was loaded is hard-linked, so that systems share their tables."""
     folder.mkdir(parents=True, exist_ok=True)
     for name, array in arrays.items():
         path = folder / f"{name}.npy"

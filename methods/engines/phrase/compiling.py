@@ -30,7 +30,7 @@ def kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """A `kernel` that only other kernels call, and that becomes a part of them."""
+    """Compile a `kernel` that only other kernels call, and that is inlined into them."""
     options = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
     return cast(Function, njit(**options)(function))
 

@@ -29,7 +29,7 @@ _SOURCE_FACTOR = np.uint64(0xD6E8FEB86659FD93)
 
 
 def phrase_keys(rows: Keys) -> Keys:
-    """The key of each row of word keys."""
+    """Return the key of each row of word keys."""
     return rows @ _POSITION_FACTORS[: rows.shape[1]]
 
 
@@ -38,7 +38,7 @@ def pair_keys(source: Keys, target: Keys) -> Keys:
 
 
 def span_keys(text: Keys, starts: NDArray[np.int32], lengths: NDArray[np.uint8]) -> Keys:
-    """`phrase_keys` for spans of running text, without building their rows."""
+    """Return the `phrase_keys` of spans of running text, without building their rows."""
     keys = np.zeros(len(starts), np.uint64)
     _add_up_spans(text, starts, lengths, keys)
     return keys
@@ -54,7 +54,7 @@ def _add_up_spans(
 
 
 def find(sorted_keys: NDArray[Any], wanted: NDArray[Any]) -> NDArray[np.int64]:
-    """Where each wanted key stands, or -1."""
+    """Return the index of each wanted key, or -1."""
     if not len(sorted_keys):
         return np.full(wanted.shape, -1)
     places = np.searchsorted(sorted_keys, wanted).clip(max=len(sorted_keys) - 1)
@@ -62,7 +62,7 @@ def find(sorted_keys: NDArray[Any], wanted: NDArray[Any]) -> NDArray[np.int64]:
 
 
 def gather(values: NDArray[Any], places: NDArray[np.int64]) -> NDArray[np.float64]:
-    """The values at the places that `find` gave, and 0 for those it did not find."""
+    """Return the values at the places that `find` gave, and 0 for those it did not find."""
     found = np.zeros((len(places), *values.shape[1:]))
     found[places >= 0] = values[places[places >= 0]]
     return found

@@ -10,12 +10,12 @@ class PhraseSettings(Options):
     """Pairs with more tokens than this on either side are not aligned."""
     max_phrase: int = Field(default=7, ge=1, le=8)
     order: int = Field(default=5, ge=1, le=9)
-    """Of the language models."""
+    """The order of the language models."""
     beam: int = Field(default=400, ge=1, le=100_000)
-    """Nodes in a stack before recombination: Moses's pop limit."""
+    """The most nodes in a stack before recombination: Moses's pop limit."""
     distortion_limit: int = Field(default=6, ge=0, le=50)
     table_limit: int = Field(default=20, ge=1)
-    """Options for each source phrase from each table."""
+    """The most options for each source phrase from each table."""
     rounds: int = Field(default=8, ge=0)
-    """Of tuning. With 0 the start weights stay."""
+    """The rounds of tuning. With 0 the start weights stay."""
     n_best: int = Field(default=100, ge=2, le=1000)

@@ -30,7 +30,7 @@ class TokenisedText:
 
     @classmethod
     def of(cls, lines: Iterable[str]) -> "TokenisedText":
-        """Words are what white space separates."""
+        """Encode lines whose words are separated by white space."""
         numbers: dict[str, int] = defaultdict(count().__next__)
         words, offsets = array("i"), array("q", [0])
         for line in lines:

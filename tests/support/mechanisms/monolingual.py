@@ -86,9 +86,11 @@ def back_translates_both_ways(it, *further):
 
 
 mechanism("ibt", off=unfed(BackTranslate))(back_translates_both_ways)
-mechanism("ibt+back", off=unfed())(lambda it: back_translates_both_ways(it, SYNTHETIC))
-mechanism("ibt+src", off=unfed(domain="out"))(lambda it: back_translates_both_ways(it, OUT))
-mechanism("ibt+src+back", off=unfed())(lambda it: back_translates_both_ways(it, OUT, SYNTHETIC))
+mechanism("ibt+back", off=unfed())(lambda built: back_translates_both_ways(built, SYNTHETIC))
+mechanism("ibt+src", off=unfed(domain="out"))(lambda built: back_translates_both_ways(built, OUT))
+mechanism("ibt+src+back", off=unfed())(
+    lambda built: back_translates_both_ways(built, OUT, SYNTHETIC)
+)
 
 
 @mechanism("self-train", off=unfed())

@@ -104,7 +104,9 @@ def weights_the_in_domain_up(it, tables=2):
 
 
 UNFITTED = replaced(
-    TranslationModel, "fitted", lambda it, _: replace(it, weights=[[1.0] * len(it.tables)] * 4)
+    TranslationModel,
+    "fitted",
+    lambda model, _: replace(model, weights=[[1.0] * len(model.tables)] * 4),
 )
 mechanism("pb-linear2", off=UNFITTED)(weights_the_in_domain_up)
 

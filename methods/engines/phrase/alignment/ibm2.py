@@ -54,7 +54,7 @@ class _Outcome(NamedTuple):
 
 
 def best_links(given: TokenisedText, explained: TokenisedText, threads: int) -> NDArray[np.int32]:
-    """For each explained token, the position of its partner in the given sentence."""
+    """Return the position of each explained token's partner in the given sentence."""
     types, width = len(explained.vocabulary), len(given.vocabulary) + 1
     corpus = _Corpus(
         given.words,
@@ -126,7 +126,7 @@ def _collect_partners(
 
 @inlined
 def _exp_digamma(x: float) -> float:
-    """What variational Bayes puts in place of a count: about x - 1/2, and tiny for small x."""
+    """Return variational Bayes's stand-in for a count: about x - 1/2, and tiny for small x."""
     # digamma(x) = digamma(x + 3) - 1/x - 1/(x + 1) - 1/(x + 2), and from 3 up a series will do.
     reciprocals = (3 * x * x + 6 * x + 2) / (x * (x + 1) * (x + 2))
     return float((x + 2.5 + 1 / (24 * (x + 2.5))) * np.exp(-reciprocals))

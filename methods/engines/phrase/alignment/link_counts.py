@@ -15,7 +15,7 @@ from damt_bench.methods.engines.phrase.tokenised_text import TokenisedText
 @dataclass(frozen=True, eq=False)
 class Counts:
     keys: Keys
-    """Sorted."""
+    """The distinct keys, in ascending order."""
     counts: NDArray[np.float64]
 
     @classmethod
@@ -55,6 +55,6 @@ class LinkCounts:
 def _link_ends(
     side: TokenisedText, positions: NDArray[np.int32], links_per_sentence: NDArray[np.int64]
 ) -> tuple[Keys, Keys]:
-    """The word at this end of each link, and the words without a link."""
+    """Return the word at this end of each link, and the words without a link."""
     tokens = np.repeat(side.offsets[:-1], links_per_sentence) + positions
     return side.keys[side.words[tokens]], side.keys[np.delete(side.words, tokens)]

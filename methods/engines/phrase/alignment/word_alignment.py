@@ -28,7 +28,7 @@ class WordAlignment:
     def of(
         cls, source: TokenisedText, target: TokenisedText, links: Iterable[list[tuple[int, int]]]
     ) -> "WordAlignment":
-        """Take the links from elsewhere."""
+        """Make an alignment from links that were found elsewhere."""
         lists = list(links)
         positions = np.array([link for each in lists for link in each], np.int32).reshape(-1, 2)
         sizes = [len(each) for each in lists]

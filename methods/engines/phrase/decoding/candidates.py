@@ -60,11 +60,11 @@ class Candidates:
     vocabulary: list[str]
     languages: Languages
     spans: NDArray[np.int64]
-    """By a span's first token and length less 1, the number of its source phrase."""
+    """The number of each span's source phrase, indexed by first token and by length - 1."""
     sources: NDArray[np.int64]
-    """From here on, a row for each candidate."""
+    """Each candidate's source phrase. This and the arrays below have a row for each candidate."""
     tables: NDArray[np.int64]
-    """Which of the decoder's tables offers it, or -1 for the copy of an unknown word."""
+    """The number of the table that offers it, or -1 for the copy of an unknown word."""
     words: NDArray[np.int32]
     features: NDArray[np.float32]
     """The language models' columns hold their scores for the phrase alone."""
@@ -76,7 +76,7 @@ class Candidates:
         lines: Sequence[str],
         verbatim: Callable[[str], str] | None = None,
     ) -> "Candidates":
-        """`verbatim` gives what of a token, if anything, no option may drop, change or add."""
+        """Look up all spans. `verbatim` gives a token's text if no option may change it."""
         text = TokenisedText.of(lines)
         keys, spans = np.unique(_span_keys(text), return_inverse=True)
         offers = list(model.translation.options(keys))
@@ -111,7 +111,7 @@ class Candidates:
         return int(unknown.sum()) / max(len(unknown), 1)
 
     def best(self, weights: Weights, limit: int) -> TranslationOptions:
-        """The `limit` best options that each table has for each source phrase."""
+        """Return the `limit` best options that each table has for each source phrase."""
         first_table = LANGUAGE + len(self.languages.first_part) - 1
 
         def weighted(start: int, stop: int) -> NDArray[np.float64]:
@@ -136,7 +136,7 @@ class Candidates:
 
 
 def _span_keys(text: TokenisedText) -> Keys:
-    """By first token and length less 1. Spans that leave their sentence get the empty phrase."""
+    """Return keys by first token and length - 1. A span past its sentence's end is empty."""
     tokens = np.arange(len(text.words))[:, None] + np.arange(LONGEST_PHRASE)
     rows = text.keys[text.words.take(tokens, mode="clip")]
     keys = np.column_stack([phrase_keys(rows[:, : last + 1]) for last in range(LONGEST_PHRASE)])
@@ -146,7 +146,7 @@ def _span_keys(text: TokenisedText) -> Keys:
 def _is_faithful(
     model: LogLinearModel, text: TokenisedText, pairs: Pairs, verbatim: Callable[[str], str]
 ) -> NDArray[np.bool_]:
-    """Whether each pair has the same verbatim tokens on both sides, in any order."""
+    """Return whether each pair has the same verbatim tokens on both sides, in any order."""
 
     def summed(rows: Keys) -> Keys:
         vocabulary, words = _number_words(model, text, rows)
@@ -158,7 +158,7 @@ def _is_faithful(
 
 
 def _copies(text: TokenisedText, offers: list[Pairs]) -> Pairs:
-    """Each word without a translation of its own, paired with itself."""
+    """Return each word without a translation of its own, paired with itself."""
     translated = np.concatenate([each.source[each.source[:, 1] == NO_WORD, 0] for each in offers])
     rows = np.pad(np.setdiff1d(text.keys, translated)[:, None], ((0, 0), (0, LONGEST_PHRASE - 1)))
     return Pairs(rows, rows, np.ones(len(rows), np.uint64))
@@ -176,7 +176,7 @@ def _number_words(
 
 
 def _ranks(groups: NDArray[np.int64]) -> NDArray[np.int64]:
-    """For each item, how many of its group come before it."""
+    """Return for each item how many of its group come before it."""
     order = np.argsort(groups, kind="stable")
     ranks = np.empty(len(groups), np.int64)
     ranks[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])

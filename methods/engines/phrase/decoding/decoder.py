@@ -18,7 +18,7 @@ def decode(
     count: int = 1,
     threads: int = 1,
 ) -> list[Hypotheses]:
-    """Up to `count` distinct translations of each sentence. An empty one has one, also empty."""
+    """Return up to `count` distinct translations of each sentence. An empty one stays empty."""
     text, languages = candidates.text, candidates.languages
     options = candidates.best(weights, settings.table_limit)
     longest = int(text.lengths.max(initial=0))

@@ -12,7 +12,7 @@ ITEM = np.dtype([("priority", "f8"), ("a", "i4"), ("b", "i4"), ("c", "i4")], ali
 
 @inlined
 def push(heap: Heap, size: int, priority: float, payload: Payload) -> int:
-    """Returns the new size."""
+    """Add an item, and return the new size."""
     place = size
     while place > 0 and heap[(place - 1) >> 1].priority < priority:
         heap[place] = heap[(place - 1) >> 1]
@@ -30,7 +30,7 @@ def top(heap: Heap) -> tuple[int, int, int]:
 
 @inlined
 def drop_top(heap: Heap, size: int) -> int:
-    """Returns the new size."""
+    """Remove the top item, and return the new size."""
     size -= 1
     priority, place = heap[size].priority, 0
     while 2 * place + 1 < size:

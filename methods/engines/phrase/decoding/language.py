@@ -23,7 +23,7 @@ class Languages(NamedTuple):
 
 
 def bundle(features: Iterable[LanguageModel], vocabulary: list[str]) -> Languages:
-    """The word after the last of `vocabulary` is the end of the sentence."""
+    """Pack the models for the search. The word number after `vocabulary` ends a sentence."""
     mixtures = [
         each if isinstance(each, Mixture) else Mixture((each,), np.ones(1)) for each in features
     ]
@@ -44,7 +44,7 @@ def bundle(features: Iterable[LanguageModel], vocabulary: list[str]) -> Language
 def score_words(
     languages: Languages, feature: int, words: NDArray[np.int32], states: NDArray[np.int32]
 ) -> float:
-    """One feature's log probability of the words. Advances its parts' `states` in place."""
+    """Return one feature's log probability of the words, and advance `states` in place."""
     first, stop = languages.first_part[feature], languages.first_part[feature + 1]
     total = 0.0
     for place in range(len(words)):
@@ -64,7 +64,7 @@ def score_words(
 def score_alone(
     languages: Languages, phrases: NDArray[np.int32], lengths: NDArray[np.int64]
 ) -> NDArray[np.float64]:
-    """Each feature's score for each phrase without a context."""
+    """Return each feature's score for each phrase without a context."""
     scores = np.empty((len(phrases), len(languages.first_part) - 1))
     _score_alone(languages, phrases, lengths, np.empty(len(languages.shares), np.int32), scores)
     return scores

@@ -64,7 +64,7 @@ def plant_root(problem: Problem, lattice: Lattice) -> None:
 
 @inlined
 def cover(gap: int, window: int, start: int, length: int) -> tuple[int, int]:
-    """The gap and window once these words are covered too."""
+    """Return the gap and window once these words are covered too."""
     window |= ((1 << length) - 1) << (start - gap)
     while window & 1:
         gap, window = gap + 1, window >> 1
@@ -82,7 +82,7 @@ def orientation(previous_start: int, previous_stop: int, start: int, stop: int) 
 def score_without_language(
     problem: Problem, lattice: Lattice, previous: int, option: int, start: int, stop: int
 ) -> float:
-    """The score after the node `previous` takes this option, but for the language models."""
+    """Return the score, without language models, after `previous` takes this option."""
     before, rows = lattice.nodes[previous], problem.options.rows
     turn = orientation(before.start, before.stop, start, stop)
     score: float = before.score + rows[option].score + rows[option].backward[turn]

@@ -24,7 +24,7 @@ _ORIENTATIONS = ("monotone", "swap", "discontinuous")
 class LogLinearModel:
     translation: TranslationModel
     language: dict[str, LanguageModel]
-    """Each is a feature of its own."""
+    """The language models, each of which is a feature of its own."""
 
     @property
     def features(self) -> list[str]:
@@ -38,7 +38,7 @@ class LogLinearModel:
         ]
 
     def start_weights(self) -> Weights:
-        """Moses's. Language models share their weight, and a pair's origin starts as neutral."""
+        """Return Moses's defaults. Language models share a weight, and provenance has none."""
         language = [0.5 / len(self.language)] * len(self.language)
         tables = [0.0 if name.startswith("from ") else 0.2 for name in self.translation.features]
         return np.array([0.3, -1.0, 0.2, *[0.3] * 6, *language, *tables])

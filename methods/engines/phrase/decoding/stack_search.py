@@ -98,7 +98,7 @@ def _estimate_future(problem: Problem, stacks: Stacks) -> None:
 
 @inlined
 def _future(stacks: Stacks, gap: int, window: int) -> float:
-    """The estimate for all that is not covered."""
+    """Return the estimate for all that is not covered."""
     total, length = 0.0, 0
     while window >> length:
         if window >> length & 1:
@@ -216,7 +216,7 @@ def _cube_key(lattice: Lattice, index: int) -> np.uint64:
 
 @inlined
 def _state_key(problem: Problem, lattice: Lattice, index: int) -> np.uint64:
-    """Equal for nodes that any continuation would score alike."""
+    """Return a key that is equal for nodes which any continuation would score alike."""
     node = lattice.nodes[index]
     key = mix(_cube_key(lattice, index) ^ problem.options.rows[node.option].forward_key, 0)
     # The phrase's start matters only if a swap could end there.

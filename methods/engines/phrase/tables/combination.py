@@ -39,7 +39,7 @@ class TranslationModel:
     """A pair takes its reordering scores from the first of these that holds it."""
     mode: Mode = "log-linear"
     weights: Sequence[Sequence[float]] = ()
-    """For linear interpolation: for each of the four scores, a weight for each table."""
+    """The weights of a linear interpolation: for each of the four scores, one for each table."""
 
     @property
     def features(self) -> list[str]:
@@ -49,7 +49,7 @@ class TranslationModel:
         return [*SCORES, *(f"from {name}" for name in further)]
 
     def options(self, source_keys: Keys) -> Iterator[tuple[Pairs, NDArray[np.float64]]]:
-        """The translations of these phrases with their `features`, for each table that the
+        """Yield the translations of these phrases with their `features`, for each table that the
         decoder sees: several if log-linear, else one."""
         tables = list(self.tables.values())
         offers = [table.pairs(table.rows_of(source_keys)) for table in tables]
@@ -69,7 +69,7 @@ class TranslationModel:
             yield pairs, _log(np.column_stack([each.score(row) for each, row in weighted]))
 
     def reordering_scores(self, pairs: Pairs) -> NDArray[np.float64]:
-        """Six logarithms for each pair, or zeros where no table has it."""
+        """Return six logarithms for each pair, or zeros where no table has it."""
         scores = np.zeros((len(pairs), 6))
         for table in reversed(self.reordering):
             rows = table.find(pairs)
@@ -87,7 +87,7 @@ class TranslationModel:
         }
 
     def fitted(self, dev: PhraseTable) -> "TranslationModel":
-        """With the interpolation weights under which the dev set's phrase pairs are likeliest.
+        """Return a copy with the weights under which the dev set's phrase pairs are likeliest.
 
         The first table's weight stays 1. Pairs that no table holds cannot be helped, and are left
         out.
@@ -157,7 +157,7 @@ def _log(probabilities: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def _first_of_each(offers: Sequence[Pairs]) -> tuple[Pairs, NDArray[np.int64]]:
-    """Each pair as the first table to offer it has it, and the number of that table."""
+    """Return each pair from the first table that offers it, and the number of that table."""
     pairs = Pairs.joined(offers)
     firsts = np.sort(np.unique(pairs.keys, return_index=True)[1])
     origins = np.repeat(np.arange(len(offers)), [len(offer) for offer in offers])

@@ -15,7 +15,7 @@ from damt_bench.methods.engines.phrase.tokenised_text import TokenisedText
 
 
 def train_table(alignment: WordAlignment, max_length: int = 7, threads: int = 1) -> PhraseTable:
-    """The phrase table and the reordering table, which share their rows."""
+    """Return the phrase table and the reordering table, which share their rows."""
     lexicon = LinkCounts.count(alignment)
     found = extract(alignment, max_length, threads)
     links, orientations = found.links, found.orientations
@@ -48,7 +48,7 @@ def train_table(alignment: WordAlignment, max_length: int = 7, threads: int = 1)
 def number_phrases(
     text: TokenisedText, starts: NDArray[np.int32], lengths: NDArray[np.uint8]
 ) -> tuple[Phrases, NDArray[np.int32]]:
-    """The distinct phrases among these spans, and the number of each span's phrase."""
+    """Return the distinct phrases among these spans, and the number of each span's phrase."""
     keys = span_keys(text.keys[text.words], starts, lengths)
     order = np.argsort(keys)
     keys.sort()
@@ -105,7 +105,7 @@ def _merge_occurrences(rows: _Rows, orientations: NDArray[np.uint8]) -> int:
 
 @inlined
 def _commonest(values: NDArray[np.uint64]) -> np.uint64:
-    """The most frequent value, and of those the greatest. Reorders the values."""
+    """Return the most frequent value, and of those the greatest. Reorders the values."""
     best, best_count, done = values[0], 0, 0
     while len(values) - done >= max(best_count, 1):
         value, start = values[done], done

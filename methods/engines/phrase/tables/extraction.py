@@ -136,7 +136,7 @@ def _lay_out(links: NDArray[np.int32], source_length: int, target_length: int, p
 
 @inlined
 def _is_closed(pair: _Pair, left: int, right: int, top: int, bottom: int) -> bool:
-    """Whether no source word of the box is linked to a target word outside it."""
+    """Return whether no source word of the box is linked to a target word outside it."""
     for source in range(left, right + 1):
         if pair.targets[source, 0] < top or pair.targets[source, 1] > bottom:
             return False

@@ -25,7 +25,7 @@ class Evidence:
     words: NDArray[np.int64] | None = None
     """For a lexical weight the rows are links. This says where each word's links start."""
     pairs: NDArray[np.int64] | None = None
-    """And where, among the words, each pair starts."""
+    """The index among the words at which each pair starts."""
 
     def score(self, weights: NDArray[np.float64]) -> NDArray[np.float64]:
         joint, marginal = self.joint @ weights, self.marginal @ weights
@@ -37,7 +37,7 @@ class Evidence:
 
 
 def table_scores(table: PhraseTable, pairs: Pairs) -> NDArray[np.float64]:
-    """A row of four scores for each pair, of zeros where the table lacks it."""
+    """Return a row of four scores for each pair, of zeros where the table lacks it."""
     rows = table.find(pairs)
     if table.listed is not None:
         return gather(table.listed, rows)
@@ -49,13 +49,13 @@ def table_scores(table: PhraseTable, pairs: Pairs) -> NDArray[np.float64]:
 
 
 def probability_evidence(tables: Sequence[PhraseTable], pairs: Pairs) -> Iterator[Evidence]:
-    """For plain interpolation: each score is a weighted mean of the tables' own."""
+    """Yield the evidence for plain interpolation, a weighted mean of the tables' scores."""
     for scores in np.stack([table_scores(table, pairs).T for table in tables], axis=2):
         yield Evidence(scores, np.ones_like(scores))
 
 
 def count_evidence(tables: Sequence[PhraseTable], pairs: Pairs) -> Iterator[Evidence]:
-    """For weighted counts (Sennrich 2012): each score is worked out afresh from the counts."""
+    """Yield the evidence for weighted counts (Sennrich 2012), from which scores are computed."""
     lexicons = [table.lexicon for table in tables if table.lexicon is not None]
     if len(lexicons) < len(tables):
         raise ValueError("Weighted counts need the word counts of every table.")
@@ -84,7 +84,7 @@ def _lexical_evidence(lexicons: Sequence[LinkCounts], pairs: Pairs, given_source
 def _links(
     grids: NDArray[np.bool_], explained: Keys, given: Keys
 ) -> tuple[NDArray[np.int64], Keys, Keys]:
-    """For each link: the explained word's place in `explained`, that word, and its partner."""
+    """Return each link's place in `explained`, the word at that place, and its partner."""
     unaligned = (explained != NO_WORD) & ~grids.any(axis=2)
     linked = np.flatnonzero(np.concatenate([grids, unaligned[:, :, None]], axis=2))
     slots, positions = np.divmod(linked, LONGEST_PHRASE + 1)

@@ -40,7 +40,7 @@ class Phrases:
     counts: NDArray[np.float32]
 
     def words(self, phrases: NDArray[np.int64]) -> Keys:
-        """A row of word keys for each of these phrases."""
+        """Return a row of word keys for each of these phrases."""
         positions = np.arange(LONGEST_PHRASE)
         tokens = self.text.words.take(self.starts[phrases, None] + positions, mode="clip")
         return np.where(positions < self.lengths[phrases, None], self.text.keys[tokens], NO_WORD)
@@ -111,7 +111,7 @@ class Pairs:
         return pair_keys(self.source_keys, self.target_keys)
 
     def link_grids(self) -> NDArray[np.bool_]:
-        """By pair, target position and source position."""
+        """Return the links, indexed by pair, target position and source position."""
         bits = np.unpackbits(self.links.astype("<u8").view(np.uint8), bitorder="little")
         return bits.view(np.bool_).reshape(-1, LONGEST_PHRASE, LONGEST_PHRASE)
 
@@ -123,7 +123,7 @@ class PhraseTable:
     sources: Phrases
     targets: Phrases
     codes: NDArray[np.int64]
-    """Sorted. The source phrase's number is the high half, and the target phrase's the low."""
+    """Sorted codes, whose high half numbers the source phrase and whose low half the target."""
     links: NDArray[np.uint64]
     """The pair's most frequent alignment."""
     counts: NDArray[np.float32]
@@ -137,7 +137,7 @@ class PhraseTable:
         return len(self.codes)
 
     def rows_of(self, source_keys: Keys) -> NDArray[np.int64]:
-        """The rows of all translations of these source phrases."""
+        """Return the rows of all translations of these source phrases."""
         sources = find(self.sources.keys, source_keys)
         sources = sources[sources >= 0]
         starts = np.searchsorted(self.codes, sources << 32)
@@ -150,12 +150,12 @@ class PhraseTable:
         return Pairs(self.sources.words(sources), self.targets.words(targets), self.links[rows])
 
     def find(self, pairs: Pairs) -> NDArray[np.int64]:
-        """The row of each pair, or -1."""
+        """Return the row of each pair, or -1."""
         sources = find(self.sources.keys, pairs.source_keys)
         return find(self.codes, sources << 32 | find(self.targets.keys, pairs.target_keys))
 
     def reordering(self, rows: NDArray[np.int64]) -> NDArray[np.float64]:
-        """The probabilities of monotone, swap and discontinuous, backward and then forward."""
+        """Return the probabilities of monotone, swap and discontinuous, backward then forward."""
         if self.orientations is None:
             if self.listed is None or self.listed.shape[1] != 6:
                 raise ValueError("This table has no reordering scores.")

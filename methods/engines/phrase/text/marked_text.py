@@ -25,6 +25,6 @@ class MarkedText:
         return join(recase(parsed, sentence) if has_capitals else parsed, self.spacing)
 
     def verbatim(self, token: str) -> str:
-        """The token's text if it must come through unchanged, and otherwise nothing."""
+        """Return the token's text if it must come through unchanged, and otherwise nothing."""
         parsed = parse(token)
         return parsed.text if parsed.kind is TokenKind.VERBATIM else ""

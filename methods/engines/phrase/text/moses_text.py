@@ -27,7 +27,7 @@ class MosesText:
         return " ".join(words)
 
     def finish(self, tokens: str, sentence: str) -> str:
-        """A word of `sentence` that was cut up and then copied is put back together."""
+        """Return ordinary text. A word of `sentence` that was split and copied is rejoined."""
         tokens = _recase(tokens, sentence)
         tokeniser, detokeniser = _tools(self.pair.target)
         for word in sorted(sentence.split(), key=len, reverse=True):

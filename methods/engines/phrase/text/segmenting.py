@@ -92,7 +92,7 @@ def kind_of(text: str) -> TokenKind:
 
 
 def segment(line: str, language: str) -> list[Segment]:
-    """All of the line but ASCII's control characters and the white space at its ends."""
+    """Split a line into pieces. Only ASCII's control characters and outer spaces are lost."""
     found = list(_cut(_CONTROL.sub("", line).strip()))
     segments: list[Segment] = []
     for position, each in enumerate(found):
@@ -117,7 +117,7 @@ def _cut(line: str) -> Iterator[Segment]:
 
 
 def _is_abbreviation(word: str, following: str, language: str) -> bool:
-    """Whether the full stop after `word` belongs to it."""
+    """Return whether the full stop after `word` belongs to it."""
     if kind_of(word) > TokenKind.WORD:
         return False
     if _DOTTED.fullmatch(word):

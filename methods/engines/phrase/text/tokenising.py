@@ -30,7 +30,7 @@ class Token(NamedTuple):
     text: str
     kind: TokenKind
     before: str | None = None
-    """The gap that it asks for, if any."""
+    """The space that must come before it, if that is known."""
     after: str | None = None
 
     def __str__(self) -> str:
@@ -45,12 +45,12 @@ def parse(token: str) -> Token:
 
 
 def tokenise(line: str, language: str, spacing: Spacing = ()) -> str:
-    """Tokens between single spaces. None can pass for the markup of a table or an ARPA file."""
+    """Return tokens between single spaces, with the markup of tables and ARPA files escaped."""
     return " ".join(map(_spelled, _marked(segment(line, language), spacing)))
 
 
 def tokenise_source(line: str, language: str) -> str:
-    """With only the marks that tell an opening quote from a closing one, or rejoin a copy."""
+    """Tokenise with only the marks that tell quotes apart, or that rejoin a copied word."""
     tokens, in_quotes = [], False
     for token in _marked(segment(line, language), ()):
         joins = token.kind not in (TokenKind.UNSPACED, TokenKind.WIDE_PUNCTUATION)
@@ -68,7 +68,7 @@ def tokenise_source(line: str, language: str) -> str:
 
 
 def detokenise(tokens: str, language: str, spacing: Spacing = ()) -> str:
-    """Undo `tokenise`. The marks say all, in any language."""
+    """Undo `tokenise`. The marks are enough for that in any language."""
     return join(list(map(parse, tokens.split())), spacing)
 
 
@@ -83,7 +83,7 @@ def join(tokens: Sequence[Token], spacing: Spacing) -> str:
 
 
 def learn_spacing(lines: Iterable[str], language: str) -> list[str]:
-    """Some write 用 Git 和 and some 用Git和, and a copied word has no mark to say which."""
+    """Learn whether the text writes 用 Git 和 or 用Git和. A copied word has no mark for that."""
     lead = Counter[TokenKind]()
     for line in filter(UNSPACED_LETTER.search, lines):
         for left, right in pairwise(segment(line, language)):
@@ -120,7 +120,7 @@ def _marked(segments: list[Segment], spacing: Spacing) -> list[Token]:
 
 
 def _opening(tokens: list[Token], gaps: list[str]) -> Iterator[int]:
-    """The places of punctuation that stands between a space and a word."""
+    """Yield the places of punctuation that stands between a space and a word."""
     start: int | None = 0
     for place, (token, gap) in enumerate(zip(tokens, gaps, strict=True)):
         if gap == " ":

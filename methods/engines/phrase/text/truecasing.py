@@ -73,7 +73,7 @@ def recase(tokens: Sequence[Token], source: str) -> list[Token]:
 
 
 def _sentence_starts(tokens: Sequence[Token], first: bool = True) -> Iterator[int]:
-    """The places of first words. None follows a closing quote, as in: “Why?” he asked."""
+    """Yield the places of first words. None follows a closing quote, as in: “Why?” he asked."""
     for place, token in enumerate(tokens):
         if token.text in _SENTENCE_ENDS:
             first = token.after != ""

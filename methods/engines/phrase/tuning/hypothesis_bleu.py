@@ -27,7 +27,7 @@ def _count_matches(
     used: NDArray[np.bool_],
     rows: NDArray[np.float64],
 ) -> None:
-    """Each n-gram takes the first equal one of the reference that no other has taken."""
+    """Count clipped matches: each n-gram of the reference is matched at most once."""
     for row in range(len(rows)):
         words = hypotheses.words[row, : hypotheses.lengths[row]]
         for start in range(len(words)):
@@ -44,7 +44,7 @@ def _count_matches(
 
 @kernel
 def bleu(some: NDArray[np.float64], more: NDArray[np.float64]) -> float:
-    """From 0 to 1, for the sum of two rows of statistics."""
+    """Return BLEU, from 0 to 1, for the sum of two rows of statistics."""
     matches, ngrams = 1.0, 1.0
     for order in range(ORDER):
         matches *= some[MATCHES + order] + more[MATCHES + order]

@@ -30,7 +30,7 @@ class _Learner(NamedTuple):
 def optimise(
     lists: Sequence[NDArray[np.float64]], weights: Weights, random: np.random.Generator
 ) -> Weights:
-    """The averaged weights, after that epoch at which they pick the best hypotheses.
+    """Return the averaged weights of the epoch in which they pick the best hypotheses.
 
     A sentence's list has a row for each hypothesis: its BLEU statistics, then its features.
     """
@@ -58,7 +58,7 @@ def _score(lists: _Lists, row: int, weights: Weights) -> float:
 
 @inlined
 def _gain(lists: _Lists, row: int, background: NDArray[np.float64]) -> float:
-    """BLEU, scaled so that a matched word is worth about the same however much has been seen."""
+    """Return BLEU, scaled so that a matched word keeps its worth as statistics accumulate."""
     length = lists.statistics[row, REFERENCE_LENGTH] + background[REFERENCE_LENGTH]
     return float(bleu(lists.statistics[row], background) * length)
 

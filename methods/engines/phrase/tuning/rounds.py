@@ -32,7 +32,7 @@ def tune(
     threads: int = 1,
     scored_words: Callable[[str, int], list[str]] = lambda output, sentence: output.split(),
 ) -> list[Round]:
-    """Each round's weights, the start weights first, and what `judge` makes of their output.
+    """Return the start weights and each round's, with the score that `judge` gives them.
 
     A round can be worse than the one before it, so take the `best` and not the last.
     `scored_words` turns an output for the sentence of that number into the words that BLEU
