@@ -32,7 +32,7 @@ from damt_bench.planning.planned_system import PlannedSystem
 from damt_bench.planning.presets import resolve_settings
 from damt_bench.planning.staleness import stale_rows
 from damt_bench.results.local_paths import in_message
-from damt_bench.results.record import FLOOR, Split, SystemRecord
+from damt_bench.results.record import Split, SystemRecord
 from damt_bench.results.run_writer import RunWriter
 from damt_bench.scoring.diagnostics import collapse_reason
 from damt_bench.scoring.statistics_store import Statistics
@@ -186,7 +186,7 @@ def _finished_record(
     for split, scoring in planned.scores:
         statistics[split] |= store.load(scoring.key)
     test, collapse = planned.data.in_test.pairs, None
-    if planned.record.method != FLOOR:
+    if planned.row.method.role != "floor":
         collapse = collapse_reason(list(test.source), outputs["test"], list(test.target))
     trials = planned.row.trials
     winner = trials.get(tested.notes.get("chosen trial", "")) if len(trials) > 1 else None

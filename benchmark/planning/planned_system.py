@@ -2,6 +2,7 @@
 
 import traceback
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from damt_bench.base.corpus import Text
@@ -78,7 +79,8 @@ def with_scores(planned: PlannedSystem, metrics: list[Metric]) -> PlannedSystem:
 
 
 def _workspace(row: Row, data: TaskData, seed: int, trial: Tree | None = None) -> Workspace:
-    return Workspace(data, row.settings(trial), seed, row.run_options)
+    settings_for = partial(row.settings, trial)
+    return Workspace(data, settings_for(), seed, row.run_options, settings_for=settings_for)
 
 
 def _best_trial(

@@ -36,11 +36,10 @@ def resolve_settings(preset: str, *layers: Mapping[str, Any]) -> Settings:
     backbones = [str(layer["backbone"]) for layer in (own, *layers) if "backbone" in layer]
     defaults = family_of(backbones[-1]).defaults(preset) if backbones else {}
     values = merged(_spread(own), _spread(defaults))
-    if "validation" in Settings.model_fields:
-        # The user's `decoding` never reaches validation, so changing it retrains nothing.
-        keys = keys_of("validation")
-        search = {key: value for key, value in values.get("decoding", {}).items() if key in keys}
-        values = merged({"validation": search}, values)
+    # The user's `decoding` never reaches validation, so changing it retrains nothing.
+    decoding = values.get("decoding", {})
+    search = {key: decoding[key] for key in keys_of("validation") if key in decoding}
+    values = merged({"validation": search}, values)
     for layer in layers:
         values = merged(values, _spread(layer))
     for phase, _, key in (dotted.partition(".") for dotted in flattened(values)):

@@ -164,7 +164,7 @@ def _plain_methods(study: Study) -> list[str]:
     names = [*study.methods, *(variant.method for variant in study.variants)]
     asked = [method_named(name) for name in names]
     # A run on one engine trains no model of another.
-    engines = {method.unadapted for method in asked if method.name != FLOOR}
+    engines = {method.unadapted for method in asked if method.role != "floor"}
     unadapted = engines.pop() if len(engines) == 1 else DEFAULT_BASELINE
     baselines = [
         unadapted if method.baseline == DEFAULT_BASELINE else method.baseline for method in asked

@@ -15,6 +15,10 @@ from damt_bench.methods.systems.system import System
 
 @dataclass(frozen=True)
 class RouteVectors(Modifier):
+    """Adds a vector for each domain and each task to the encoder."""
+
+    is_native = True
+
     def needs(self) -> set[str]:
         return {"route-vectors"}
 

@@ -18,7 +18,7 @@ class LexiconSystem(NeuralSystem):
 
     def holds_memory(self) -> bool:
         """The lexicon holds single words, and no sentence."""
-        return super().holds_memory()
+        return False
 
     def export(self, form: str, folder: Path) -> dict[str, Any]:
         self.lexicon.save(folder)

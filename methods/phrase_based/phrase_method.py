@@ -73,6 +73,7 @@ class PhraseMethod(Method):
             workspace.judge,
             pipeline.references,
             pipeline.settings,
+            workspace.settings.decoding.split_sentences,
             label=f"{self.name}: tune",
             trials=self.trials(tables, language),
         )

@@ -10,7 +10,10 @@ import numpy as np
 
 from damt_bench.base.context import step_context
 from damt_bench.base.format_versions import readable_version
+from damt_bench.base.options import Options
+from damt_bench.base.segments import Segment, Translation
 from damt_bench.base.stored_values import load_value, save_value
+from damt_bench.datasets.text.by_sentence import by_sentence
 from damt_bench.datasets.text.languages import Pair
 from damt_bench.methods.engines.phrase.decoding.candidates import Candidates
 from damt_bench.methods.engines.phrase.decoding.decoder import decode, spell
@@ -40,6 +43,8 @@ class PhraseSystem(System):
     """How the target language is spaced."""
     text_version: int = TEXT_VERSION
     """The text processing that it was trained with, and that its tables are spelled in."""
+    split_sentences: bool = False
+    """Whether it translates each sentence of a line alone."""
 
     @property
     def text(self) -> MosesText | MarkedText:
@@ -65,8 +70,16 @@ class PhraseSystem(System):
         model = replace(self.model, translation=self.model.translation.without_corpus())
         return System.export(replace(self, model=model), form, folder)
 
-    def translate(self, sentences: Sequence[str]) -> list[str]:
+    def decode(
+        self, segments: Sequence[Segment], search: Options | None = None
+    ) -> list[Translation]:
+        if self.split_sentences:
+            return by_sentence(self._decode_whole, segments, *self.pair.languages)
+        return self._decode_whole(segments)
+
+    def _decode_whole(self, segments: Sequence[Segment]) -> list[Translation]:
         context, outputs = step_context(), list[str]()
+        sentences = [segment.text for segment in segments]
         weights = np.array([self.weights[name] for name in self.model.features])
         for start in range(0, len(sentences), _BATCH):
             batch = sentences[start : start + _BATCH]
@@ -77,7 +90,7 @@ class PhraseSystem(System):
             for sentence, line in zip(batch, pieces, strict=True):
                 outputs.append(self.text.finish(" ".join(islice(translated, len(line))), sentence))
             context.progress(len(outputs), len(sentences))
-        return outputs
+        return [Translation(output) for output in outputs]
 
     def save(self, folder: Path) -> None:
         plain = {"pair": str(self.pair), "settings": self.settings.model_dump()}

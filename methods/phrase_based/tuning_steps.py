@@ -12,6 +12,7 @@ from damt_bench.base.corpus import Text
 from damt_bench.base.stored_values import Stored
 from damt_bench.datasets.text.languages import Pair
 from damt_bench.datasets.text.normalisation import normalise
+from damt_bench.datasets.text.sentence_splitting import sentences_in
 from damt_bench.datasets.text.writing import writing_of
 from damt_bench.methods.engines.phrase.decoding.log_linear_model import (
     LanguageModel,
@@ -36,6 +37,7 @@ def tune_system(
     judge: Judge,
     references: Text,
     settings: PhraseSettings,
+    split_sentences: bool,
 ) -> PhraseSystem:
     """Tune on the judge's pairs. `references` is their target side, tokenised and truecased."""
     context, model, dev = step_context(), LogLinearModel(translation, language), judge.dev
@@ -62,13 +64,17 @@ def tune_system(
     )
     kept = best(rounds)
     weights = model.named(kept.weights)
+    system, score = replace(system, weights=weights, split_sentences=split_sentences), kept.quality
+    if split_sentences and any(len(sentences_in(line, pair.source)) > 1 for line in sources):
+        # N-best lists are of whole lines, as references are. Systems are compared as they are used.
+        score = judge.score(system.translate(sources))
     context.notes["feature weights"] = weights
     context.notes[judge.title] = {"start weights": rounds[0].quality, "tuned": kept.quality}
     context.notes["out-of-vocabulary dev tokens (%)"] = {
         "source": 100 * candidates.unknown_rate,
         "reference": 100 * _unknown_rate(references, set(translation.spellings.values())),
     }
-    return replace(system, weights=weights, dev_bleu=kept.quality)
+    return replace(system, dev_bleu=score)
 
 
 def bleu_splitter(language: str) -> Callable[[str], list[str]]:

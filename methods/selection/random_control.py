@@ -6,11 +6,11 @@ from damt_bench.base.options import Options
 from damt_bench.datasets.task_data import Resource
 from damt_bench.methods.core.method import Method
 from damt_bench.methods.core.registry import register
-from damt_bench.methods.core.step import Step, ancestry
+from damt_bench.methods.core.step import Step
 from damt_bench.methods.core.task import Task
 from damt_bench.methods.core.workspace import Workspace
 from damt_bench.methods.engines.neural.training.objectives import Translate
-from damt_bench.methods.selection.ranking_steps import keep_best, keep_random
+from damt_bench.methods.selection.ranking_steps import keep_random
 from damt_bench.methods.selection.selection_method import Selection, pool_of
 from damt_bench.methods.systems.system import System
 
@@ -32,7 +32,8 @@ class RandomSelect(Method):
     options: RandomOptions
 
     def build(self, task: Task, workspace: Workspace) -> Step[System]:
-        steps = ancestry([workspace.system(self.options.like)])
-        ranked = next(step for step in steps if step.function is keep_best)
-        drawn = workspace.step(keep_random, pool_of(task, workspace), ranked)
+        like = workspace.method(self.options.like)
+        assert isinstance(like, Selection)
+        task.require(like.reads)
+        drawn = workspace.step(keep_random, pool_of(task, workspace), like.select(task, workspace))
         return workspace.adapt([Translate(drawn, domain="out")])

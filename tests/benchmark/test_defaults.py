@@ -8,7 +8,7 @@ from damt_bench.api import plan_study
 from damt_bench.base.corpus import Text
 from damt_bench.execution.executors.placement import Placement
 from damt_bench.methods.baselines.source import Unchanged
-from damt_bench.methods.systems.system import translate_text
+from damt_bench.methods.steps.translating_steps import translate_text
 from damt_bench.planning import precision
 
 

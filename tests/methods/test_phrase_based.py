@@ -186,6 +186,12 @@ def test_awkward_lines_are_translated(system, task):
         assert len(output.split()) == pytest.approx(len(source.split()), rel=0.2)
 
 
+def test_each_sentence_of_a_line_is_translated_alone(system, task):
+    trained = system("pb-in")
+    sentences = [f"{line.capitalize().rstrip('.')}." for line in task.in_test.pairs.source][:30]
+    assert trained.translate([" ".join(sentences)]) == [" ".join(trained.translate(sentences))]
+
+
 def with_only(task, pairs, folder, language="en"):
     text = parallel(pairs, folder, language)
     everywhere = dict.fromkeys(["in_parallel", "out_parallel"], text)

@@ -18,6 +18,7 @@ from damt_bench.methods.engines.ngram.estimation import estimate
 from damt_bench.methods.engines.ngram.kenlm_model import KenlmModel
 from damt_bench.methods.engines.ngram.perplexity import LanguageModel, batches, cross_entropies
 from damt_bench.methods.engines.ngram.vocabulary import Vocabulary
+from damt_bench.methods.engines.retrieval.tfidf import Tfidf
 
 RankingScores = NDArray[np.float64]
 ORDER = 2
@@ -87,18 +88,14 @@ def cross_entropy_difference(
 
 def tfidf(in_domain: Iterable[str], pool: Iterable[str]) -> RankingScores:
     """Score each line by its mean TF-IDF cosine with the pool, minus that with the in domain."""
-    from sklearn.feature_extraction.text import TfidfVectorizer
-
     if not (count := sum(1 for _ in _filled(in_domain))):
         raise InputError("The in-domain text has no words.")
-    vectorizer = TfidfVectorizer(analyzer=str.split, sublinear_tf=True)
-    vectors = vectorizer.fit_transform(_filled(chain(in_domain, pool)))
-    inside, candidates = vectors[:count], vectors[count:]
+    index = Tfidf(_filled(chain(in_domain, pool)), str.split)
     is_filled = np.fromiter((bool(line.strip()) for line in pool), np.bool_)
     scores = np.full(len(is_filled), np.inf)
     if is_filled.any():
-        direction = np.asarray(candidates.mean(axis=0) - inside.mean(axis=0)).ravel()
-        scores[is_filled] = candidates @ direction
+        difference = index.mean_scores(slice(count, None)) - index.mean_scores(slice(count))
+        scores[is_filled] = difference[count:]
     return scores
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from damt_bench.base.segments import Translation
 from damt_bench.methods.engines.ngram import mixture
 from damt_bench.methods.engines.phrase.keys import phrase_keys, word_keys
 from damt_bench.methods.engines.phrase.tables.combination import TranslationModel
@@ -78,7 +79,14 @@ def counts_each_domain_by_its_size(it):
     assert 0.02 < probability(it, "shifted") < 0.4
 
 
-@mechanism("pb-back", off=replaced(PhraseSystem, "translate", lambda _, lines: list(lines)))
+def copied(system, segments, search=None):
+    return [Translation(segment.text) for segment in segments]
+
+
+COPYING = replaced(PhraseSystem, "decode", copied)
+
+
+@mechanism("pb-back", off=COPYING)
 def counts_phrases_of_its_own_back_translations(it):
     assert probability(it, "rare") > 1.2 * probability(it.others["pb-out"], "rare")
     assert it.recall("general") > 0.5
@@ -161,7 +169,7 @@ def parts_of(model, part):
     return list(model.language) if part == "language" else (list(tables.tables), tables.mode)
 
 
-@mechanism("rnn+pb-back", off=replaced(PhraseSystem, "translate", lambda _, lines: list(lines)))
+@mechanism("rnn+pb-back", off=COPYING)
 def trains_on_its_teachers_back_translations(it):
     assert it.lessons == {"Translate in-parallel", SYNTHETIC}
     assert share_translated(it.fed(SYNTHETIC)) > 0.7
