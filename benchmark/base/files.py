@@ -1,8 +1,10 @@
 """Hashing files, and writing them whole or not at all."""
 
+import errno
 import functools
 import hashlib
 import json
+import os
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -14,7 +16,7 @@ _REHASH_BELOW_BYTES = 8 << 20
 
 @contextmanager
 def scratch_file(folder: Path) -> Iterator[Path]:
-    """A new name in the folder. Whatever has not been renamed by the end is removed."""
+    """Yield a new name in the folder. Whatever has not been renamed by the end is removed."""
     folder.mkdir(parents=True, exist_ok=True)
     partial = folder / f".{uuid.uuid4().hex}.partial"
     try:
@@ -25,16 +27,21 @@ def scratch_file(folder: Path) -> Iterator[Path]:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A scratch file that becomes `path` only if the block ends well."""
+    """Yield a scratch file, which becomes `path` only if the block ends well."""
     with scratch_file(path.parent) as partial:
         yield partial
         partial.replace(path)
 
 
 def write_file(path: Path, content: str | bytes) -> None:
-    """A killed process leaves the old file or the new one."""
+    """Write a file, so that a killed process leaves the old one or the new one."""
     with replacing(path) as partial:
         partial.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def is_full_disk(error: BaseException) -> bool:
+    # Libraries in Rust and C++ keep only the system's words.
+    return any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT))
 
 
 def link_or_copy(source: str | Path, target: str | Path) -> None:
@@ -45,7 +52,7 @@ def link_or_copy(source: str | Path, target: str | Path) -> None:
 
 
 def follow_umask(folder: Path) -> None:
-    """safetensors writes for the owner alone, whatever the umask."""
+    """Give the files their folder's permissions, since safetensors writes for the owner alone."""
     usual = folder.stat().st_mode & 0o666
     for path in folder.rglob("*"):
         if path.is_file() and (status := path.stat()).st_nlink == 1:
@@ -53,7 +60,7 @@ def follow_umask(folder: Path) -> None:
 
 
 def file_digest(path: Path, algorithm: str = "sha256") -> str:
-    """A large file is read once, under however many names, until it is written again."""
+    """Return a file's hash. A large file is read only once, until it is written again."""
     status = path.stat()
     if status.st_size < _REHASH_BELOW_BYTES:
         return _digest(path, algorithm)
@@ -74,5 +81,5 @@ def _digest(path: Path, algorithm: str) -> str:
 
 
 def digest_of(value: object) -> str:
-    """Of JSON data."""
+    """Return the SHA-256 of JSON data."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

@@ -21,15 +21,14 @@ def show(context: typer.Context) -> None:
     if context.invoked_subcommand:
         return
     from damt_bench.base.locations import cache_folder
-    from damt_bench.execution.pruning import PARTS, Tally, entries
+    from damt_bench.execution import own_files, pruning
 
-    cache, files = cache_folder(), Tally()
+    cache = cache_folder()
     print(f"The cache is {cache}. DAMT_BENCH_CACHE moves it.\n")
-    # Backwards, so that text which steps link to counts as data.
-    sizes = {part: files.add(cache / part) for part in reversed(PARTS)}
-    counts = {"steps": f"{len(entries(cache, 'steps'))} "}
-    rows = [[part, _size(sizes[part]), counts.get(part, "") + PARTS[part]] for part in PARTS]
-    print_listing(["folder", "size", "holds"], [*rows, ["total", _size(files.total), ""]])
+    sizes, holds = pruning.sizes(cache), dict(pruning.PARTS)
+    holds["steps"] = f"{len(list(own_files.step_folders(cache, 'steps')))} {holds['steps']}"
+    rows = [[part, _size(sizes[part]), holds[part]] for part in holds]
+    print_listing(["folder", "size", "holds"], [*rows, ["total", _size(sum(sizes.values())), ""]])
 
 
 @command.command()

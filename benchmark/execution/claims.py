@@ -6,7 +6,7 @@ stays, until the next run into the same folder replaces it.
 
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -14,6 +14,7 @@ from typing import Literal
 from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
+from damt_bench.base.files import write_file
 from damt_bench.execution.locks import holding, is_held
 
 
@@ -47,17 +48,17 @@ class Claim:
 
 
 def gate(cache: Path) -> AbstractContextManager[None]:
-    """Held throughout a pruning, and briefly by a run while it makes its claim."""
+    """Return the lock that pruning holds throughout, and a run while it makes its claim."""
     return holding(cache / "locks" / "prune", "`damt-bench cache prune` to finish")
 
 
 def all_claims(cache: Path) -> list[Claim]:
     claims = []
     for path in sorted((cache / "claims").glob("*.json")):
-        try:
-            claims.append(Claim(cache, path.stem, Needs.model_validate_json(path.read_bytes())))
-        except (OSError, ValidationError):  # Its run has just finished, or died writing it.
-            claims.append(Claim(cache, path.stem, Needs()))
+        with suppress(OSError, ValidationError):  # Its run has just finished, or it is not ours.
+            needs = Needs.model_validate_json(path.read_bytes())
+            if needs.model_fields_set == Needs.model_fields.keys():
+                claims.append(Claim(cache, path.stem, needs))
     return claims
 
 
@@ -72,7 +73,7 @@ def claiming(
             with gate(cache):
                 claim.path.parent.mkdir(exist_ok=True)
                 held.enter_context(FileLock(claim.lock_path))
-                claim.path.write_text(claim.needs.model_dump_json(), "utf-8")
+                write_file(claim.path, claim.needs.model_dump_json())
                 for older in all_claims(cache) if run_folder else ():
                     if older.needs.run_folder == run_folder and not older.is_live():
                         older.remove()

@@ -1,7 +1,6 @@
 """What a step under construction tells others: its progress, its log and its failure."""
 
 import contextlib
-import errno
 import logging
 import os
 import socket
@@ -13,6 +12,7 @@ from pathlib import Path
 from damt_bench.base.context import DivergedError, StepError
 from damt_bench.base.deferred import Failed
 from damt_bench.base.errors import InputError
+from damt_bench.base.files import is_full_disk as is_full_disk
 from damt_bench.execution.step_store import Activity, StepStore, Timing
 
 _REPORT_SECONDS = 0.25
@@ -69,11 +69,6 @@ def logging_to(path: Path) -> Iterator[None]:
         logger.removeHandler(handler)
         logger.setLevel(level)
         handler.close()
-
-
-def is_full_disk(error: BaseException) -> bool:
-    # Libraries in Rust and C++ keep only the system's words.
-    return any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT))
 
 
 def record_failure(store: StepStore, key: str, error: BaseException) -> Failed:
