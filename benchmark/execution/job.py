@@ -1,11 +1,13 @@
 """Building one step, wherever an executor has sent it."""
 
+import gc
 import importlib
 import pickle
 import shutil
 import socket
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,7 +23,7 @@ from damt_bench.execution.environment import describe_environment, distinct_envi
 from damt_bench.execution.locks import holding, trying
 from damt_bench.execution.outcomes import Built, Busy, Outcome
 from damt_bench.execution.reporting import Reporter, logging_to, record_failure
-from damt_bench.execution.step_store import StepRecord, StepStore
+from damt_bench.execution.step_store import Note, StepRecord, StepStore
 from damt_bench.methods.core.step import Given, Lazy, Step, ancestry, replace_steps
 
 DAMAGED = "A stored step was damaged or removed during the run. Run the same command again."
@@ -85,7 +87,7 @@ def run_job(job: Job, threads: int | None = None) -> Built | Failed:
 
 
 def attempt_job(job: Job, threads: int | None = None, remote: bool = False) -> Outcome:
-    """As `run_job`, but it keeps no worker waiting. A `remote` one checks its machine first."""
+    """Store the step's value, unless another run is at it. A `remote` worker checks its machine."""
     store = StepStore(job.cache)
     if remote and not (job.cache / "claims").is_dir():
         return Failed(
@@ -111,7 +113,17 @@ def _build_unless_stored(
         return record_failure(store, job.key, error)
     finally:
         note_imports()
+        _free_gpu_memory()
     return Built()
+
+
+def _free_gpu_memory() -> None:
+    """Hand back what torch has cached, since the next step may start a program, such as COMET."""
+    torch = sys.modules.get("torch")
+    if torch and torch.cuda.is_initialized():
+        gc.collect()
+        with suppress(RuntimeError):  # After a fault of the card, every call fails.
+            torch.cuda.empty_cache()
 
 
 def _build(job: Job, store: StepStore, threads: int, remote: bool) -> None:
@@ -141,24 +153,29 @@ def _build(job: Job, store: StepStore, threads: int, remote: bool) -> None:
     followed = [parents[follows]] if follows else parents.values()
     with running(context):
         own_environment = describe_environment(neural=job.gpu and "torch" in sys.modules)
-    device = next(iter(own_environment["hardware"].get("gpus", ())), context.device)
-    own_cost = Cost(*elapsed, device, context.updates, context.tokens)
+    gpus = own_environment["hardware"].get("gpus")
+    device, gpu_seconds = (gpus[0], elapsed[0]) if gpus else (context.device, 0.0)
+    own_cost = Cost(*elapsed, device, context.updates, context.tokens, gpu_seconds)
+    inherited = {(note.step, note.name): note for parent in followed for note in parent.all_notes}
+    warned = [warning for parent in followed for warning in parent.warnings]
+    environments = [each for parent in parents.values() for each in parent.environments]
+    own_notes = [
+        Note(name=name, value=noted, step=job.key, label=job.label)
+        for name, noted in context.notes.items()
+    ]
     record = StepRecord(
         size=sum(path.stat().st_size for path in (staged / "value").rglob("*") if path.is_file()),
         label=job.label,
         files=_digest_and_share(staged / "value", store, parents),
-        costs={k: cost for p in parents.values() for k, cost in p.costs.items()}
+        costs={key: cost for parent in parents.values() for key, cost in parent.costs.items()}
         | {job.key: own_cost},
-        notes={name: note for p in followed for name, note in p.notes.items()} | context.notes,
-        warnings=list(
-            dict.fromkeys([*(w for p in followed for w in p.warnings), *context.warnings])
-        ),
+        all_notes=[*inherited.values(), *own_notes],
+        flags=context.flags,
+        warnings=list(dict.fromkeys([*warned, *context.warnings])),
         timing=reporter.timing().model_copy(
             update={"updates_by_epochs": context.updates_by_epochs}
         ),
-        environments=distinct_environments(
-            [*(each for p in parents.values() for each in p.environments), own_environment]
-        ),
+        environments=distinct_environments([*environments, own_environment]),
     )
     store.commit(job.key, staged, record)
 

@@ -19,7 +19,7 @@ from damt_bench.execution.locks import is_held
 
 
 class Timing(BaseModel):
-    """The attempt that finished a step, by the wall clock."""
+    """How long the attempt that finished a step took, by the wall clock."""
 
     seconds: float
     done: int = 0
@@ -28,21 +28,46 @@ class Timing(BaseModel):
     updates_by_epochs: int | None = None
 
 
+class Note(BaseModel):
+    """A value that a step recorded for the report."""
+
+    name: str
+    value: Any
+    step: str
+    """The key of the step that wrote it."""
+    label: str
+
+
 class StepRecord(BaseModel):
     """What is known of a finished step. It covers its ancestors, which may be pruned."""
 
-    format_version: Literal[2] = 2
+    format_version: Literal[3] = 3
     label: str
     size: int
-    """Of the value, in bytes."""
+    """The size of the value, in bytes."""
     files: dict[str, str]
     """The SHA-256 of each file of the value."""
     costs: dict[str, Cost]
-    notes: dict[str, Any]
+    all_notes: list[Note]
+    """Its ancestors' notes and then its own."""
+    flags: dict[str, list[int]] = {}
+    """For each flag, the lines of its own output that have it, counted from 0."""
     warnings: list[str]
     timing: Timing | None = None
     environments: list[dict[str, Any]] = []
     """The distinct versions and hardware that it and its ancestors were built with."""
+
+    @property
+    def notes(self) -> dict[str, Any]:
+        """The notes by name. Of several values under one name, earlier ones name their step."""
+        notes = {note.name: note.value for note in self.all_notes}
+        for note in self.all_notes:
+            name, number = note.name, 0
+            while name in notes and notes[name] != note.value:
+                number += 1
+                name = f"{note.name} ({note.label}{f', {number}' if number > 1 else ''})"
+            notes[name] = note.value
+        return notes
 
 
 class Activity(BaseModel):
@@ -85,7 +110,7 @@ class StepStore:
             return None
 
     def is_intact(self, key: str) -> bool:
-        """Whether the step is there, with every file as it was written."""
+        """Return whether the step is there, with every file as it was written."""
         record, folder = self.record(key), self.value_folder(key)
         try:
             return record is not None and all(
@@ -122,7 +147,7 @@ class StepStore:
             return Activity()
 
     def under_way(self, key: str) -> Activity | None:
-        """The step's activity, if a live process is building it."""
+        """Return the step's activity, if a live process is building it."""
         if not is_held(self.lock_path(key)):
             return None
         activity = self.activity(key)
