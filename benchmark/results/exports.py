@@ -1,91 +1,26 @@
-"""A system in a folder of its own, which needs neither its run nor the cache."""
+"""Writing a system to a folder of its own, which needs neither its run nor the cache."""
 
+import json
 import os
 import shutil
 from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
-from typing import Any, Literal
-
-from pydantic import BaseModel, ValidationError, model_validator
+from typing import Any
 
 from damt_bench.base.errors import InputError
 from damt_bench.base.files import replacing
-from damt_bench.base.models.checkpoint import read_object
 from damt_bench.base.plugins import load_plugins
-from damt_bench.methods.engines.neural.backbone import Backbone
-from damt_bench.methods.engines.neural.batches import Route
-from damt_bench.methods.engines.neural.networks.causal.causal_backbone import (
-    CausalBackbone,
-    is_causal,
-)
-from damt_bench.methods.engines.neural.networks.hugging_face.converted_backbone import (
-    ConvertedBackbone,
-)
-from damt_bench.methods.engines.neural.networks.hugging_face.hf_backbone import (
-    CTRANSLATE2,
-    HuggingFaceBackbone,
-)
-from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
-from damt_bench.methods.systems.neural_system import NeuralSystem
-from damt_bench.methods.systems.system import EXPORTED, OWN_FORMAT, System
+from damt_bench.methods.systems.loading import load_stored_system
+from damt_bench.methods.systems.system import System
+from damt_bench.results.export_manifest import MANIFEST, Export
+from damt_bench.results.export_manifest import is_export as is_export
+from damt_bench.results.export_manifest import read_export as read_export
+from damt_bench.results.local_paths import in_message, in_settings
+from damt_bench.results.new_folder import check_empty, filling
 from damt_bench.results.result_rows import ResultRow
 from damt_bench.results.run_folder import RunFolder
-from damt_bench.results.stored_systems import (
-    find_row,
-    load_stored_system,
-    protects_tags,
-    refusing_damage,
-    system_folder,
-)
-
-FORMAT_VERSION = 2
-MANIFEST = "damt-bench.json"
-_ELSEWHERE = ("out_domain", "in_domain", "key", "scores")
-
-
-class Search(BaseModel):
-    """What a model in another program's format needs besides, to be the system that was scored."""
-
-    route: Route
-    decoding: DecodingSettings
-    seed: int
-
-
-class Export(BaseModel):
-    format_version: Literal[1, 2] = 2
-    written_by: str
-    label: str
-    pair: str
-    domains: str
-    seed: int
-    size: int | None
-    results: dict[str, str | int | float | None]
-    """For people: the rest of its row in the run's results."""
-    training_text: list[str] | None = None
-    """What it holds of the text that it was trained on. Version 1 does not say."""
-    format: str = OWN_FORMAT
-    search: Search | None = None
-    protect_tags: bool = False
-    """Whether it was scored with its tags and placeholders protected."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _migrated(cls, read: dict[str, Any]) -> dict[str, Any]:
-        search = read.get("hugging_face")
-        return read | {"format": "transformers", "search": search} if search else read
-
-    def check_choice(self, *asked: str | int | None) -> None:
-        """The flags that choose among a run's systems may only name this one."""
-        flags = ("method", "pair", "domains", "seed", "size")
-        own = (self.label, self.pair, self.domains, self.seed, self.size)
-        for flag, wanted, value in zip(flags, asked, own, strict=True):
-            if wanted not in (None, value):
-                raise InputError(f"This export's {flag} is {value}. Leave out --{flag} {wanted}.")
-
-
-def is_export(folder: Path) -> bool:
-    return (folder / MANIFEST).is_file()
+from damt_bench.results.stored_systems import find_row, open_system, protects_tags
 
 
 def export(
@@ -102,9 +37,9 @@ def export(
     allow_collapsed: bool = False,
     with_memory: bool = False,
 ) -> Export:
-    """Do what `damt-bench export` does. Returns what the export says of itself."""
+    """Do what `damt-bench export` does, and return what the export says of itself."""
     load_plugins(plugins)
-    folder = RunFolder.open(Path(run))
+    folder, to = RunFolder.open(Path(run)), Path(to)
     row = find_row(folder, method, pair, domains, seed, size)
     if row.status == "collapsed" and not allow_collapsed:
         raise InputError(
@@ -112,85 +47,54 @@ def export(
             f"{folder.text_path(row.task, 'test', row.name)}, and train it again with other "
             "settings. If those translations are right, add --allow-collapsed."
         )
-    stored, protected = system_folder(folder, row), protects_tags(folder, row)
-    return write_export(
-        stored, row, Path(to), format, protect_tags=protected, with_memory=with_memory
-    )
-
-
-def write_export(
-    stored: Path,
-    row: ResultRow,
-    folder: Path,
-    form: str | None = None,
-    *,
-    protect_tags: bool = False,
-    with_memory: bool = False,
-) -> Export:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder} already holds something. Name a new or empty folder.")
-    if folder.resolve().is_relative_to(stored.resolve()):
-        raise InputError(f"{folder} is inside the system to export. Name a folder elsewhere.")
-    system = load_stored_system(stored)
-    if form not in (None, *system.formats()):
+    check_empty(to)
+    if to.resolve().is_relative_to(folder.model_path(row).resolve()):
+        raise InputError(f"{to} is inside the system to export. Name a folder elsewhere.")
+    system = load_stored_system(folder.model_path(row))
+    if format not in (None, *system.formats()):
         formats = " or ".join(system.formats())
-        raise InputError(f"{row.label} cannot be exported as {form}. Choose --format {formats}.")
+        raise InputError(f"{method} cannot be exported as {format}. Choose --format {formats}.")
     if system.holds_memory() and not with_memory:
         raise InputError(
-            f"{row.label} holds your in-domain sentences word for word, and so would its export. "
-            "Add --with-memory if whoever gets it may read them."
+            f"An export of {method} may give away your sentences word for word. Add --with-memory "
+            "if whoever gets it may read them. Of the training text it holds: "
+            + " ".join(system.training_text())
         )
-    export = Export(
-        protect_tags=protect_tags,
-        format=form or system.formats()[0],
-        training_text=system.training_text(),
+    described = Export(
         written_by=f"damt-bench {metadata.version('damt-bench')}",
         label=row.label,
         pair=row.pair,
-        domains=f"{row.out_domain}:{row.in_domain}",
+        domains=row.task.training.domains,
         seed=row.seed,
         size=row.size,
-        results=row.model_dump(exclude={*Export.model_fields, *_ELSEWHERE}) | row.scores,
+        results=_shown_results(row),
+        training_text=system.training_text(),
+        format=format or system.formats()[0],
+        protect_tags=protects_tags(folder, row),
     )
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        if search := system.export(export.format, folder):
-            export.search = Search(**search)
-        # Changing a file that is linked to the run's would harm the run.
-        for path in [it for it in folder.rglob("*") if it.is_file() and it.stat().st_nlink > 1]:
-            with replacing(path) as partial:
-                shutil.copyfile(path, partial)
-        # Last, so that a folder whose export was killed is not taken for one.
-        (folder / MANIFEST).write_text(export.model_dump_json(indent=2) + "\n", "utf-8")
-    except BaseException:
-        for written in folder.iterdir():
-            shutil.rmtree(written) if written.is_dir() else written.unlink()
-        raise
-    return export
+    _write(system, described, to)
+    return described
 
 
-def read_export(folder: Path) -> Export:
-    described = read_object(folder / MANIFEST)
-    version = described.get("format_version")
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        raise InputError(f"{folder} was written by a newer damt-bench. Upgrade to open it.")
-    try:
-        return Export.model_validate(described)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        place = ".".join(map(str, problem["loc"]))
-        raise InputError(
-            f"{folder / MANIFEST} is damaged ({place}: {problem['msg']}). Export the system again."
-        ) from None
+def _shown_results(row: ResultRow) -> dict[str, Any]:
+    """Return the cells that the export has no field for, without this machine's paths."""
+    elsewhere = {*Export.model_fields, "out_domain", "in_domain", "key", "scores"}
+    cells: dict[str, Any] = in_settings(row.model_dump(exclude=elsewhere))
+    for name in ("options", "chosen"):
+        cells[name] = json.dumps(in_settings(json.loads(cells[name])), ensure_ascii=False)
+    return cells | {"problem": in_message(row.problem)} | row.scores
+
+
+def _write(system: System, described: Export, folder: Path) -> None:
+    with filling(folder, last=MANIFEST) as staged:
+        described.search = system.export(described.format, staged) or None
+        for path in list(staged.rglob("*")):
+            # Changing a file that is linked to the run's would harm the run.
+            if path.is_file() and path.stat().st_nlink > 1:
+                with replacing(path) as partial:
+                    shutil.copyfile(path, partial)
+        (staged / MANIFEST).write_text(described.model_dump_json(indent=2) + "\n", "utf-8")
 
 
 def load_exported_system(folder: Path, export: Export) -> System:
-    if (search := export.search) is None:
-        return load_stored_system(folder / EXPORTED)
-    with refusing_damage(folder):
-        kind: type[Backbone] = ConvertedBackbone
-        if export.format != CTRANSLATE2:
-            causal = is_causal(read_object(folder / "config.json"))
-            kind = CausalBackbone if causal else HuggingFaceBackbone
-        backbone = kind.load(folder)
-    return NeuralSystem(backbone, search.route, search.decoding, search.seed)
+    return open_system(folder).system

@@ -14,15 +14,15 @@ from damt_bench.scoring.texts import Lines, lines_of
 
 
 def find_task(folder: RunWriter, pair: str | None, domains: str | None) -> TaskName:
-    """The one task of the run that fits what the user named."""
+    """Return the one task of the run that fits what the user named."""
     tasks = [entry.name for entry in folder.manifest.tasks]
-    fitting = [
-        task
-        for task in tasks
-        if pair in (None, task.pair) and domains in (None, f"{task.out_domain}:{task.in_domain}")
-    ]
+    if domains is None:
+        fitting = [entry.name for entry in folder.manifest.tasks if not entry.is_other_domain]
+    else:
+        fitting = [task for task in tasks if task.domains == domains]
+    fitting = [task for task in fitting if pair in (None, task.pair)]
     if len(fitting) != 1:
-        choices = [f"--pair {it.pair} --domains {it.out_domain}:{it.in_domain}" for it in tasks]
+        choices = [f"--pair {task.pair} --domains {task.domains}" for task in tasks]
         raise InputError(
             f"{folder.path} has {'several tasks' if fitting else 'no such task'}. "
             f"Choose one: {'; '.join(choices) or 'none'}."
@@ -48,7 +48,7 @@ def add_external(
             f"has {len(sources)}. Translate that file line by line, blank lines included."
         )
     key = hashlib.sha256(joined(lines).encode()).hexdigest()
-    for row in folder.rows():
+    for row in folder.all_rows():
         if (row.task, row.label) != (task, name):
             continue
         if not row.external:
@@ -61,7 +61,7 @@ def add_external(
     problem = collapse_reason(sources, lines, references)
     folder.add_system(
         SystemRecord(
-            *task,
+            **task._asdict(),
             method="external",
             label=name,
             seed=1,

@@ -20,18 +20,29 @@ class Ledger:
     """A list of the path and hash of each file written. Commands side by side only append."""
 
     def __init__(self, root: Path) -> None:
-        self._root, self._path = root, root / "details" / "written.jsonl"
+        self._root, self.path = root, root / "details" / "written.jsonl"
         self._entries: set[tuple[str, str]] = set()
         self._bytes_read = 0
 
     def write(self, path: Path, content: str | bytes) -> None:
-        """What is in the way, and is not ours, is set aside."""
+        """Write a file. Whatever is in the way, and is not ours, is set aside."""
         content = content.encode() if isinstance(content, str) else content
         if self._make_way(path, hashlib.sha256(content).hexdigest()):
             write_file(path, content)
 
+    def rewrite(self, path: Path, content: str) -> None:
+        """Write a file that other commands may be reading. An edited one is copied aside first."""
+        digest = hashlib.sha256(content.encode()).hexdigest()
+        if self._is_file(path) and file_digest(path) != digest and not self.is_ours(path):
+            # Under its own name, it would clash with the table of the rows that are set aside.
+            copy = self._place_aside(path.with_stem(f"{path.stem}.edited"))
+            shutil.copyfile(path, copy)
+            print(f"Kept {path} as {copy}, as it may hold your changes.", file=sys.stderr)
+        self._enter(path, digest)
+        write_file(path, content)
+
     def copy_folder(self, source: Path, digests: dict[str, str], target: Path) -> None:
-        """Copies, since an edit to a hard link would reach the cache and other run folders."""
+        """Copy a folder. An edit to a hard link would reach the cache and other run folders."""
         self.remove(set(target.rglob("*")) - {target / name for name in digests})
         for name, digest in digests.items():
             if self._make_way(target / name, digest):
@@ -47,14 +58,13 @@ class Ledger:
         return (path.exists() or path.is_symlink()) and not self.is_ours(path)
 
     def remove(self, paths: Iterable[Path]) -> None:
-        """Those that are ours, and the folders that this leaves empty."""
-        for path in [path for path in paths if self.is_ours(path)]:
+        """Remove the files that are ours, and the folders that this leaves empty."""
+        for path in list(filter(self.is_ours, paths)):
             path.unlink()
             self._tidy(path)
 
     def set_aside(self, path: Path) -> Path:
-        moved = self.aside / path.relative_to(self._root)
-        moved.parent.mkdir(parents=True, exist_ok=True)
+        moved = self._place_aside(path)
         shutil.move(path, moved)
         self._tidy(path)
         return moved
@@ -68,23 +78,35 @@ class Ledger:
                 break
         return folder
 
+    def _place_aside(self, path: Path) -> Path:
+        """Return a free name for a file or folder among those that are set aside."""
+        place = first = self.aside / path.relative_to(self._root)
+        first.parent.mkdir(parents=True, exist_ok=True)
+        numbers = itertools.count(2)
+        while place.exists():
+            place = first.with_name(f"{first.name}.{next(numbers)}")
+        return place
+
     def _make_way(self, path: Path, digest: str) -> bool:
-        """False if the file already has this content."""
+        """Prepare to write a file. Return False if it already has this content."""
         found = file_digest(path) if self._is_file(path) else None
         if found != digest and self.is_foreign(path):
             print(
                 f"Moved {path} to {self.set_aside(path)}, as it may hold your changes.",
                 file=sys.stderr,
             )
-        if not self._has(path, digest):
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            entry = {"format_version": FORMAT_VERSION, "path": self._name(path), "sha256": digest}
-            with self._path.open("ab") as file:
-                file.write(f"{json.dumps(entry)}\n".encode())
+        self._enter(path, digest)
         return found != digest
 
+    def _enter(self, path: Path, digest: str) -> None:
+        if not self._has(path, digest):
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            entry = {"format_version": FORMAT_VERSION, "path": self._name(path), "sha256": digest}
+            with self.path.open("ab") as file:
+                file.write(f"{json.dumps(entry)}\n".encode())
+
     def _has(self, path: Path, digest: str) -> bool:
-        with suppress(FileNotFoundError), self._path.open("rb") as file:
+        with suppress(FileNotFoundError), self.path.open("rb") as file:
             file.seek(self._bytes_read)
             for line in file:
                 self._bytes_read += len(line)

@@ -3,14 +3,14 @@
 import dataclasses
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ValidationError
 
 from damt_bench.base.corpus import Parallel, Text
-from damt_bench.base.errors import InputError
+from damt_bench.base.format_versions import readable_version
 from damt_bench.base.keys.code_version import is_ours
 from damt_bench.datasets.task_data import HeldOut, TaskData
 from damt_bench.datasets.text.writing import writing_of
@@ -20,7 +20,7 @@ from damt_bench.results.local_paths import backbone_name, in_settings
 from damt_bench.results.record import Split
 from damt_bench.results.run_files import TaskName, damaged, read_json
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 Model = TypeVar("Model", bound=BaseModel)
 _Shareable = Annotated[dict[str, Any], AfterValidator(in_settings)]
@@ -32,7 +32,7 @@ class TextEntry(BaseModel):
 
 
 class MetricEntry(BaseModel):
-    """Enough to report a metric's stored statistics where its plugin or its model is not."""
+    """What a report needs to show a metric's statistics without its plugin or its model."""
 
     name: str
     argument: Annotated[str, AfterValidator(lambda it: backbone_name(f":{it}")[1:])] = ""
@@ -60,6 +60,10 @@ class TaskEntry(BaseModel):
     pair: str
     out_domain: str
     in_domain: str
+    test_domain: str = ""
+    """Formats 1 and 2 leave it out, as it was always `in_domain`."""
+    is_other_domain: bool = False
+    """Whether the test set is of a domain that the systems were not adapted to."""
     split: str
     tokenize: str
     signatures: dict[str, str]
@@ -69,7 +73,7 @@ class TaskEntry(BaseModel):
 
     @property
     def name(self) -> TaskName:
-        return TaskName(self.pair, self.out_domain, self.in_domain)
+        return TaskName(self.pair, self.out_domain, self.in_domain, self.test_domain)
 
     @classmethod
     def of(cls, task: TaskData) -> "TaskEntry":
@@ -77,6 +81,8 @@ class TaskEntry(BaseModel):
             pair=str(task.pair),
             out_domain=task.out_domain,
             in_domain=task.in_domain,
+            test_domain=task.test_domain,
+            is_other_domain=task.is_other_domain,
             split=task.split,
             tokenize=writing_of(task.pair.target).tokenize,
             signatures={},
@@ -100,7 +106,7 @@ class Manifest(BaseModel):
 
 
 class Origin(BaseModel):
-    """What made one row."""
+    """The code and the machines that made one row."""
 
     format_version: int = FORMAT_VERSION
     code: dict[str, str]
@@ -137,18 +143,21 @@ class TaskDetails(BaseModel):
         )
 
 
+class LineFlags(BaseModel):
+    """What happened to the lines of one row's test output."""
+
+    format_version: int = FORMAT_VERSION
+    test: dict[str, list[int]]
+    """For each flag, the lines that have it, counted from 0."""
+
+
 def held_out(task: TaskData) -> dict[Split, HeldOut]:
     return {"test": task.in_test, "dev": task.in_dev, "out-test": task.out_test}
 
 
 def read_model(path: Path, model: type[Model]) -> Model:
     content = read_json(path)
-    version = content.get("format_version")
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        raise InputError(
-            f"{path} has format version {version}, and this damt-bench reads up to "
-            f"{FORMAT_VERSION}. Upgrade damt-bench."
-        )
+    readable_version(path, content.get("format_version", 1), FORMAT_VERSION)
     try:
         return model.model_validate(content)
     except ValidationError as error:
@@ -157,18 +166,24 @@ def read_model(path: Path, model: type[Model]) -> Model:
 
 
 def as_json(content: Mapping[str, Any]) -> dict[str, Any]:
-    """As it will be once it is written and read, so that the two can be compared."""
+    """Return the content as it will be once it is written and read, for comparing the two."""
     return dict(json.loads(json.dumps(dict(content), default=_plain)))
 
 
-def differences(old: Any, new: Any, key: str = "") -> Iterator[str]:
-    """A phrase for each leaf that differs between two JSON values."""
+def differences(old: Any, new: Any, ignored: Callable[[str], bool] | None = None) -> Iterator[str]:
+    """Yield a phrase for each leaf that differs between two JSON values, by its dotted key."""
+    for key, *values in _differing_leaves(old, new, ""):
+        if not (ignored and ignored(key)):
+            there, here = (json.dumps(value, ensure_ascii=False) for value in values)
+            yield f"{key} is {there} there and {here} here"
+
+
+def _differing_leaves(old: Any, new: Any, key: str) -> Iterator[tuple[str, Any, Any]]:
     if isinstance(old, dict) and isinstance(new, dict):
         for name in {**old, **new}:
-            yield from differences(old.get(name), new.get(name), f"{key}.{name}".lstrip("."))
+            yield from _differing_leaves(old.get(name), new.get(name), f"{key}.{name}".lstrip("."))
     elif old != new:
-        there, here = (json.dumps(value, ensure_ascii=False) for value in (old, new))
-        yield f"{key} is {there} there and {here} here"
+        yield key, old, new
 
 
 def _plain(value: Any) -> Any:

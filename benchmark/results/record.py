@@ -33,6 +33,12 @@ class SystemRecord:
     method: str
     label: str
     seed: int
+    test_domain: str = ""
+    """The domain of the test set, if it is not `in_domain`."""
+    domain_label: str = ""
+    """It is "none" or "wrong" if a system that knows domains was not given the right label."""
+    role: str = ""
+    """It is "floor" for the copied source, and "unadapted" for where gains start from."""
     status: Status = "ok"
     problem: str = ""
     """Why the status is not `ok`."""
@@ -45,13 +51,20 @@ class SystemRecord:
     size_words: int | None = None
     reads: Sequence[str] = ()
     """Resources read through all parent steps."""
+    in_pairs_from: Sequence[str] = ()
+    """The resources from which it learned real in-domain pairs. Choosing on dev does not count."""
+    in_pairs: int | None = None
+    """How many real in-domain pairs it learned from, if that is known."""
+    engine_settings: Sequence[str] = ()
+    """The groups of settings that it read, of those that only some methods read."""
     baseline: str = "unadapted"
     """The label that this system's family is tested against."""
     training: Cost = field(default_factory=Cost)
-    """Shared parents included."""
+    """The cost of building the system, shared steps included."""
     translating: Cost = field(default_factory=Cost)
-    """Of the test set."""
+    """The cost of translating the test set."""
     stored_bytes: int = 0
+    trained_parameters: int | None = None
     trials: int = 1
     """How many settings were tried on dev."""
     chosen: Mapping[str, Any] = field(default_factory=dict)
@@ -67,14 +80,16 @@ class SystemRecord:
     holds a number, a string or a mapping of names to numbers, and is shown as it is."""
     outputs: Mapping[Split, Sequence[str]] = field(default_factory=dict)
     """Empty for a failed system."""
+    flags: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    """For each flag, the test lines that have it, counted from 0."""
     statistics: Mapping[Split, Statistics] = field(default_factory=dict)
     """Those that steps have computed. The run folder computes any others."""
 
 
 def on_split(metrics: Sequence[Metric], split: Split) -> list[Metric]:
-    """The test set gets them all."""
+    """Return the metrics that score a split. The test set gets them all."""
     wanted = {"dev": ("bleu", "chrf2"), "out-test": ("bleu",)}
-    return [it for it in metrics if split == "test" or it.name in wanted[split]]
+    return [metric for metric in metrics if split == "test" or metric.name in wanted[split]]
 
 
 def score_column(metric: str, split: Split) -> str:

@@ -5,7 +5,7 @@ import csv
 import io
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -20,7 +20,6 @@ from pydantic import (
     field_validator,
 )
 
-from damt_bench.base.files import write_file
 from damt_bench.metrics.metric_registry import FIRST
 from damt_bench.reports.spreadsheet import to_csv, unescape
 from damt_bench.results.local_paths import backbone_name, in_message, in_settings
@@ -32,6 +31,7 @@ LONGEST_PROBLEM = 2000
 _ALWAYS = ("dev_bleu", "out_bleu")
 
 Score = Annotated[float, BeforeValidator(lambda cell: math.nan if cell == "" else cell)]
+Count = Annotated[int | None, BeforeValidator(lambda cell: None if cell == "" else cell)]
 
 
 class ResultRow(BaseModel):
@@ -40,34 +40,44 @@ class ResultRow(BaseModel):
     pair: str
     out_domain: str
     in_domain: str
+    test_domain: str
     method: str
     label: str
     options: str
     """JSON."""
     backbone: Annotated[str, AfterValidator(backbone_name)]
     start: str
-    size: Annotated[int | None, BeforeValidator(lambda cell: None if cell == "" else cell)]
+    size: Count
     varied: str = ""
     size_words: Score = math.nan
     seed: int
     reads: str
     """Resources, separated by spaces."""
+    in_pairs_from: str = ""
+    """Resources, separated by spaces."""
+    in_pairs: Count = None
     status: Status
     scores: dict[str, float] = {}
     """By column: a metric's name, with `dev_` or `out_` before it on those sets."""
     updates: int
     seconds: float
     cpu_seconds: Score = math.nan
+    gpu_seconds: Score = math.nan
     device: str = ""
     tokens: Score = math.nan
     sentences_per_second: Score = math.nan
     translating_device: str = ""
     translating_tokens: Score = math.nan
     megabytes: Score = math.nan
+    trained_parameters: Count = None
     trials: int
     chosen: str = "{}"
     """JSON."""
     baseline: str
+    role: str = ""
+    domain_label: str = ""
+    engine_settings: str = ""
+    """Groups of settings, separated by spaces."""
     external: bool
     problem: Annotated[str, AfterValidator(in_message)]
     key: str
@@ -78,7 +88,10 @@ class ResultRow(BaseModel):
             "options": json.dumps(as_json(record.options)),
             "chosen": json.dumps(as_json(record.chosen)),
             "size_words": "" if record.size_words is None else record.size_words,
+            "test_domain": record.test_domain or record.in_domain,
             "reads": " ".join(record.reads),
+            "in_pairs_from": " ".join(record.in_pairs_from),
+            "engine_settings": " ".join(record.engine_settings),
             "problem": " ".join(record.problem.split())[:LONGEST_PROBLEM],
             **asdict(record.training),
         }
@@ -102,12 +115,13 @@ class ResultRow(BaseModel):
         return hash((self.task, self.name, self.key))
 
     def number(self, column: str) -> float:
-        """A score or a cost. NaN if it has none."""
-        return float(self.scores.get(column, vars(self).get(column, math.nan)))
+        """Return a score or a cost, or NaN if the row has none."""
+        value = self.scores.get(column, vars(self).get(column))
+        return math.nan if value is None else float(value)
 
     @property
     def task(self) -> TaskName:
-        return TaskName(self.pair, self.out_domain, self.in_domain)
+        return TaskName(self.pair, self.out_domain, self.in_domain, self.test_domain)
 
     @property
     def name(self) -> str:
@@ -116,41 +130,44 @@ class ResultRow(BaseModel):
 
 
 def to_frame(rows: Iterable[ResultRow]) -> pd.DataFrame:
-    """With a column for each score that any row has."""
+    """Return the rows as a table, with a column for each score that any of them has."""
     records = [{**vars(row), **row.scores} for row in rows]
-    scores = dict.fromkeys([*FIRST, *(name for it in records for name in it["scores"]), *_ALWAYS])
+    found = (name for record in records for name in record["scores"])
+    scores = sorted(
+        dict.fromkeys([*FIRST, *found, *_ALWAYS]),
+        key=lambda name: (name.startswith("out_"), name.startswith("dev_")),
+    )
+    numeric: dict[Any, Any] = {int: int, float: float, bool: bool, int | None: "Int64"}
     types: dict[str, Any] = {}
     for name, field in ResultRow.model_fields.items():
         if name == "scores":
-            in_order = sorted(scores, key=lambda it: (it.startswith("out_"), it.startswith("dev_")))
-            types |= dict.fromkeys(in_order, float)
+            types |= dict.fromkeys(scores, float)
         else:
-            types[name] = field.annotation if field.annotation in (int, float, bool) else str
-    return pd.DataFrame(records, columns=list(types)).astype({**types, "size": "Int64"})
+            types[name] = numeric.get(field.annotation, str)
+    return pd.DataFrame(records, columns=list(types)).astype(types)
+
+
+def table_text(rows: Iterable[ResultRow]) -> str:
+    return to_csv(to_frame(rows))
 
 
 def _from_cells(cells: dict[str, str]) -> ResultRow:
     scores = {}
-    for name in cells.keys() - ResultRow.model_fields.keys():
-        with contextlib.suppress(ValueError):  # It is empty, or a remark of the user's.
-            scores[name] = float(cells[name])
-    return ResultRow.model_validate(
-        {**cells, "scores": {n: scores[n] for n in cells if n in scores}}
-    )
+    for name, cell in cells.items():
+        if name not in ResultRow.model_fields:
+            with contextlib.suppress(ValueError):  # It is empty, or a remark of the user's.
+                scores[name] = float(cell)
+    return ResultRow.model_validate({"test_domain": cells["in_domain"], **cells, "scores": scores})
 
 
-def write_rows(path: Path, rows: Iterable[ResultRow]) -> None:
-    write_file(path, to_csv(to_frame(rows)))
-
-
-def read_rows(path: Path) -> list[ResultRow]:
+def read_rows(path: Path, migrate: Callable[[ResultRow], ResultRow]) -> list[ResultRow]:
+    """Read a table. The rows of one from before format 3 go through `migrate`."""
     reader = csv.reader(io.StringIO(read_text(path), newline=""))
     try:
         header = next(reader, [])
-        if missing := [
-            n for n, it in ResultRow.model_fields.items() if it.is_required() and n not in header
-        ]:
-            raise damaged(path, f"its first line lacks the column {missing[0]!r}")
+        for name, field in ResultRow.model_fields.items():
+            if field.is_required() and name not in (*header, "test_domain"):
+                raise damaged(path, f"its first line lacks the column {name!r}")
         rows: dict[tuple[TaskName, str], ResultRow] = {}
         for cells in filter(any, reader):
             if len(cells) != len(header):
@@ -167,4 +184,5 @@ def read_rows(path: Path) -> list[ResultRow]:
         raise damaged(path, f"line {reader.line_num}, {first['loc'][0]}: {first['msg']}") from None
     except csv.Error as error:
         raise damaged(path, f"line {reader.line_num}: {error}") from None
-    return list(rows.values())
+    # The header tells, and not the manifest: `add` renews the table of an old folder.
+    return [row if "in_pairs_from" in header else migrate(row) for row in rows.values()]

@@ -1,15 +1,18 @@
-"""Names and writes that are safe in a run folder."""
+"""The names of a run folder's files, and reading them with clear errors."""
 
 import hashlib
 import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from damt_bench.base.errors import InputError
 from damt_bench.results.record import Split
 
+MANIFEST_FILE = "manifest.json"
+RESULTS_FILE = "results.csv"
+OTHER_DOMAINS_FILE = "other-domains.csv"
 REPORT_FILES = {
     "md": "report.md",
     "html": "report.html",
@@ -25,21 +28,41 @@ REBUILD = "Restore it, or repeat the run with --overwrite: finished steps come f
 _UNSAFE = re.compile(r"[^\w+.-]|^[.-]|[.-]$|-(?=-)")
 
 
-class TaskName(NamedTuple):
+class _TaskFields(NamedTuple):
     pair: str
     out_domain: str
     in_domain: str
+    test_domain: str
+
+
+class TaskName(_TaskFields):
+    """A language pair, the domains that systems are built for, and the one they are tested on."""
+
+    def __new__(cls, pair: str, out_domain: str, in_domain: str, test_domain: str = "") -> Self:
+        return super().__new__(cls, pair, out_domain, in_domain, test_domain or in_domain)
 
     def __str__(self) -> str:
-        return f"{self.pair} {self.out_domain}:{self.in_domain}"
+        return f"{self.pair} {self.domains}"
+
+    @property
+    def domains(self) -> str:
+        """`OUT:IN`, or `OUT:IN@TEST` if the test set is not that of the whole in domain."""
+        tested = "" if self.test_domain == self.in_domain else f"@{self.test_domain}"
+        return f"{self.out_domain}:{self.in_domain}{tested}"
+
+    @property
+    def training(self) -> "TaskName":
+        """The task that the systems were built for. All its test sets share their models."""
+        return TaskName(self.pair, self.out_domain, self.in_domain)
 
     def folder(self, root: Path, split: Split = "test") -> Path:
-        domains = f"{safe_name(self.out_domain)}--{safe_name(self.in_domain)}"
-        return root / safe_name(self.pair) / domains / ("" if split == "test" else split)
+        domains = [self.out_domain, *dict.fromkeys((self.in_domain, self.test_domain))]
+        folder = root / safe_name(self.pair) / "--".join(map(safe_name, domains))
+        return folder if split == "test" else folder / split
 
 
 def safe_name(name: str) -> str:
-    """One path component, different for different names, with odd characters percent-encoded."""
+    """Return one path component, which differs for different names, by percent-encoding."""
     safe = _UNSAFE.sub(lambda odd: "".join(f"%{byte:02X}" for byte in odd[0].encode()), name)
     if len(safe.encode()) <= LONGEST_NAME:
         return safe

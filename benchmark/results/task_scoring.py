@@ -33,7 +33,7 @@ class TaskScoring:
 
     def test(self, split: Split = "test") -> EvaluationSet:
         if split not in self._sets:
-            references = [self._lines(split, it) for it in reference_names(self._entry, split)]
+            references = [self._lines(split, name) for name in reference_names(self._entry, split)]
             sources = self._lines(split, "source")
             self._sets[split] = evaluation_set(references, sources, self._language, self._glossary)
         return self._sets[split]
@@ -51,32 +51,32 @@ class TaskScoring:
     def statistics(
         self, split: Split, systems: Sequence[Sequence[str]], metrics: Sequence[Metric] = ()
     ) -> list[Statistics]:
-        """What is stored or light, and what `metrics` compute. A system may lack the others."""
+        """Return what is stored or light, and what `metrics` compute. Others may be missing."""
         # The references are in normal form, so another form must not cost a system points.
         systems = [[normalise(line, self._language) for line in lines] for lines in systems]
         store = StatisticsStore(self._folder, self.test(split))
         own = on_split(self.metrics, split)
-        found = store.statistics(
-            [*(it for it in own if it.light), *on_split(metrics, split)], systems
-        )
+        light = [metric for metric in own if metric.light]
+        found = store.statistics([*light, *on_split(metrics, split)], systems)
         for metric in own:
             for each, outputs in zip(found, systems, strict=True):
                 if metric.name not in each and (got := store.stored(metric, outputs)) is not None:
                     each[metric.name] = got
-        return [{it.name: each[it.name] for it in own if it.name in each} for each in found]
+        names = [metric.name for metric in own]
+        return [{name: each[name] for name in names if name in each} for each in found]
 
     def scores(
         self, split: Split, systems: Sequence[Sequence[str]], metrics: Sequence[Metric] = ()
     ) -> list[dict[str, float]]:
-        """By the columns of results.csv."""
+        """Return each system's scores, by the columns of results.csv."""
         named = {metric.name: metric for metric in self.metrics}
         return [
-            {score_column(name, split): named[name].score(it) for name, it in each.items()}
+            {score_column(name, split): named[name].score(sums) for name, sums in each.items()}
             for each in self.statistics(split, systems, metrics)
         ]
 
     def _metric(self, entry: MetricEntry) -> Metric | None:
-        """Itself or, where that is not to be had, a stand-in that reads what it stored."""
+        """Return the metric or, if it is not at hand, a stand-in that reads what it stored."""
         kind, signature = all_metrics().get(entry.name), self._entry.signatures[entry.name]
         if kind and entry.is_plugin and is_ours(kind.__module__):
             kind = None  # It only shares its name with the plugin's.
@@ -95,7 +95,7 @@ class TaskScoring:
         return stand_in
 
     def usable(self) -> list[Metric]:
-        """Of the metrics that are not light, those that could score a further system here."""
+        """Return the task's metrics that could score a further system on this machine."""
         found = []
         for entry in self._entry.metrics:
             with contextlib.suppress(InputError):

@@ -10,7 +10,7 @@ from tiny_models import tiny
 
 import damt_bench
 from damt_bench.methods.engines.neural.decoding.datastore import Datastore
-from damt_bench.results.exports import MANIFEST, read_export
+from damt_bench.results.export_manifest import MANIFEST, read_export
 from damt_bench.testing import fixture_task
 
 ANYWAY = "--allow-collapsed"  # These models are too brief to translate.
@@ -129,7 +129,7 @@ def test_bad_exports_and_choices_are_refused(marian_run, cli, translate, tmp_pat
     (tmp_path / "directions.json").write_text("[")
     assert "is damaged" in refusal(tmp_path)
     described = json.loads((tmp_path / MANIFEST).read_bytes())
-    (tmp_path / MANIFEST).write_text(json.dumps(described | {"format_version": 3}))
+    (tmp_path / MANIFEST).write_text(json.dumps(described | {"format_version": 99}))
     assert "newer damt-bench" in refusal(tmp_path)
     (tmp_path / MANIFEST).write_text(json.dumps(described | {"pair": None}))
     assert "is damaged (pair:" in refusal(tmp_path)

@@ -16,6 +16,7 @@ from stored_archives import unpacked
 
 import damt_bench
 from damt_bench.methods.engines.chat.endpoint import Endpoint
+from damt_bench.results.run_folder import RunFolder
 
 OUTPUTS = "outputs/de-en/market--clinic"
 SYSTEMS = [
@@ -113,3 +114,19 @@ def test_the_suite_gives_the_same_test_set(stored, tmp_path):
     damt_bench.run(methods="outside", plugins=stored / "outside.py", jobs=0, out=tmp_path, **terms)
     for name in ("source", "reference", "dev/reference", "out-test/reference"):
         assert text(tmp_path, name) == text(stored / "run", name)
+
+
+def test_rows_gain_what_format_3_states_and_keep_it_when_a_system_is_added(stored, cli, tmp_path):
+    run = shutil.copytree(
+        stored / "run", tmp_path / "run", ignore=shutil.ignore_patterns("systems")
+    )
+    before = RunFolder.open(run).results()
+    rows = before.set_index("label")
+    assert set(rows["test_domain"]) == {"clinic"}
+    assert rows.loc[["source", "unadapted", "lora"], "role"].tolist() == ["floor", "unadapted", ""]
+    sources = rows.loc[["unadapted", "dali", "lora", "dev-finetune"], "in_pairs_from"]
+    assert sources.tolist() == ["", "", "in-parallel", "in-dev"]
+    engines = rows.loc[["lora", "rnn+pb-back", "prompt"], "engine_settings"]
+    assert engines.tolist() == ["", "phrase", "prompting"]
+    assert cli("add", run, "--name", "copy", "--output", run / OUTPUTS / "source.txt").code == 0
+    assert RunFolder.open(run).results().iloc[:-1].equals(before)

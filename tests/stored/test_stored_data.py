@@ -80,7 +80,10 @@ def test_a_plugins_stored_system_opens_and_exports_again(more, cli, translate, t
     with fresh_registry():
         size = scored.name.removeprefix("memory@").partition(".")[0]
         choice = ("--method", "memory", "--seed", 1, "--size", size, "--plugin", plugin)
-        assert cli("export", more / "curve", *choice, "--to", tmp_path).code == 0
+        refused = cli("export", more / "curve", *choice, "--to", tmp_path)
+        assert (refused.code, "--with-memory" in refused.err) == (2, True)
+        assert not any(tmp_path.iterdir())
+        assert cli("export", more / "curve", *choice, "--to", tmp_path, "--with-memory").code == 0
         for export in (more / "exports/memory", tmp_path):
             assert translate(source, export, "--plugin", plugin).out == scored.read_text()
 

@@ -178,3 +178,58 @@ def test_damage_is_named(cli, folder, name, damage, message):
 def test_no_run_and_an_empty_run_are_named(cli, tmp_path):
     assert "does not exist" in cli("report", tmp_path / "absent").err
     assert "no results yet" in cli("report", make_run(tmp_path, []).path).err
+
+
+@pytest.mark.parametrize("cell", ["checked by hand", "4.5"])
+@pytest.mark.parametrize("command", ["add a system", "overwrite"])
+def test_a_column_that_the_user_added_is_kept(folder, task, capsys, command, cell):
+    header, row = (folder.path / "results.csv").read_text().splitlines()
+    (folder.path / "results.csv").write_text(edited := f"{header},mine\n{row},{cell}\n")
+    later = RunWriter.start(folder.path, {}, TERMS, overwrite=command == "overwrite")
+    later.add_task(task)
+    for label in ("back", "ibt"):
+        later.add_system(make_record(task, label))
+    (kept,) = folder.path.glob("set-aside/*/*")
+    assert kept.read_text() == edited
+    assert f"as {kept}" in capsys.readouterr().err
+
+
+def test_an_edited_table_is_kept_beside_the_rows_that_are_set_aside(folder):
+    (table := folder.path / "results.csv").write_text(edited := table.read_text() + "\n\n")
+    rows = folder.rows()
+    folder.set_aside(rows, "they are old")
+    assert (folder.path / "set-aside/1/results.edited.csv").read_text() == edited
+    assert list(load_results(folder.path / "set-aside/1")["label"]) == ["ibt+back"]
+
+
+def test_a_rows_facts_come_back(folder, task):
+    facts = {"in_pairs": 40, "role": "unadapted", "trained_parameters": 7_000_000_000}
+    listed = {"in_pairs_from": ["in-parallel", "in-dev"], "engine_settings": ["phrase"]}
+    folder.add_system(make_record(task, "mine", flags={"cut": [0, 11]}, **facts, **listed))
+    plain, row = folder.rows()
+    assert {name: getattr(row, name) for name in facts} == facts
+    assert {name: getattr(row, name).split() for name in listed} == listed
+    assert (folder.flags(row), folder.flags(plain)) == ({"cut": [0, 11]}, {})
+    assert (plain.in_pairs, plain.test_domain) == (None, "medical")
+
+
+def test_other_domains_and_wrong_labels_have_a_table_of_their_own(folder, task, tmp_path):
+    law = make_task(tmp_path, test=sentences(9, 3))
+    law = dataclasses.replace(law, tested_on="law")
+    folder.add_task(law)
+    folder.add_system(make_record(law, "ibt+back", share=0, test_domain="law"))
+    folder.add_system(make_record(task, "ibt+back, no label", domain_label="none"))
+    (main,), (on_law, unlabelled) = folder.rows(), folder.other_rows()
+    assert (main.test_domain, unlabelled.task) == ("medical", main.task)
+    assert str(on_law.task) == "de-en news:medical@law"
+    assert folder.lines(on_law.task, "test", on_law.name) == list(law.in_test.pairs.target)
+    assert len(folder.lines(main.task, "test", main.name)) == 12
+
+    folder.model_path(main).mkdir(parents=True)
+    folder.set_aside([on_law], "it is old")
+    assert folder.model_path(on_law).exists()
+    assert [row.label for row in folder.other_rows()] == [unlabelled.label]
+    assert [row.task for row in RunWriter.open(folder.path / "set-aside/1").other_rows()] == [
+        on_law.task
+    ]
+    assert RunWriter.start(folder.path, {}, TERMS, overwrite=True).all_rows() == []
