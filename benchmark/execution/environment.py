@@ -23,7 +23,7 @@ _PACKAGES = (
 
 
 def describe_environment(neural: bool = True) -> dict[str, Any]:
-    """Without `neural`, it leaves out what only torch can tell."""
+    """Return the versions and the hardware. What only torch can tell needs `neural`."""
     cpuinfo = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.*)", cpuinfo.read_text() if cpuinfo.exists() else "")
     return {
@@ -38,15 +38,15 @@ def describe_environment(neural: bool = True) -> dict[str, Any]:
 
 
 def distinct_environments(environments: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Once each. One that only says less than another is taken to be that other."""
+    """Return each environment once. A step without torch describes only part of its machine."""
 
-    def says_less(one: dict[str, Any], other: dict[str, Any]) -> bool:
+    def is_part_of(one: dict[str, Any], other: dict[str, Any]) -> bool:
         return all(facts.items() <= other.get(part, {}).items() for part, facts in one.items())
 
     kept: list[dict[str, Any]] = []
     for environment in environments:
-        if not any(says_less(environment, other) for other in kept):
-            kept = [other for other in kept if not says_less(other, environment)] + [environment]
+        if not any(is_part_of(environment, other) for other in kept):
+            kept = [other for other in kept if not is_part_of(other, environment)] + [environment]
     return kept
 
 

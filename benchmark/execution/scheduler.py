@@ -20,7 +20,7 @@ _LOOK_SECONDS = 0.25
 
 
 def missing_steps(targets: Sequence[Step[Any]], store: StepStore) -> list[Step[Any]]:
-    """What must be built, parents first. A damaged step counts as missing."""
+    """Return the steps that must be built, parents first. A damaged step counts as missing."""
     ordered, wanted = ancestry(targets), {target.key for target in targets}
     missing = []
     for step in reversed(ordered):
@@ -31,7 +31,7 @@ def missing_steps(targets: Sequence[Step[Any]], store: StepStore) -> list[Step[A
 
 
 def longest_chains_first(steps: Sequence[Step[Any]]) -> list[Step[Any]]:
-    """The order of starting that leaves no core idle at the end. Parents stay first."""
+    """Return the steps in an order that leaves no core idle at the end. Parents stay first."""
     depth: dict[str, int] = defaultdict(int)
     for step in reversed(steps):
         for parent in step.parents:
@@ -58,10 +58,12 @@ class Scheduler:
                 store.report(step.key, Activity())
 
     def run(self, executor: Executor, display: Display) -> Iterator[list[Step[Any]]]:
-        """Whenever it has started all that it can, and at the end, yields what is newly built."""
+        """Run the steps. Yield those that are newly built whenever no more can be started."""
         built: list[Step[Any]] = []
         while self.unfinished:
-            self._waiting = [s for s in self._waiting if not self._take_up(s, executor, display)]
+            self._waiting = [
+                step for step in self._waiting if not self._take_up(step, executor, display)
+            ]
             yield built
             built = []
             if self._elsewhere and not self._started:
@@ -74,10 +76,14 @@ class Scheduler:
         yield built
 
     def _take_up(self, step: Step[Any], executor: Executor, display: Display) -> bool:
-        """Start the step or dispose of it. False if it must go on waiting."""
+        """Start, skip or fail the step. Return False if it must go on waiting."""
         parents = [parent.key for parent in step.parents]
         failed = {key: self.failures[key] for key in parents if key in self.failures}
-        if fatal := [it for key, it in failed.items() if key in step.required or not it.diverged]:
+        if fatal := [
+            failure
+            for key, failure in failed.items()
+            if key in step.required or not failure.diverged
+        ]:
             self._finish(step, fatal[0])
             display.skipped()
             return True

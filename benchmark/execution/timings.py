@@ -47,7 +47,7 @@ class Timings:
             write_file(self._path(profile), measured.model_dump_json())
 
     def estimate(self, step: Step[Any]) -> float | None:
-        """Seconds: a training's are scaled by its updates, any other's by its lines."""
+        """Return the seconds, scaled by a training's updates or by any other step's lines."""
         profile = self._profile(step)
         try:
             like = _Measurement.model_validate_json(self._path(profile).read_bytes())
@@ -75,7 +75,7 @@ class Timings:
         return self._profiles[step.key]
 
     def _outline(self, value: Any, profile: _Profile) -> Any:
-        """The value with its sizes taken out, and added to the profile."""
+        """Return the value without its sizes, which are added to the profile."""
         match value:
             case Given():
                 return self._outline(value.value, profile)
@@ -104,7 +104,7 @@ class Timings:
 
 
 def total_seconds(steps: Sequence[Step[Any]], seconds: Mapping[str, float], slots: int) -> float:
-    """The time for these steps, parents first, when so many run at once."""
+    """Return the time for these steps, parents first, when so many run at once."""
     waiting, unfinished = longest_chains_first(steps), {step.key for step in steps}
     ends: list[tuple[float, str]] = []
     now = 0.0

@@ -41,6 +41,8 @@ PATIENCE = {
 @pytest.fixture(scope="module", autouse=True)
 def home():
     """Ray's files stay out of the user's folders. Its sockets need a short path."""
+    if [name for name, state in psutil.net_if_stats().items() if state.isup] != ["lo"]:
+        pytest.fail("Ray looks for clouds' metadata services. Run this through `tox -e clusters`.")
     with tempfile.TemporaryDirectory(dir="/tmp") as folder, pytest.MonkeyPatch.context() as patch:
         patch.setenv("HOME", folder)
         patch.setenv("RAY_TMPDIR", folder)

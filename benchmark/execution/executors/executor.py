@@ -15,7 +15,7 @@ class Executor(ABC):
     """How many jobs it is given at once."""
 
     def has_room(self, gpu: bool, running: Sequence[bool]) -> bool:
-        """For one more job. `gpu` and `running` say whether it and those under way want a GPU."""
+        """Return whether one more job fits. The arguments say which jobs want a GPU."""
         return len(running) < self.slots
 
     @abstractmethod
@@ -27,7 +27,7 @@ class Executor(ABC):
         """Stop unfinished jobs, letting them save, and leave no process behind."""
 
     def delay(self) -> str:
-        """Why a job that it was given has not begun."""
+        """Return why a job that it was given has not begun."""
         return "its worker is starting"
 
 

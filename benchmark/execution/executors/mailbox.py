@@ -51,7 +51,7 @@ class Mailbox:
         return None
 
     def takers(self) -> dict[str, str]:
-        """The worker that has each step."""
+        """Return the worker that has each step."""
         return dict(name.split(".", 1) for name in self.names("taken"))
 
     def outcome(self, name: str) -> Outcome:

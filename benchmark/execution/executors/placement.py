@@ -1,6 +1,5 @@
 """From `--executor`, `--executor-option` and `--jobs` to an executor."""
 
-import importlib.util
 import shutil
 import socket
 from collections.abc import Mapping, Sequence
@@ -8,6 +7,7 @@ from typing import Any, get_args
 
 from damt_bench.base.context import available_cores
 from damt_bench.base.errors import InputError, unknown_name
+from damt_bench.base.extras import require_extra
 from damt_bench.base.options import Options, checked
 from damt_bench.execution.claims import Claim
 from damt_bench.execution.executors.cluster_options import RayOptions, SlurmOptions
@@ -52,11 +52,11 @@ class Placement:
 
     @property
     def gpus(self) -> list[str]:
-        """Those of this machine that steps may use."""
+        """The GPUs of this machine that steps may use."""
         return [] if self.device == "cpu" else visible_gpus()
 
     def description(self) -> str:
-        """Where neural steps will run, for the start of a run."""
+        """Return a line on where neural steps will run, for the start of a run."""
         if not self._is_here:
             asked = {"auto": "GPUs if it has any", "cpu": "processors", "cuda": "GPUs"}
             return f"Device: the cluster's {asked[self.device]}."
@@ -79,7 +79,7 @@ class Placement:
 
     @property
     def place(self) -> str:
-        """Equal wherever a step can be expected to take equally long."""
+        """A name that is equal wherever a step can be expected to take equally long."""
         if self._is_here:
             return socket.gethostname() + " without its GPU" * (self.gpus != visible_gpus())
         return self.executor + self.options.model_dump_json(exclude={"time", "memory", "account"})
@@ -88,11 +88,7 @@ class Placement:
         """Refuse, before any work, what cannot run here."""
         if self.executor == "local":
             return
-        if importlib.util.find_spec(_PACKAGES[self.executor]) is None:
-            raise InputError(
-                f"--executor {self.executor} needs the package {_PACKAGES[self.executor]}. "
-                f"Install damt-bench with its extra `{self.executor}`."
-            )
+        require_extra(self.executor, f"--executor {self.executor}", _PACKAGES[self.executor])
         if self.executor == "slurm" and not shutil.which("sbatch"):
             raise InputError(
                 "--executor slurm needs Slurm's `sbatch`, which is not on the PATH. "
@@ -119,5 +115,5 @@ class Placement:
 
 
 def _names_a_script(steps: Sequence[Step[Any]]) -> bool:
-    """No worker can import what a script or notebook has defined."""
+    """Return whether a step uses code of a script or notebook, which no worker can import."""
     return any("__main__" in step.modules for step in ancestry(steps))

@@ -29,7 +29,7 @@ class WorkerDiedError(Exception):
 
 
 class WorkerProcess:
-    """Started by its first job, and again after a death."""
+    """A worker process, which is started by its first job, and again if it has died."""
 
     def __init__(self, environment: Mapping[str, str]) -> None:
         self._environment = {**WORKER_ENVIRONMENT, **os.environ, **environment}

@@ -25,7 +25,7 @@ from damt_bench.execution.stopping import SECONDS_TO_SAVE
 
 @functools.cache
 def _worker(environment: tuple[tuple[str, str], ...]) -> WorkerProcess:
-    """Kept between tasks, so that its imports are paid for once."""
+    """Return a worker that is kept between tasks, so that its imports are paid for once."""
     return WorkerProcess(dict(environment))
 
 

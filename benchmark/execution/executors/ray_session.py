@@ -38,7 +38,7 @@ def _environment(changes: Mapping[str, str]) -> Iterator[None]:
 
 
 def private_environment(home: Path) -> dict[str, str]:
-    """Variables under which a new Ray contacts nothing outside. `home` is a scratch folder."""
+    """Return variables under which a new Ray contacts nothing outside. `home` is for scratch."""
     # Even with statistics and dashboard off, Ray asks the clouds' metadata services where it is,
     # unless its home holds a cluster configuration.
     (home / "ray_bootstrap_config.yaml").write_text("{}")
@@ -57,13 +57,13 @@ def is_connected() -> bool:
 
 @functools.cache
 def _home() -> tempfile.TemporaryDirectory[str]:
-    """One for the process, as Ray remembers the access token that it has written there."""
+    """Return one home for the process, as Ray remembers the token that it has written there."""
     return tempfile.TemporaryDirectory(prefix="damt-bench-")
 
 
 @contextmanager
 def ray_session(address: str | None, cpus: int, gpus: int) -> Iterator[bool]:
-    """Yields whether it has started a Ray of its own, with these cores and GPUs."""
+    """Yield whether it has started a Ray of its own, with these cores and GPUs."""
     # Ray reports a lost node on standard output, which is for results.
     with redirect_stdout(sys.stderr), ExitStack() as stack:
         if is_connected():

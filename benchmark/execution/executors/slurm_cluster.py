@@ -18,6 +18,8 @@ from damt_bench.execution.executors.process import WORKER_ENVIRONMENT
 
 _NAME = "damt-bench"
 _USUAL_CPUS = 4
+# Slurm sets these in a job. The exceptions are the user's, and say how to reach the cluster.
+_OF_A_JOB = re.compile(r"SLURM_(?!(CONF|CONF_SERVER|CLUSTERS|JWT)$)|SLURMD_|SRUN_|SUBMITIT_")
 _ENDED = {
     "BOOT_FAIL",
     "CANCELLED",
@@ -44,7 +46,9 @@ class JobState:
 def _slurm(*command: str) -> subprocess.CompletedProcess[str]:
     # The user's defaults for these commands must not filter what they list.
     prefixes = ("SQUEUE_", "SINFO_", "SCANCEL_")
-    environment = {k: v for k, v in os.environ.items() if not k.startswith(prefixes)}
+    environment = {
+        name: value for name, value in os.environ.items() if not name.startswith(prefixes)
+    }
     # In a group of its own, a Ctrl-C does not cut it short.
     return subprocess.run(
         command, capture_output=True, text=True, check=False, env=environment, process_group=0
@@ -52,7 +56,7 @@ def _slurm(*command: str) -> subprocess.CompletedProcess[str]:
 
 
 def job_states() -> dict[str, JobState] | None:
-    """Our jobs that Slurm remembers, or None if it does not answer.
+    """Return our jobs that Slurm remembers, or None if it does not answer.
 
     submitit's own states come from `sacct`, which needs accounting and lags by minutes.
     """
@@ -75,7 +79,7 @@ class Partition:
 
     @classmethod
     def named(cls, names: str | None) -> "Partition":
-        """One of several, joined by commas, or the cluster's default."""
+        """Describe the partitions of these names, joined by commas, or the cluster's default."""
         listed = _slurm("sinfo", "--all", "--exact", "-h", "-o", "%P|%c|%G")
         if listed.returncode:
             raise InputError(f"Slurm does not answer: {listed.stderr.strip()}")
@@ -95,13 +99,23 @@ class Partition:
         return cls(min(cpus for cpus, _ in nodes), any(has_gpus for _, has_gpus in nodes))
 
 
+class _Sbatch(submitit.SlurmExecutor):  # type: ignore[misc, unused-ignore]
+    """submitit's executor, which passes on nothing of a job that this run is itself in."""
+
+    def _make_submission_command(self, submission_file_path: Path) -> list[str]:
+        # submitit's own `clean_env` drops SLURM_CONF too, and changes all threads' environment.
+        inherited = [name for name in os.environ if _OF_A_JOB.match(name)]
+        unset = [argument for name in inherited for argument in ("-u", name)]
+        return ["env", *unset, *super()._make_submission_command(submission_file_path)]
+
+
 class Submitter:
-    """Submits jobs of one shape, each of which serves a mailbox."""
+    """A source of Slurm jobs of one shape, each of which serves a mailbox."""
 
     def __init__(self, options: SlurmOptions, partition: str | None, gpus: str, logs: Path) -> None:
         self._logs = logs
         self._cpus = options.cpus or min(_USUAL_CPUS, Partition.named(partition).least_cpus)
-        self._executor = submitit.SlurmExecutor(logs)
+        self._executor = _Sbatch(logs)
         self._executor.update_parameters(
             job_name=_NAME,
             partition=partition,

@@ -25,7 +25,7 @@ _LOOK_SECONDS = 0.2
 _ASK_SLURM_SECONDS = 10.0
 _PATIENCE_SECONDS = 10.0
 """How long a step waits for one of the run's busy jobs before it gets its own."""
-_MOST_FALSE_STARTS = 3
+_MOST_FAILED_LAUNCHES = 3
 
 
 @dataclass
@@ -36,7 +36,7 @@ class _Pool:
     mailbox: Mailbox
     jobs: set[str] = field(default_factory=set)
     posted: dict[str, tuple[Future[Outcome], float]] = field(default_factory=dict)
-    false_starts: int = 0
+    failed_launches: int = 0
 
     def answer(self, name: str, outcome: Outcome) -> None:
         self.mailbox.forget(name)
@@ -47,15 +47,17 @@ class _Pool:
             if name in self.posted:
                 self.answer(name, self.mailbox.outcome(name))
 
-    def bury(self, job: str, state: JobState) -> None:
+    def clean_up_after(self, job: str, state: JobState) -> None:
         """Deal with what a job that has ended leaves undone."""
         self.jobs.remove(job)
         log = self.submitter.log_path(job)
         for name, taker in self.mailbox.takers().items():
             if taker == job and name in self.posted:
                 self.answer(name, _outcome(job, state.name, log))
-        self.false_starts = 0 if job in self.mailbox.names("workers") else self.false_starts + 1
-        if self.false_starts >= _MOST_FALSE_STARTS and not self.jobs:
+        self.failed_launches = (
+            0 if job in self.mailbox.names("workers") else self.failed_launches + 1
+        )
+        if self.failed_launches >= _MOST_FAILED_LAUNCHES and not self.jobs:
             for name in list(self.posted):
                 problem = (
                     f"Slurm jobs end ({state.name}) before they take a step. The nodes must see "
@@ -69,7 +71,7 @@ class _Pool:
         waiting = [name for name in self.mailbox.names("waiting") if name in self.posted]
         overdue = sum(time.monotonic() - self.posted[n][1] >= _PATIENCE_SECONDS for n in waiting)
         wanted = overdue if self.jobs else min(len(waiting), 1)
-        if self.false_starts >= _MOST_FALSE_STARTS and self.jobs:
+        if self.failed_launches >= _MOST_FAILED_LAUNCHES and self.jobs:
             return
         for _ in range(min(wanted - len(queued), most - len(self.jobs))):
             self.jobs.add(self.submitter.submit(self.mailbox))
@@ -134,7 +136,7 @@ class SlurmExecutor(Executor):
                     states = None
                     if time.monotonic() - asked >= _ASK_SLURM_SECONDS:
                         states, asked = job_states(), time.monotonic()
-                    self._tend(states)
+                    self._update_pools(states)
                 except Exception as error:  # It reaches the run through the futures.
                     self._failure = error
                     for pool in self._pools.values():
@@ -142,14 +144,14 @@ class SlurmExecutor(Executor):
                             future.set_exception(error)
                     return
 
-    def _tend(self, states: dict[str, JobState] | None) -> None:
+    def _update_pools(self, states: dict[str, JobState] | None) -> None:
         reasons = set()
         for pool in self._pools.values():
             pool.collect()
             for job in list(pool.jobs) if states is not None else ():
                 state = (states or {}).get(job, JobState("FAILED"))
                 if state.ended:
-                    pool.bury(job, state)
+                    pool.clean_up_after(job, state)
                 elif state.name == "PENDING" and state.reason != "None":
                     reasons.add(state.reason)
             pool.resize(self.slots)
