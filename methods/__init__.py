@@ -58,6 +58,7 @@ if TYPE_CHECKING:
     from damt_bench.methods.engines.phrase.decoding.log_linear_model import LanguageModel
     from damt_bench.methods.engines.phrase.tables.combination import TranslationModel
     from damt_bench.methods.engines.phrase.tables.phrase_table import PhraseTable
+    from damt_bench.methods.engines.retrieval.edit_distance import EditDistance
     from damt_bench.methods.monolingual.back import Back
     from damt_bench.methods.monolingual.ibt import Ibt
     from damt_bench.methods.monolingual.mixing import MixingOptions, mix_with_out_domain
@@ -69,7 +70,7 @@ if TYPE_CHECKING:
         fit_on_grid,
         fitting_step,
     )
-    from damt_bench.methods.stacking.underlying_model import model_of
+    from damt_bench.methods.stacking.underlying_model import model_of, weights_of
     from damt_bench.methods.steps.corpus_steps import concatenate
     from damt_bench.methods.systems.combined import (
         Combined,
@@ -83,6 +84,7 @@ if TYPE_CHECKING:
     )
     from damt_bench.methods.systems.neural_system import NeuralSystem
     from damt_bench.methods.systems.system import System
+    from damt_bench.methods.systems.wrappers.sentence_wrapper import SentenceSplitting
     from damt_bench.methods.systems.wrappers.wrapper import Wrapper
     from damt_bench.metrics.criterion import Judge
 
@@ -99,6 +101,7 @@ __all__ = [
     "Denoise",
     "Distil",
     "Domain",
+    "EditDistance",
     "Feeding",
     "FittingOptions",
     "Flag",
@@ -134,6 +137,7 @@ __all__ = [
     "Searchable",
     "Segment",
     "Selection",
+    "SentenceSplitting",
     "Share",
     "Step",
     "StepError",
@@ -173,6 +177,7 @@ __all__ = [
     "subword_model",
     "take",
     "train_vectors",
+    "weights_of",
     "words",
 ]
 

@@ -32,7 +32,7 @@ from damt_bench.methods.engines.neural.training.objectives import (
 from damt_bench.methods.engines.neural.training.trainer import PHASES
 from damt_bench.methods.steps.corpus_steps import side_of
 from damt_bench.methods.steps.decoding_steps import assemble, back_translate
-from damt_bench.methods.steps.held_out_text import hold_out
+from damt_bench.methods.steps.held_out_text import hold_out, parts_of
 from damt_bench.methods.steps.prompting_steps import prompt_backbone
 from damt_bench.methods.steps.training_steps import Validation, Wrap, train
 from damt_bench.methods.steps.translating_steps import pick_best, translate_text
@@ -118,6 +118,18 @@ class Workspace(SharedModels):
         sources, targets = hold_out(pairs.value.source, count), hold_out(pairs.value.target, count)
         rest, held = (Given(part, *pairs.reads) for part in map(Parallel, sources, targets))
         return rest, held
+
+    def by_domain(self, pairs: Given[Parallel]) -> dict[str, Given[Parallel]]:
+        """Return a task's pairs for each of their domains."""
+        if len(pairs.value.parts) < 2:
+            return {self._data.in_domain: pairs}
+        return {name: Given(part, *pairs.reads) for name, part in parts_of(pairs.value).items()}
+
+    @property
+    def dev_by_domain(self) -> dict[str, Given[Parallel]]:
+        """The criterion's pairs for each in domain. It is empty if they are not in-domain pairs."""
+        is_inside = self.settings.criterion.data == "in-dev"
+        return self.by_domain(self._shared.in_dev) if is_inside else {}
 
     def method(self, name: str, **options: Any) -> Method:
         """Return a registered method, with the run's options for it and then these."""

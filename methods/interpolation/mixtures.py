@@ -1,11 +1,10 @@
 """What linear and log-linear mixtures of models share."""
 
-import itertools
 from collections.abc import Mapping
 from typing import ClassVar
 
 from damt_bench.base.context import step_context
-from damt_bench.base.corpus import Parallel, Text
+from damt_bench.base.corpus import Parallel
 from damt_bench.base.errors import InputError
 from damt_bench.methods.core.step import Step
 from damt_bench.methods.core.task import Task
@@ -24,14 +23,6 @@ from damt_bench.methods.systems.system import System
 class MixtureOptions(WeightOptions):
     parts: bool = False
     """Also mix in a model for each pooled out domain. Each costs one more adaptation."""
-
-
-def lines_between(pairs: Parallel, first: int, last: int) -> Parallel:
-    source, target = (
-        Text.write(itertools.islice(side, first, last), side.language, step_context().folder)
-        for side in (pairs.source, pairs.target)
-    )
-    return Parallel(source, target)
 
 
 def mix(named: Mapping[str, Searchable], mixing: Mixing, fitting: float | Parallel) -> MixedSystem:
@@ -65,12 +56,9 @@ class MixtureMethod(Interpolation):
         return fitting_step(workspace, self, 1, mix, models, self.mixing, fitting)
 
     def _parts(self, task: Task, workspace: Workspace) -> dict[str, Step[System]]:
-        parts, models, first = task.out_parallel.value.parts, {}, 0
-        if len(parts) < 2:
+        if len(task.out_parallel.value.parts) < 2:
             raise InputError(f"{self.name}.parts needs pooled out domains, as in --domains a+b:c.")
-        for name, count in parts:
-            if count:
-                bounds = (first, first := first + count)
-                pairs = workspace.step(lines_between, task.out_parallel, *bounds, seeded=False)
-                models[f"out/{name}"] = workspace.adapt([Translate(pairs, domain="out")])
-        return models
+        return {
+            f"out/{name}": workspace.adapt([Translate(pairs, domain="out")])
+            for name, pairs in workspace.by_domain(task.out_parallel).items()
+        }

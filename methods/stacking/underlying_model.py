@@ -11,6 +11,8 @@ from damt_bench.base.stored_values import Stored
 from damt_bench.methods.core.registry import method_named
 from damt_bench.methods.core.step import Lazy, Step
 from damt_bench.methods.core.workspace import Workspace
+from damt_bench.methods.engines.neural.backbone import Backbone
+from damt_bench.methods.engines.neural.training.modification import stored_form
 from damt_bench.methods.steps.training_steps import add_characters
 from damt_bench.methods.systems.combined import Rescored
 from damt_bench.methods.systems.neural_system import NeuralSystem
@@ -44,6 +46,16 @@ def model_of(
         _ready, name, Lazy(system), wanted, weights, label=label, seeded=False, gpu=True
     )
     return step
+
+
+def weights_of(workspace: Workspace, name: str) -> Step[Backbone]:
+    """Return the trained weights of a method's system, as the `start` of a further training."""
+    system, label = model_of(workspace, name, weights=True), f"{name}: take the weights"
+    return workspace.step(_backbone_of, system, label=label, seeded=False, gpu=True)
+
+
+def _backbone_of(system: NeuralSystem) -> Any:
+    return stored_form(system.backbone)
 
 
 def _ready(

@@ -7,9 +7,9 @@ from brief_systems import brief_workspace, record_of, value_of
 from damt_bench import InputError
 from damt_bench.base.corpus import Parallel, Text
 from damt_bench.datasets.task_data import Resource
-from damt_bench.methods.core.step import ancestry
 from damt_bench.methods.engines.neural.decoding.forcing import label_probabilities, read_predictions
 from damt_bench.methods.interpolation.coverage import bigrams_of, coverage
+from damt_bench.methods.steps.held_out_text import parts_of
 from damt_bench.methods.systems.neural_system import NeuralSystem
 from damt_bench.testing import fixture_task
 
@@ -144,7 +144,7 @@ def test_each_pooled_domain_can_have_a_model():
     weights = record_of(step).notes["weights"]
     assert list(weights) == ["out", "out/market", "out/harbour", "in"]
     assert sum(weights.values()) == pytest.approx(1)
-    parts = [value_of(s) for s in ancestry([step]) if s.label == "lines between"]
+    parts = parts_of(fixture_task().out_parallel).values()
     assert [pair for part in parts for pair in part] == list(fixture_task().out_parallel)
     with pytest.raises(InputError, match="needs pooled out domains"):
         brief_workspace(fixture_task(further=True)).system("interp-linear", parts=True)
