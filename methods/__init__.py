@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from damt_bench.base.context import StepError, step_context
     from damt_bench.base.corpus import Parallel, Text
     from damt_bench.base.errors import InputError
+    from damt_bench.base.extras import require_extra
     from damt_bench.base.options import Options
     from damt_bench.base.segments import Flag, Segment, Translation
     from damt_bench.base.stored_values import Stored, load_value, save_value
@@ -169,6 +170,7 @@ __all__ = [
     "own_scorer",
     "read_predictions",
     "register",
+    "require_extra",
     "save_value",
     "search_with",
     "seed_lexicon",

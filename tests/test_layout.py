@@ -1,6 +1,7 @@
 import ast
 import inspect
 import re
+import runpy
 import subprocess
 import sys
 import tomllib
@@ -71,7 +72,9 @@ def test_help_loads_nothing_heavy():
 
 @pytest.mark.parametrize("package", [damt_bench, damt_bench.methods])
 def test_every_public_name_exists_and_is_documented(package):
-    manual = "".join(page.read_text("utf-8") for page in (ROOT / "docs").glob("*.md"))
+    listed = runpy.run_path(str(ROOT / "docs" / "public_names.py"))["page"]()
+    stored = (ROOT / "docs" / "public-names.md").read_text("utf-8")
+    assert stored == listed, "Run python docs/public_names.py."
     for name in package.__all__:
         assert getattr(package, name)
-        assert name in manual
+        assert f"| `{name}` |" in listed

@@ -6,7 +6,6 @@ import os
 import tempfile
 import threading
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -26,7 +25,7 @@ def _clocks() -> tuple[float, float]:
 
 
 class StepError(Exception):
-    """A step cannot give a result, for a reason that the message states."""
+    """The error of a step that cannot give a result, for a reason that its message states."""
 
 
 class DivergedError(StepError):
@@ -51,8 +50,6 @@ class StepContext:
     warnings: list[str] = field(default_factory=list)
     flags: dict[str, list[int]] = field(default_factory=dict)
     """For a step that translates a text, the lines that have each `Flag`, counted from 0."""
-    tallies: dict[str, Counter[str]] = field(default_factory=dict)
-    """Counts behind a warning, which several calls in one step may add to."""
     follows: str | None = None
     """The key of the one parent whose notes carry over, when the step chose among them."""
     updates: int = 0
@@ -81,12 +78,10 @@ class StepContext:
         now = _clocks()
         self._origins = now[0] - wall, now[1] - processor
 
-    def warn(self, message: str, replacing: str = "") -> None:
-        """Say something that the reader of the results must know. A recount is not logged."""
-        if message not in self.warnings and replacing not in self.warnings:
-            logging.getLogger("damt_bench").warning(message)
-        self.warnings[:] = [it for it in self.warnings if it != replacing]
+    def warn(self, message: str) -> None:
+        """Say something that the reader of the results must know."""
         if message not in self.warnings:
+            logging.getLogger("damt_bench").warning(message)
             self.warnings.append(message)
 
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 
 
 class InputError(Exception):
-    """Bad input. The message names the file, the place and the cure."""
+    """The error for bad input. Its message names the file, the place and the cure."""
 
 
 def unknown_name(kind: str, name: str, valid: Iterable[str]) -> InputError:
-    """The error for a mistyped name, with the nearest valid ones."""
+    """Return the error for a mistyped name, with the nearest valid ones."""
     names = sorted(valid)
     nearest = difflib.get_close_matches(name, names, n=3, cutoff=0.6)
     hint = f"Did you mean {' or '.join(map(repr, nearest))}? " if nearest else ""

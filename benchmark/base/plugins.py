@@ -17,7 +17,7 @@ from damt_bench.base.stored_names import PLUGIN_PREFIX
 
 
 class NameClashError(InputError):
-    """Two methods or metrics with one name: a table could not say which it shows."""
+    """The error for two methods or metrics with one name, which a table could not tell apart."""
 
 
 class PluginFile(NamedTuple):
@@ -40,7 +40,7 @@ _admitted: dict[str, set[type]] = {}
 
 
 def admit(kind: type) -> None:
-    """Called for each method or metric as it is registered."""
+    """Record that a method or a metric was registered."""
     _admitted.setdefault(kind.__module__, set()).add(kind)
     if not is_ours(kind.__module__):
         script = Path(getattr(sys.modules["__main__"], "__file__", None) or "")
@@ -75,7 +75,7 @@ def load_plugins(paths: Iterable[str | os.PathLike[str]] | str | os.PathLike[str
 
 
 def plugin_files(modules: Set[str]) -> list[PluginFile]:
-    """The files that some of these modules came from."""
+    """Return the plugin files that any of these modules came from."""
     return [file for module, file in _plugin_files.items() if module in modules]
 
 
@@ -89,7 +89,9 @@ def run_plugin(file: PluginFile) -> None:
     module = sys.modules[file.module] = importlib.util.module_from_spec(spec)
     pin_source(file.module, file.source)
     # Last, so that a user's `datasets` folder hides no installed package.
-    sys.path += [str(it) for it in dict.fromkeys(file.folders) if str(it) not in sys.path]
+    sys.path += [
+        folder for folder in dict.fromkeys(map(str, file.folders)) if folder not in sys.path
+    ]
     try:
         exec(compile(file.source, file.path, "exec"), vars(module))
     except (Exception, SystemExit) as error:

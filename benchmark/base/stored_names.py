@@ -24,14 +24,14 @@ def stored_name(kind: type) -> str:
 
 
 def name_in_version_2(path: str) -> str:
-    """For an import path, as version 1 stored it."""
+    """Return today's stored name for an import path that version 1 stored."""
     if path.startswith(_OURS):
         return _tables()["version-1"].get(path.removeprefix(_VERSION_1_ROOT), path)
     return path
 
 
 def stored_class(name: str) -> type | None:
-    """One of ours, or of a plugin that is loaded. A stored file can import nothing else."""
+    """Return our class, or a loaded plugin's, of this name. A stored file can import no other."""
     if place := _tables()["classes"].get(name):
         kind: type = pkgutil.resolve_name(place)
         return kind

@@ -41,6 +41,7 @@ class Stored(Generic[Value]):
 
 
 def save_value(value: object, folder: Path) -> None:
+    """Write any value that a step may return into a folder, as plain files."""
     if isinstance(value, Stored):
         shutil.copytree(value.folder, folder, copy_function=link_or_copy, dirs_exist_ok=True)
         return
@@ -51,6 +52,7 @@ def save_value(value: object, folder: Path) -> None:
 
 
 def load_value(folder: Path) -> Any:
+    """Read the value that `save_value` wrote into a folder."""
     index = json.loads((folder / INDEX).read_bytes())
     if index["format_version"] > FORMAT_VERSION:
         raise InputError(f"{folder} was written by a newer damt-bench. Upgrade to open it.")

@@ -84,7 +84,7 @@ def store_states(model: Searchable, pairs: Parallel, most: int) -> Datastore:
 def fit_neighbours(
     model: Searchable, datastore: Datastore, options: KnnOptions, dev: Parallel
 ) -> NeighbourSystem:
-    """The values with the lowest dev perplexity. One search serves them all."""
+    """Fit k, the temperature and the weight by dev perplexity. One search serves all values."""
     backbone, counts = on_device(model), [options.k] if options.k else COUNTS
     datastore = datastore.to(backbone.device)
 

@@ -42,7 +42,7 @@ def method_named(name: str) -> type[Method]:
 
 
 def family_of(backbone: str) -> Family:
-    """For a value of `--backbone`."""
+    """Return the family of backbones that a value of `--backbone` names."""
     name, _, argument = backbone.partition(":")
     if name not in _BACKBONES:
         raise unknown_name("backbone", name, _BACKBONES)

@@ -75,7 +75,7 @@ class SharedModels:
         return self.arrives_translating or bool(len(self._shared.out_parallel.value))
 
     def vocabulary(self) -> Step[SubwordVocabulary]:
-        texts = [text for text, _ in self._pretraining_texts()]
+        texts = [text for text, _ in self.pretraining_texts()]
         size = self.settings.vocabulary
         return self.step(SubwordVocabulary.learn, texts, size, label="vocabulary", seeded=False)
 
@@ -85,7 +85,7 @@ class SharedModels:
         if self._family.arrives != "untrained" or kind == "none":
             return initial
         objectives: list[Objective] = []
-        for text, domain in self._pretraining_texts():
+        for text, domain in self.pretraining_texts():
             if kind == "denoise":
                 objectives.append(Denoise(text, domain=domain, noise=self.settings.noise))
             else:
@@ -136,7 +136,7 @@ class SharedModels:
         """Return the search that a phase of training uses, whatever the run's `decoding`."""
         return DecodingSettings(**dict(self.settings.validation), precision=phase.precision)
 
-    def _pretraining_texts(self) -> list[tuple[Given[Text], Domain]]:
+    def pretraining_texts(self) -> list[tuple[Given[Text], Domain]]:
         """Return the texts sorted by language, so that a pair and its reverse share them."""
         task = self._shared
         task.require({Resource.OUT_MONO})

@@ -14,7 +14,7 @@ Bigrams = NDArray[np.uint64]
 
 
 def bigrams_of(lines: Iterable[str]) -> Bigrams:
-    """Their hashes, sorted and once each: 8 bytes for each distinct bigram."""
+    """Return the hashes of the lines' bigrams, sorted and distinct. Each takes 8 bytes."""
     found = [
         np.unique(np.fromiter(itertools.chain.from_iterable(map(_hashes, batch)), np.uint64))
         for batch in batches(Words(lines))
@@ -31,6 +31,6 @@ def coverage(known: Bigrams, lines: Iterable[str]) -> NDArray[np.float64]:
 
 
 def _hashes(line: str) -> list[int]:
-    """The line's two ends count as words, so that every line has a bigram."""
+    """Hash a line's bigrams. Its two ends count as words, so that every line has one."""
     words = [0, *(zlib.crc32(word.encode()) for word in line.split()), 0]
     return [left << 32 | right for left, right in itertools.pairwise(words)]

@@ -82,6 +82,7 @@ class Rescored(Combined):
 
 
 Searchable = NeuralSystem | Rescored
+"""Any system whose scores another method can search over."""
 
 
 def _models_in(system: System) -> list[NeuralSystem]:
@@ -119,7 +120,7 @@ def own_scorer(system: Searchable) -> Scorer:
 def search_with(
     system: Searchable, make_scorer: Callable[[], Scorer], sentences: Sequence[str]
 ) -> list[str]:
-    """Translate as the system does, but with other scores."""
+    """Translate lines as a neural system does, but with the scores of another scorer."""
     segments = [Segment(sentence) for sentence in sentences]
     return as_lines(search_segments(system, segments, None, make_scorer))
 

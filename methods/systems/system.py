@@ -1,21 +1,21 @@
 """What every method builds."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-from damt_bench.base.context import StepError, step_context
-from damt_bench.base.corpus import Text
+from damt_bench.base.context import StepError
 from damt_bench.base.options import Options
 from damt_bench.base.segments import Segment, Translation
 from damt_bench.base.stored_values import save_value
-from damt_bench.datasets.text.normalisation import normalise
 
 OWN_FORMAT = "damt-bench"
 EXPORTED = "system"
 """Where in an export a system in our own format lies."""
+_LINE_BREAK = re.compile(r"[\n\r]")
 
 
 class System(ABC):
@@ -132,15 +132,17 @@ def _translate_through_decode(kind: type[System]) -> Any:
 def checked_decode(
     system: System, segments: Sequence[Segment], search: Options | None = None
 ) -> list[Translation]:
-    """Decode, and make sure that each segment gets exactly one line."""
+    """Decode, and make sure that each segment gets one translation, with no new line break."""
     translations = system.decode(segments, search)
     if len(translations) != len(segments):
         raise StepError(
             f"{type(system).__name__} gave {len(translations)} lines for {len(segments)}."
         )
     return [
-        replace(translation, text=translation.text.replace("\n", " ").replace("\r", " "))
-        for translation in translations
+        translation
+        if _LINE_BREAK.search(segment.text)
+        else replace(translation, text=_LINE_BREAK.sub(" ", translation.text))
+        for segment, translation in zip(segments, translations, strict=True)
     ]
 
 
@@ -148,9 +150,3 @@ def checked_translation(system: System, lines: Sequence[str]) -> list[str]:
     """Translate plain lines, and make sure that each gets exactly one line."""
     segments = [Segment(line) for line in lines]
     return [translation.text for translation in checked_decode(system, segments)]
-
-
-def translate_text(system: System, text: Text, language: str) -> Text:
-    """The text in `language`, line for line, and in the normal form that all other text has."""
-    outputs = (normalise(line, language) for line in checked_translation(system, list(text)))
-    return Text.write(outputs, language, step_context().folder)

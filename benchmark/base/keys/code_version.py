@@ -47,19 +47,21 @@ _imported_as: dict[str, tuple[object, str]] = {}
 
 
 def code_of(code: Any) -> Mapping[str, str]:
-    """The version of each piece that a function or class may run."""
+    """Return the version of each module and library that a function or class may run."""
     module = code.__module__
     if _is_standard(module):
         return {}
     if (found := _find(module)) and found.version:
         return _checked_pieces(module)
     version, modules = notebook_version(code)
-    pieces = {name: it for each in modules for name, it in _checked_pieces(each).items()}
+    pieces: dict[str, str] = {}
+    for used in modules:
+        pieces |= _checked_pieces(used)
     return pieces | {f"{NOTEBOOK}{code.__qualname__}": version}
 
 
 def is_current(name: str, version: str) -> bool | None:
-    """Whether a piece is the same here. None if it is not here, as a plugin that is not loaded."""
+    """Return whether a piece of code is the same here, or None if it is not here at all."""
     if name.startswith(NOTEBOOK):
         try:
             code = operator.attrgetter(name.removeprefix(NOTEBOOK))(sys.modules["__main__"])
@@ -81,12 +83,12 @@ def is_ours(module: str) -> bool:
 
 
 def users_modules(module: str) -> set[str]:
-    """Of what a module may import, all that is neither ours nor a library's."""
+    """Return the modules that this one may import, apart from ours and libraries'."""
     return {n for n, found in _reached(module).items() if not (is_ours(n) or found.is_whole)}
 
 
 def changed_since_import(module: str) -> list[str]:
-    """Of what a module may import, the pieces that this process holds in an earlier state."""
+    """Return the modules, of those that this one may import, that changed after being imported."""
     return [
         name
         for name, found in _reached(module).items()
@@ -160,7 +162,7 @@ def _reached(start: str) -> dict[str, _Module]:
 
 
 def _given_by(name: str, module: _Module, attribute: str) -> list[str]:
-    """What `from name import attribute` may import, when that is no submodule."""
+    """Return what `from name import attribute` may import, when that is not a submodule."""
     lazy = module.reading.lazy
     if attribute == "*":
         return [*lazy.values(), *([] if is_ours(name) else _submodules(name, module, "*"))]
@@ -172,7 +174,11 @@ def _imports_of(name: str, module: _Module) -> list[str]:
         return module.reading.imports
     # It could import anything of its own package, or of one that it spells out.
     named = [name.partition(".")[0], *module.reading.strings]
-    inside = (it for each in named for it in _submodules(each, _find(each) or _Module(), "**/*"))
+    inside = (
+        submodule
+        for package in named
+        for submodule in _submodules(package, _find(package) or _Module(), "**/*")
+    )
     return [*module.reading.imports, *named, *inside]
 
 
@@ -209,7 +215,9 @@ def _read(name: str) -> _Module | None:
     if not is_ours(name):
         if version := library_version(name, Path(file)):
             return _Module(version, is_whole=True)
-        files = sorted(p for it in folders if "." not in name for p in Path(it).rglob("*.py"))
+        files = sorted(
+            path for folder in folders if "." not in name for path in Path(folder).rglob("*.py")
+        )
         if len(files) > MOST_FOLLOWED_FILES:
             return _Module(short_hash(b"\0".join(p.read_bytes() for p in files)), is_whole=True)
     loaded = getattr(sys.modules.get(name), "__dict__", {})
@@ -226,7 +234,7 @@ def _read(name: str) -> _Module | None:
 
 
 def _locate(name: str) -> tuple[str | None, tuple[str, ...], object]:
-    """The file, the folders of submodules and the loader, as an `import` would find them."""
+    """Return the file, the folders of submodules and the loader, as `import` would find them."""
     loaded = getattr(sys.modules.get(name), "__dict__", {})
     # A module may put another in the place of one of its names.
     if loaded.get("__name__") == name and (loaded.get("__file__") or name == "__main__"):

@@ -14,7 +14,7 @@ _OUR_NAME = re.compile(r"damt[-_]bench", re.IGNORECASE)
 
 
 def library_version(module: str, file: Path) -> str | None:
-    """None for code that is to be read: no installer wrote it, or it is a user's own package."""
+    """Return a library's version, or None for a user's own code, whose source is read instead."""
     depth = module.count(".") + (file.stem == "__init__")
     if depth >= len(file.parents):
         return None
@@ -22,7 +22,7 @@ def library_version(module: str, file: Path) -> str | None:
     listed = f"\n{file.relative_to(site).as_posix()},"
     # Most are named after their module, which saves reading the others' records.
     likely = module.partition(".")[0].lower()
-    for folder in sorted(_installed_in(site), key=lambda it: likely not in it.name.lower()):
+    for folder in sorted(_installed_in(site), key=lambda found: likely not in found.name.lower()):
         if listed in _record(folder):
             return _version(folder)
     return None

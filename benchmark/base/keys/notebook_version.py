@@ -13,7 +13,7 @@ from damt_bench.base.keys.source_reading import short_hash
 
 
 def notebook_version(code: Any) -> tuple[str, set[str]]:
-    """A hash of its byte code, and of the functions, classes and constants that it names.
+    """Return a hash of the byte code, and of the functions, classes and constants that it names.
 
     Also gives what these import or take from modules. Cell and line numbers are left out, so that
     a restarted notebook finds its steps again.
@@ -39,7 +39,7 @@ def notebook_version(code: Any) -> tuple[str, set[str]]:
             case CodeType():
                 named = [i.argval for i in dis.get_instructions(value) if i.opname == "LOAD_GLOBAL"]
                 used = [namespace.get(name) for name in named]
-                modules.update(_imports(value), *(_within(it, value.co_names) for it in used))
+                modules.update(_imports(value), *(_within(named, value.co_names) for named in used))
                 return describe([value.co_code, value.co_names, value.co_consts, used])
             case type() | FunctionType():
                 if value.__module__ != code.__module__ or value in seen:
@@ -63,7 +63,7 @@ def _imports(code: CodeType) -> Iterator[str]:
 
 
 def _within(value: Any, names: tuple[str, ...]) -> Iterator[str]:
-    """The submodules that code with these names could reach, as in `package.part.function`."""
+    """Yield the submodules that these names could reach, as in `package.part.function`."""
     for name in names if isinstance(value, ModuleType) else ():
         inner = vars(value).get(name)
         if isinstance(inner, ModuleType) and inner.__name__ == f"{value.__name__}.{name}":

@@ -20,7 +20,7 @@ from damt_bench.methods.engines.neural.tokeniser import Tokeniser
 
 
 class Prediction(NamedTuple):
-    """One row for each target token and each sentence's end, in order, with no padding."""
+    """A model's scores for known targets, with a row for each token and each sentence's end."""
 
     logits: Tensor
     hidden: Tensor

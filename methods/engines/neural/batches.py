@@ -9,6 +9,7 @@ import numpy as np
 from damt_bench.methods.engines.neural.sentences import Integers, Sentences, offsets_of
 
 Domain = Literal["in", "out"]
+"""The two domains of a task: `in`, which is adapted to, and `out`."""
 Activity = Literal["translate", "denoise", "masked", "causal"]
 
 
@@ -24,6 +25,8 @@ class Route:
 
 @dataclass(frozen=True)
 class Batch:
+    """Encoded sources and targets that are trained on together, with their route."""
+
     route: Route
     source: Sentences
     target: Sentences

@@ -15,6 +15,7 @@ from pydantic import (
 from damt_bench.base.options import Options, Precision
 
 Share = Annotated[float, Field(ge=0, le=1)]
+"""The type of an option that is a number from 0 to 1."""
 
 
 class ModelSettings(Options):

@@ -8,6 +8,8 @@ from damt_bench.methods.engines.neural.sentences import Sentences
 
 
 class Scores(NamedTuple):
+    """What a scorer gives for the next token of each output."""
+
     log_probabilities: Tensor
     """Rows by vocabulary, float32. The caller may overwrite it."""
     hidden: Tensor

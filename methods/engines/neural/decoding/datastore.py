@@ -29,7 +29,10 @@ class Neighbours(NamedTuple):
 
 @dataclass(frozen=True)
 class Datastore:
-    """Searched exactly. On a CPU the keys are a mapped file, which need not fit in memory."""
+    """Decoder states and the tokens that followed them, for exact nearest-neighbour search.
+
+    On a CPU the states are a mapped file, which need not fit in memory.
+    """
 
     keys: Tensor
     squared_norms: Tensor

@@ -27,7 +27,7 @@ def read_predictions(
     precision: Precision,
     read: Callable[[list[Prediction]], Reading],
 ) -> Iterator[Reading]:
-    """What `read` keeps of each batch's predictions, one for each backbone.
+    """Score known translations, and yield what `read` keeps of each batch's predictions.
 
     The backbones share their tokenisers. Pairs with an empty or too long side are left out,
     and counted.
@@ -57,12 +57,13 @@ def read_predictions(
 
 
 def label_probabilities(prediction: Prediction) -> NDArray[np.float64]:
+    """Return the probability that the model gave each true token."""
     scores = log_probabilities(prediction).gather(1, prediction.labels[:, None])
     return scores[:, 0].cpu().double().exp().numpy()
 
 
 def log_probabilities(prediction: Prediction) -> Tensor:
-    """Finite, even for a token that the model rules out."""
+    """Return log probabilities that are finite, even for a token that the model rules out."""
     return prediction.logits.log_softmax(1, dtype=torch.float32).clamp_(min=-100)
 
 

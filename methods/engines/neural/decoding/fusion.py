@@ -19,7 +19,7 @@ from damt_bench.methods.engines.ngram.subwords import SubwordModel
 def subword_model(
     backbone: Backbone, route: Route, lines: Iterable[str], order: int
 ) -> SubwordModel:
-    """A model of target-language lines, over all the tokens that the backbone scores."""
+    """Estimate an n-gram model of target-language lines, over the backbone's own tokens."""
     reader, writer = backbone.tokenisers(route)
     scorer = backbone.scorer(route)
     with torch.inference_mode():
@@ -52,7 +52,7 @@ def _ngrams_on(model: SubwordModel, device: torch.device) -> _HostNgrams | Devic
 
 
 class NgramScorer:
-    """It reads no source, and has no hidden state."""
+    """An n-gram model as a scorer. It reads no source, and has no hidden state."""
 
     def __init__(self, model: SubwordModel, device: torch.device) -> None:
         self._ngrams, self.end = _ngrams_on(model, device), model.end

@@ -13,6 +13,7 @@ from damt_bench.methods.engines.neural.scorer import Scorer, Scores
 from damt_bench.methods.engines.neural.sentences import Sentences
 
 Mixing = Literal["linear", "log-linear"]
+"""How a mixture adds up its parts: their probabilities, or their log probabilities."""
 NEGLIGIBLE = 1e-5
 """A fitted weight this small becomes 0, so that its model need not be run."""
 _SKETCH_POINTS = 256
@@ -20,7 +21,7 @@ _HEAVIEST = 10.0
 
 
 class MixedScorer:
-    """The weighted sum of probabilities, or of log probabilities and then normalised.
+    """A scorer that gives the weighted sum of other scorers' probabilities, or of their logs.
 
     Its hidden state is that of the first scorer that has any weight.
     """
@@ -55,7 +56,7 @@ class MixedScorer:
 
 
 def sketch(scores: Tensor, labels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """What fitting a log-linear mixture needs of log probabilities (tokens, vocabulary, models).
+    """Keep what a log-linear fit needs of log probabilities (tokens, vocabulary, models).
 
     Those of a whole dev set would not fit in memory. So each token's vocabulary is ranked, the
     likeliest entries are kept, and ever longer runs of the rest are each stood for by one.
@@ -71,7 +72,7 @@ def sketch(scores: Tensor, labels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 
 
 def log_linear_weights(sketches: Iterable[tuple[Tensor, Tensor, Tensor]]) -> list[float]:
-    """The weights, none negative, with the lowest perplexity. The problem is convex."""
+    """Return the weights, none negative, with the lowest perplexity. The problem is convex."""
     from scipy.optimize import minimize
 
     batches = list(sketches)

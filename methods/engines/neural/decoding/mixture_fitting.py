@@ -25,6 +25,7 @@ from damt_bench.methods.engines.ngram.mixture import likeliest_weights
 def fit_mixture(
     backbones: list[Backbone], route: Route, dev: Parallel, precision: Precision, mixing: Mixing
 ) -> list[float]:
+    """Return the weights with which a mixture of the backbones finds the dev pairs likeliest."""
     forced = (backbones, route, dev, precision)
     if mixing == "log-linear":
         return log_linear_weights(read_predictions(*forced, _sketch))

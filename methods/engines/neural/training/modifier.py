@@ -10,7 +10,7 @@ from damt_bench.methods.engines.neural.backbone import Backbone
 
 @dataclass(frozen=True)
 class Modifier:
-    """Subclass this to add, freeze or merge parameters. Both hooks work in place.
+    """A change to a backbone for one training, such as added, frozen or merged parameters.
 
     Parameters and forward hooks that stay in the model are saved and loaded with it.
     """

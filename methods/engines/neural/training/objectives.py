@@ -73,7 +73,7 @@ class Objective(ABC):
 
 @dataclass(frozen=True)
 class Translate(Objective):
-    """Translate these pairs."""
+    """The objective of translating these pairs."""
 
     pairs: Parallel | Deferred[Parallel]
     _: KW_ONLY
@@ -146,7 +146,7 @@ class _Monolingual(Objective):
 
 @dataclass(frozen=True)
 class Denoise(_Monolingual):
-    """Restore this text from a copy with its words shuffled, dropped and blanked."""
+    """The objective of restoring this text from a copy with words shuffled, dropped and blanked."""
 
     noise: NoiseSettings = field(default_factory=NoiseSettings, kw_only=True)
 
