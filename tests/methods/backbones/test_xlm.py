@@ -53,7 +53,8 @@ def test_the_encoder_has_the_states_and_logits_of_transformers(config, number, t
     states = backbone.model.encode(Layout(sentences, backbone.device), FORWARD)
     close = {"atol": 1e-4, "rtol": 0}
     torch.testing.assert_close(states, expected.hidden_states[-1][tokens != 2], **close)
-    torch.testing.assert_close(backbone.model.logits(states), expected.logits[tokens != 2], **close)
+    logits = backbone.model.output_layer(FORWARD)(states)
+    torch.testing.assert_close(logits, expected.logits[tokens != 2], **close)
 
 
 def test_the_decoder_is_a_copy_but_for_its_attention_to_the_source(folder):

@@ -25,7 +25,8 @@ class Memory(NamedTuple):
 
 
 def make_norm(shape: ModelSettings) -> nn.LayerNorm:
-    return nn.LayerNorm(shape.width, eps=1e-12 if shape.style == "xlm" else 1e-5)
+    usual = 1e-12 if shape.style == "xlm" else 1e-5
+    return nn.LayerNorm(shape.width, eps=shape.norm_epsilon or usual)
 
 
 def _linear(shape: ModelSettings, inputs: int, outputs: int, closing: bool = False) -> nn.Linear:

@@ -8,6 +8,7 @@ from typing import ClassVar, Self
 import numpy as np
 import safetensors.torch
 import torch
+from torch import Tensor, nn
 
 from damt_bench.base.models.hardware import to_device, zero_padded
 from damt_bench.methods.engines.neural.backbone import Backbone, Prediction
@@ -24,7 +25,7 @@ from damt_bench.methods.engines.neural.networks.transformer.transformer_scorer i
 )
 from damt_bench.methods.engines.neural.neural_settings import ModelSettings
 from damt_bench.methods.engines.neural.scorer import Scorer
-from damt_bench.methods.engines.neural.sentences import Sentences
+from damt_bench.methods.engines.neural.sentences import Integers, Sentences
 from damt_bench.methods.engines.neural.subword_vocabulary import SubwordVocabulary
 from damt_bench.methods.engines.neural.tokeniser import StoredTokeniser, Tokeniser
 
@@ -34,11 +35,15 @@ class TransformerBackbone(Backbone):
     vocabulary_type: ClassVar[type[StoredTokeniser]] = SubwordVocabulary
 
     def __init__(
-        self, vocabulary: StoredTokeniser, shape: ModelSettings, languages: Sequence[str]
+        self,
+        vocabulary: StoredTokeniser,
+        shape: ModelSettings,
+        languages: Sequence[str],
+        model: Transformer | None = None,
     ) -> None:
         super().__init__()
         self.vocabulary = vocabulary
-        self.model = Transformer(shape, len(vocabulary), languages)
+        self.model = model or Transformer(shape, len(vocabulary), languages)
 
     @property
     def shares_threads(self) -> bool:
@@ -50,56 +55,75 @@ class TransformerBackbone(Backbone):
         return self.vocabulary, self.vocabulary
 
     def predict(self, batch: Batch) -> Prediction:
+        hidden, labels = self._states_and_labels(batch)
+        logits = self.model.output_layer(batch.route)(hidden)
+        return self._prediction(logits, hidden, labels)
+
+    def _states_and_labels(self, batch: Batch) -> tuple[Tensor, Integers]:
+        """Return the states that predict the labels. Rows of filler may follow them."""
         route, end = batch.route, [self.vocabulary.end]
         if route.task == "masked":
-            return self._predict_masked(batch)
+            # The encoder alone predicts each target token that is not negative, in its place.
+            labels = batch.target.framed([-1], [-1]).tokens
+            asked = np.flatnonzero(labels >= 0)
+            states = self.model.encode(self._lay_out_source(batch.source), route)
+            return states[zero_padded(to_device(asked, self.device))], labels[asked]
         target, memories = Layout(batch.target.framed(before=end), self.device), None
         if route.task != "causal":
             source = self._lay_out_source(batch.source)
             to_source = self.model.attention(target, source)
             remembered = self.model.remember(source, route)
             memories = [Memory(keys, values, to_source) for keys, values in remembered]
-        hidden = self.model.decode(target, route, memories)
-        labels = to_device(batch.target.framed(after=end).tokens, self.device)
-        return self._prediction(hidden, labels)
+        layers = self.model.shape.decoder_layers
+        attends = [self.model.attention(target, target, causal=True)] * layers
+        hidden = self.model.decode(target.tokens, target.positions, route, attends, memories)
+        return hidden, batch.target.framed(after=end).tokens
 
-    def _predict_masked(self, batch: Batch) -> Prediction:
-        """The encoder alone predicts each target token that is not negative, in its place."""
-        labels = batch.target.framed([-1], [-1]).tokens
-        asked = np.flatnonzero(labels >= 0)
-        encoded = self.model.encode(self._lay_out_source(batch.source), batch.route)
-        hidden = encoded[zero_padded(to_device(asked, self.device))]
-        return self._prediction(hidden, to_device(labels[asked], self.device))
-
-    def _prediction(self, hidden: torch.Tensor, labels: torch.Tensor) -> Prediction:
-        logits = self.model.logits(hidden)
+    def _prediction(self, logits: Tensor, hidden: Tensor, labels: Integers) -> Prediction:
         if len(hidden) > len(labels):
             logits, hidden = logits[: len(labels)], hidden[: len(labels)]
-        return Prediction(logits, hidden, labels)
+        return Prediction(logits, hidden, to_device(labels, self.device))
+
+    def layer_ends(self) -> list[tuple[nn.Module, int]]:
+        layers = (*self.model.encoder.layers, *self.model.decoder.layers)
+        return [(layer, self.model.shape.width) for layer in layers]
 
     def add_route_vectors(self) -> None:
         self.model.add_route_vectors()
 
     def scorer(self, route: Route) -> Scorer:
-        kind = CompiledScorer if suits(self.model, self.device) else TransformerScorer
+        is_plain = not self.is_modified and suits(self.model, self.device)
+        kind = CompiledScorer if is_plain else TransformerScorer
         return kind(self.model, route, self.vocabulary.end, self._lay_out_source)
 
     def _lay_out_source(self, sentences: Sentences) -> Layout:
-        end = [self.vocabulary.end]
-        return Layout(sentences.framed(end, end), self.device)
+        return Layout(sentences.framed([self._start], [self.vocabulary.end]), self.device)
+
+    @property
+    def _start(self) -> int:
+        """The token before each source."""
+        return self.vocabulary.end
 
     def save(self, folder: Path) -> None:
-        self.vocabulary.save(folder)
+        self._save_fixed_part(folder)
         description = {"shape": self.model.shape.model_dump(), "languages": self.model.languages}
         (folder / "transformer.json").write_text(json.dumps(description, indent=2), "utf-8")
         safetensors.torch.save_file(self.model.state_dict(), folder / "weights.safetensors")
+
+    def _save_fixed_part(self, folder: Path) -> None:
+        self.vocabulary.save(folder)
+
+    @classmethod
+    def _on_fixed_part(cls, folder: Path, shape: ModelSettings, languages: Sequence[str]) -> Self:
+        """Return a model with random weights, on the part that no training changes."""
+        return cls(cls.vocabulary_type.load(folder), shape, languages)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         description = json.loads((folder / "transformer.json").read_bytes())
         shape = ModelSettings(**description["shape"])
         with torch.random.fork_rng(devices=[]):
-            backbone = cls(cls.vocabulary_type.load(folder), shape, description["languages"])
+            backbone = cls._on_fixed_part(folder, shape, description["languages"])
         weights = safetensors.torch.load_file(folder / "weights.safetensors")
         if "route_vectors" in weights:
             backbone.model.add_route_vectors()

@@ -1,6 +1,6 @@
 """One Transformer for both directions, with a language embedding added to each token."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import get_args
 
@@ -28,7 +28,7 @@ def _waves(width: int, longest: float) -> Tensor:
 
 
 class Stack(nn.Module):
-    """The encoder or the decoder, less the token embeddings that they share."""
+    """The encoder or the decoder, without the token embeddings that they share."""
 
     waves: Tensor
     rotations: Tensor
@@ -99,6 +99,9 @@ class Transformer(nn.Module):
         return partial(attend, asking=asking, asked=asked, causal=causal, dropout=dropout)
 
     def encode(self, source: Layout, route: Route) -> Tensor:
+        return self.run_encoder(self.embedding(source.tokens), source, route)
+
+    def run_encoder(self, embedded: Tensor, source: Layout, route: Route) -> Tensor:
         shifts = None
         if self.route_vectors is not None:
             domains, tasks = self.route_vectors
@@ -106,7 +109,7 @@ class Transformer(nn.Module):
             shifts = domains[domain] + tasks[int(route.task != "translate")]
         attends = [self.attention(source, source)]
         return self.encoder.forward(
-            self.embedding(source.tokens),
+            embedded,
             source.positions,
             self.languages.index(route.source),
             attends * self.shape.encoder_layers,
@@ -114,22 +117,28 @@ class Transformer(nn.Module):
         )
 
     def remember(self, source: Layout, route: Route) -> list[tuple[Tensor, Tensor]]:
-        """The source's keys and values for each decoder layer."""
-        encoded = self.encode(source, route)
+        """Return the source's keys and values for each decoder layer."""
+        return self.keys_and_values(self.encode(source, route), source)
+
+    def keys_and_values(self, encoded: Tensor, source: Layout) -> list[tuple[Tensor, Tensor]]:
         places = torch.arange(len(encoded), device=encoded.device)
         previous = places - source.positions.clamp(max=1)
         layers = (layer for layer in self.decoder.layers if isinstance(layer, Layer))
         return [layer.remember(encoded, previous) for layer in layers]
 
-    def decode(self, target: Layout, route: Route, memories: Sequence[Memory] | None) -> Tensor:
-        attends = [self.attention(target, target, causal=True)]
-        return self.decoder.forward(
-            self.embedding(target.tokens),
-            target.positions,
-            self.languages.index(route.target),
-            attends * self.shape.decoder_layers,
-            memories,
-        )
+    def decode(
+        self,
+        tokens: Tensor,
+        positions: Tensor,
+        route: Route,
+        attends: Sequence[Attend],
+        memories: Sequence[Memory] | None,
+    ) -> Tensor:
+        """Return the states that predict the token after each of these."""
+        language = self.languages.index(route.target)
+        return self.decoder.forward(self.embedding(tokens), positions, language, attends, memories)
 
-    def logits(self, hidden: Tensor) -> Tensor:
-        return functional.linear(hidden, self.embedding.weight, self.output_bias)
+    def output_layer(self, route: Route) -> Callable[[Tensor], Tensor]:
+        """Return the function from states to logits, for the current weights."""
+        table, bias = self.embedding.weight, self.output_bias
+        return lambda states: functional.linear(states, table, bias)

@@ -57,10 +57,10 @@ class TransformerScorer:
         layout = self._lay_out(sources)
         self._sources = layout.listing
         self._outputs = Listing(self._sources.slots[:, :0], torch.zeros_like(self._sources.counts))
-        self._used = 0
+        self._used, self._output_layer = 0, self._model.output_layer(self._route)
         remembered = self._model.remember(layout, self._route)
         self._memories = [(_cached(keys), _cached(values)) for keys, values in remembered]
-        self._caches = [_Cache() for _ in self._memories]
+        self._caches = [_Cache() for _ in self._model.decoder.layers]
 
     def step(self, previous: Tensor | None) -> Scores:
         slots, positions = self._outputs
@@ -71,14 +71,14 @@ class TransformerScorer:
         self._used += len(previous)
         self._outputs = Listing(torch.cat([slots, fresh[:, None]], 1), positions + 1)
         attend_to_source = partial(attend_listed, listing=self._sources)
-        hidden = self._model.decoder.forward(
-            self._model.embedding(previous),
+        hidden = self._model.decode(
+            previous,
             zero_padded(positions),
-            self._model.languages.index(self._route.target),
+            self._route,
             [partial(cache.attend, listing=self._outputs) for cache in self._caches],
             [Memory(keys, values, attend_to_source) for keys, values in self._memories],
         )
-        logits, hidden = self._model.logits(hidden)[:rows].float(), hidden[:rows]
+        logits, hidden = self._output_layer(hidden)[:rows].float(), hidden[:rows]
         if not is_compiled(logits.device):
             return Scores(logits.log_softmax(-1), hidden)
         log_softmax_in_place(logits.detach().numpy())
