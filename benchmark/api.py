@@ -1,6 +1,5 @@
 """Runs a study from Python. The command line shares the planning."""
 
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib import metadata
@@ -11,7 +10,7 @@ import pandas as pd
 
 from damt_bench.base.errors import InputError
 from damt_bench.base.keys.code_version import is_ours
-from damt_bench.base.locations import cache_folder
+from damt_bench.base.locations import cache_folder, scratch_folder
 from damt_bench.base.options import checked
 from damt_bench.base.plugins import load_plugins
 from damt_bench.base.stored_names import PLUGIN_PREFIX
@@ -120,12 +119,12 @@ def run(
     }
     placement = Placement(executor, jobs, executor_options, device)
     store = StepStore(cache_folder())
-    with tempfile.TemporaryDirectory(prefix=".given-", dir=cache_folder()) as scratch:
+    with scratch_folder() as scratch:
         if data is not None:
             named = [pairs] if isinstance(pairs, str) else list(pairs or ())
             if suite or not named:
                 raise InputError('data needs its languages, as in pairs="de-en", and no suite.')
-            given["suite"] = write_suite(data, Pair.parse(named[0].split(",")[0]), Path(scratch))
+            given["suite"] = write_suite(data, Pair.parse(named[0].split(",")[0]), scratch)
         plan = plan_study(study, given, flattened(settings or {}), plugins, placement)
     plan = replace(plan, needs_script=plan.needs_script or data is not None)
     if dry_run:

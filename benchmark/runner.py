@@ -13,26 +13,27 @@ from damt_bench.analysis.publishing import write_reports
 from damt_bench.base.cost import total_cost
 from damt_bench.base.deferred import Failed
 from damt_bench.base.errors import InputError
+from damt_bench.base.files import is_full_disk
 from damt_bench.datasets.suites.opening import BUILT_IN
+from damt_bench.execution.attempts import attempting, unfinished_attempt
 from damt_bench.execution.claims import Claim, claiming
 from damt_bench.execution.executors.placement import Placement
 from damt_bench.execution.job import DAMAGED
 from damt_bench.execution.locks import holding
 from damt_bench.execution.progress import Display
-from damt_bench.execution.reporting import is_full_disk
 from damt_bench.execution.scheduler import Scheduler
 from damt_bench.execution.step_list import ListedStep, StepList
 from damt_bench.execution.step_store import StepStore
 from damt_bench.execution.stopping import interruptible
 from damt_bench.execution.timings import Timings
 from damt_bench.methods.core.step import Given, ancestry
-from damt_bench.planning.forecast import systems_using, task_name
+from damt_bench.planning.forecast import systems_using
 from damt_bench.planning.plan import Plan
 from damt_bench.planning.planned_system import PlannedSystem
 from damt_bench.planning.presets import resolve_settings
 from damt_bench.planning.staleness import stale_rows
 from damt_bench.results.local_paths import in_message
-from damt_bench.results.record import Split, SystemRecord
+from damt_bench.results.record import UNKNOWN_DATA, Split, SystemRecord
 from damt_bench.results.run_writer import RunWriter
 from damt_bench.scoring.diagnostics import collapse_reason
 from damt_bench.scoring.statistics_store import Statistics
@@ -43,7 +44,7 @@ def default_folder(plan: Plan) -> Path:
     study = plan.study
     parts = [Path(plan.suite).name, study.preset, *study.vary]
     changes: list[object] = [study.options, study.grid, study.extra_mono, study.selection_pool]
-    changes += filter(None, (study.in_pairs, study.search))
+    changes += filter(None, (study.in_pairs, study.search, study.test_domains))
     if any(changes) or plan.settings != resolve_settings(study.preset):
         described = json.dumps([plan.settings.model_dump(), changes], sort_keys=True, default=str)
         parts.append(hashlib.sha256(described.encode()).hexdigest()[:6])
@@ -54,14 +55,21 @@ def carry_out(
     plan: Plan, store: StepStore, out: Path, placement: Placement, overwrite: bool = False
 ) -> tuple[RunWriter, list[SystemRecord]]:
     """Run a plan. Return the run folder, and the records of the systems that failed."""
-    keys = [step.key for step in ancestry(plan.targets)]
+    if _has_external(plan) and not overwrite and (unfinished := unfinished_attempt(out)):
+        plan = plan.with_attempt(unfinished)
+        print(
+            f"Resuming the unfinished run in {out}, with the answers that its external systems "
+            "gave then. --overwrite asks them anew.",
+            file=sys.stderr,
+        )
+    keys = [plan.attempt, *(step.key for step in ancestry(plan.targets))]
     placement.check(plan.targets)
     try:
         with interruptible(), claiming(store.cache):
             folder = _start_folder(plan, out, overwrite)
             # A refused command must not replace the folder's last claim, so this comes second.
             with claiming(store.cache, keys, out.resolve()) as claim:
-                failed = _fill(folder, plan, store, placement, claim)
+                failed = _attempt(folder, plan, store, placement, claim)
                 claim.finished = not failed
             folder.complete_scores()
             write_reports(folder)
@@ -73,6 +81,22 @@ def carry_out(
             "(`damt-bench cache prune`), and run the same command again."
         ) from None
     return folder, failed
+
+
+def _has_external(plan: Plan) -> bool:
+    return any(UNKNOWN_DATA in planned.record.reads for planned in plan.systems)
+
+
+def _attempt(
+    folder: RunWriter, plan: Plan, store: StepStore, placement: Placement, claim: Claim
+) -> list[SystemRecord]:
+    """Fill the folder. External systems' answers are kept until none of them has failed."""
+    if not _has_external(plan):
+        return _fill(folder, plan, store, placement, claim)
+    with attempting(folder.path, plan.attempt, store.cache) as attempt:
+        failed = _fill(folder, plan, store, placement, claim)
+        attempt.finished = not any(UNKNOWN_DATA in record.reads for record in failed)
+    return failed
 
 
 def _fill(
@@ -96,11 +120,13 @@ def _fill(
             for step in built:
                 if (stored := store.record(step.key)) and stored.timing:
                     timings.remember(step, stored.timing)
-            # In the plan's order, so that the tables do not depend on what finished first.
-            while waiting and scheduler.unfinished.isdisjoint(s.key for s in waiting[0].targets):
+            # The plan's order keeps the tables from depending on what finished first.
+            while waiting and scheduler.unfinished.isdisjoint(
+                step.key for step in waiting[0].targets
+            ):
                 planned = waiting.pop(0)
                 record = _finished_record(planned, store, scheduler.failures)
-                _add(folder, record, store, planned.system.key)
+                _add(folder, record, store, planned)
                 failed += [record] if record.status == "failed" else []
     _list_steps(plan, scheduler, claim).write(folder.path)
     return failed
@@ -113,7 +139,7 @@ def _list_steps(plan: Plan, scheduler: Scheduler, claim: Claim) -> StepList:
             key=step.key,
             label=step.label,
             seed=step.seed,
-            task=task_name(users[step.key][0]),
+            task=str(users[step.key][0].task.training),
             parents=[parent.key for parent in step.parents if not isinstance(parent, Given)],
             done=step.key not in scheduler.unfinished and step.key not in problems,
             problem=scheduler.own_problems.get(step.key, ""),
@@ -149,7 +175,10 @@ def _start_folder(plan: Plan, out: Path, overwrite: bool) -> RunWriter:
     for planned in plan.systems:
         folder.check_system(planned.record)
     stale, rebuilt = stale_rows(folder, plan)
-    folder.set_aside(stale, "they come from other code, library versions or batch sizes", rebuilt)
+    why = "they come from other code, library versions or batch sizes"
+    if any(UNKNOWN_DATA in row.reads.split() for row in stale):
+        why += ", or from an external system that is asked anew"
+    folder.set_aside(stale, why, rebuilt)
     return folder
 
 
@@ -185,7 +214,7 @@ def _finished_record(
     statistics: dict[Split, Statistics] = {split: {} for split in outputs}
     for split, scoring in planned.scores:
         statistics[split] |= store.load(scoring.key)
-    test, collapse = planned.data.in_test.pairs, None
+    test, collapse = planned.tested.in_test.pairs, None
     if planned.row.method.role != "floor":
         collapse = collapse_reason(list(test.source), outputs["test"], list(test.target))
     trials = planned.row.trials
@@ -199,6 +228,8 @@ def _finished_record(
         translating=tested.costs[planned.outputs["test"].key],
         stored_bytes=built.size,
         notes={**planned.record.notes, **tested.notes, **caveat},
+        trained_parameters=built.notes.get("trained parameters"),
+        flags=tested.flags,
         chosen=winner or {},
         environments=tested.environments,
         outputs=outputs,
@@ -206,8 +237,10 @@ def _finished_record(
     )
 
 
-def _add(folder: RunWriter, record: SystemRecord, store: StepStore, key: str) -> None:
-    if record.status != "failed" and (stored := store.record(key)):
+def _add(folder: RunWriter, record: SystemRecord, store: StepStore, planned: PlannedSystem) -> None:
+    key = planned.system.key
+    has_own_model = not (record.domain_label or planned.tested.is_other_domain)
+    if has_own_model and record.status != "failed" and (stored := store.record(key)):
         place = folder.system_path(
             record.pair, record.out_domain, record.in_domain, record.label, record.seed, record.size
         )

@@ -1,9 +1,9 @@
-"""The data of one task: a language pair, an out domain and an in domain."""
+"""The data of one task: a language pair, an out domain, and one in domain or several."""
 
 import hashlib
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, Literal
@@ -79,6 +79,8 @@ class TaskData:
     """The names of the in domains, if `in_domain` stands for several."""
     tested_on: str = ""
     """The domain of `in_test`, if that is not `in_domain`."""
+    test_sets: Mapping[str, HeldOut] = field(default_factory=dict)
+    """Each in domain's own test set, and those of any further domains to score on."""
     text_is_cut_from_pairs: bool = False
     """Whether an in domain came with no monolingual text, so that halves of its pairs stand in."""
     pretraining_text: tuple[Text, Text] | None = None
@@ -99,3 +101,19 @@ class TaskData:
     def is_other_domain(self) -> bool:
         """Whether `in_test` belongs to a domain that the task does not adapt to."""
         return self.test_domain not in (self.in_domain, *self.members)
+
+    @property
+    def test_domains(self) -> list[str]:
+        return list(self.test_sets) or [self.in_domain]
+
+    def scored_on(self, domain: str) -> "TaskData":
+        """Return the task with this domain's test set. A further domain has no other set."""
+        if domain == self.test_domain:
+            return self
+        task = replace(self, tested_on=domain, in_test=self.test_sets[domain])
+        if not task.is_other_domain:
+            return task
+        empty = HeldOut(
+            Parallel(*(replace(_NO_TEXT, language=code) for code in self.pair.languages))
+        )
+        return replace(task, in_dev=empty, out_test=empty, glossary=NO_GLOSSARY)

@@ -22,20 +22,22 @@ _VARIED = {
 def plan_sizes(row: Row, data: TaskData, seed: int, cache: Path) -> list[PlannedSystem]:
     """Plan a row at each size of the first varied resource that it reads, or else once."""
     whole = plan_system(row, data, seed)
-    vary = next((name for name in row.study.vary if whole.system.reads & _VARIED[name]), None)
+    vary = next((name for name in row.study.vary if whole[0].system.reads & _VARIED[name]), None)
     if vary is None:
-        return [whole]
+        return whole
     points, folder = [], cache / "subsets"
     for size, subset in subsets(data, vary, row.study.sizes, folder, seed).items():
-        point = _at_size(row, subset, seed, vary, folder) if size else _at_size_0(whole, vary)
-        if point:
+        sized = _at_size(row, subset, seed, vary, folder) if size else _at_size_0(whole[0], vary)
+        for point in sized:
             words = words_in(subset, vary)
             record = replace(point.record, size=size, varied=vary, size_words=words)
             points.append(replace(point, row=row, record=record, data=data))
     return points
 
 
-def _at_size(row: Row, subset: TaskData, seed: int, vary: Varied, folder: Path) -> PlannedSystem:
+def _at_size(
+    row: Row, subset: TaskData, seed: int, vary: Varied, folder: Path
+) -> list[PlannedSystem]:
     """Plan one point. It gets text that only repeats its pairs if it cannot do without."""
     if vary == "in-parallel":
         with suppress(InputError):
@@ -43,7 +45,7 @@ def _at_size(row: Row, subset: TaskData, seed: int, vary: Varied, folder: Path) 
     return plan_system(row, subset, seed)
 
 
-def _at_size_0(whole: PlannedSystem, vary: Varied) -> PlannedSystem | None:
+def _at_size_0(whole: PlannedSystem, vary: Varied) -> list[PlannedSystem]:
     """Return the unadapted system under the row's name, if the row's system builds on it."""
     if vary == "out-parallel":
         raise InputError("No system can be built from 0 out-of-domain pairs. Leave that size out.")
@@ -54,11 +56,11 @@ def _at_size_0(whole: PlannedSystem, vary: Varied) -> PlannedSystem | None:
         study=row.study.model_copy(update={"grid": {}, "search": None}),
         variant=row.variant.model_copy(update=variant),
     )
-    point = plan_system(untuned, whole.data, own.seed)
-    if not point.system.reads <= whole.system.reads:
+    points = plan_system(untuned, whole.data, own.seed)
+    if not points[0].system.reads <= whole.system.reads:
         print(
             f"{row.label} has no size 0, as it would have nothing to learn from.", file=sys.stderr
         )
-        return None
-    record = replace(point.record, method=own.method, options=own.options, baseline=own.baseline)
-    return replace(point, record=record)
+        return []
+    naming = {name: getattr(own, name) for name in ("method", "role", "options", "baseline")}
+    return [replace(point, record=replace(point.record, **naming)) for point in points]

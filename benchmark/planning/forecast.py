@@ -29,6 +29,8 @@ class Forecast:
     """The total time of the steps that have an estimate."""
     slots: int
     requests: list[Requests]
+    shared: int
+    """How many of the steps more than one row uses."""
 
 
 def systems_using(plan: Plan) -> dict[str, list[PlannedSystem]]:
@@ -40,22 +42,18 @@ def systems_using(plan: Plan) -> dict[str, list[PlannedSystem]]:
     return users
 
 
-def task_name(planned: PlannedSystem) -> str:
-    return f"{planned.record.pair} {planned.record.out_domain}:{planned.record.in_domain}"
-
-
 def forecast(plan: Plan, store: StepStore, placement: Placement) -> Forecast:
     missing, users = missing_steps(plan.targets, store), systems_using(plan)
     timings = Timings(store.cache, placement.place)
     estimates = {step.key: timings.estimate(step) for step in missing}
     steps = pd.DataFrame(
         {
-            "task": task_name(users[step.key][0]),
+            "task": str(users[step.key][0].task.training),
             "step": step.label,
             "seed": "" if step.seed is None else str(step.seed),
             "state": "to run" if step.key in estimates else "stored",
             "seconds": estimates.get(step.key, 0.0),
-            "used_by": ", ".join(dict.fromkeys(user.record.label for user in users[step.key])),
+            "used_by": ", ".join(dict.fromkeys(user.row.label for user in users[step.key])),
             "key": step.key,
         }
         for step in ancestry(plan.targets)
@@ -63,7 +61,8 @@ def forecast(plan: Plan, store: StepStore, placement: Placement) -> Forecast:
     ).astype({"seconds": float})
     known = {key: seconds for key, seconds in estimates.items() if seconds is not None}
     seconds = total_seconds(missing, known, placement.slots)
-    return Forecast(steps, seconds, placement.slots, requests_of(missing, store))
+    shared = sum(len({user.row.label for user in users[key]}) > 1 for key in steps["key"])
+    return Forecast(steps, seconds, placement.slots, requests_of(missing, store), shared)
 
 
 def print_forecast(found: Forecast) -> None:
@@ -72,10 +71,9 @@ def print_forecast(found: Forecast) -> None:
     times = steps["seconds"].fillna(0).map(clock).mask(unknown, "unknown").where(to_run, "")
     columns = steps.assign(time=times)[["task", "step", "seed", "state", "time", "used_by"]]
     print_listing(["task", "step", "seed", "state", "time", "used by"], columns.to_numpy().tolist())
-    shared = steps["used_by"].str.contains(", ").sum()
     print(
         f"\n{to_run.sum()} steps to run, {(~to_run).sum()} stored. "
-        f"{shared} are shared between systems."
+        f"{found.shared} are shared between systems."
     )
     time = f"{clock(found.seconds)}, {found.slots} at once, judging by similar steps that ran here"
     if not unknown.any():

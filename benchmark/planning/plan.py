@@ -1,8 +1,10 @@
 """A study as a graph of steps. Planning prepares the data, and trains nothing."""
 
 import sys
+import uuid
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +24,7 @@ from damt_bench.planning.presets import resolve_settings
 from damt_bench.planning.rows import Row, rows_of
 from damt_bench.planning.study import Study
 from damt_bench.planning.subsets import parse_size
+from damt_bench.results.run_files import TaskName
 
 _Task = tuple[Pair, str, str]
 """A language pair, an out domain and an in domain."""
@@ -34,22 +37,40 @@ class Plan:
     """The settings that all rows share."""
     rows: list[Row]
     suite: str
+    data: list[dict[str | None, TaskData]]
+    """Each task's data, for each value that the rows have for `extra_mono`."""
     tasks: list[TaskData]
+    """Each task, once for each domain that it is tested on."""
     metrics: list[list[Metric]]
-    """The metrics of each task."""
-    systems: list[PlannedSystem]
+    """The metrics of each of the `tasks`."""
     cache: Path
+    systems: list[PlannedSystem] = field(default_factory=list)
+    attempt: str = ""
+    """The name under which an external system that states no version is asked."""
     study_file: str | None = None
     """The absolute path of the study's file, or the name of a shipped study."""
     needs_script: bool = False
     """Whether data or classes came from the calling program, so that no command can repeat it."""
 
+    def with_attempt(self, attempt: str) -> "Plan":
+        """Return the plan with its systems planned under this name."""
+        rows = [replace(row, attempt=attempt) for row in self.rows]
+        metrics = {
+            TaskName(str(task.pair), task.out_domain, task.in_domain, task.test_domain): chosen
+            for task, chosen in zip(self.tasks, self.metrics, strict=True)
+        }
+        systems = [
+            with_scores(planned, metrics[planned.task])
+            for data, seed, row in product(self.data, dict.fromkeys(self.study.seeds), rows)
+            if row.extra_mono in data
+            for planned in plan_sizes(row, data[row.extra_mono], seed, self.cache)
+        ]
+        return replace(self, rows=rows, systems=systems, attempt=attempt)
+
     def key_with_seed(self, planned: PlannedSystem, seed: int) -> str | None:
         """Return the key that a system's record would have with this seed, if it would exist."""
-        if seed == planned.record.seed:
-            return planned.record.key
-        points = plan_sizes(planned.row, planned.data, seed, self.cache)
-        return {point.record.size: point.record.key for point in points}.get(planned.record.size)
+        others = plan_sizes(planned.row, planned.data, seed, self.cache)
+        return {other.place: other.record.key for other in others}.get(planned.place)
 
     @property
     def targets(self) -> list[Step[Any]]:
@@ -69,20 +90,21 @@ def make_plan(study: Study, cache: Path, precision: Precision) -> Plan:
     names = list(dict.fromkeys(_task_names(study, suite)))
     for name in names:
         for extra in _extra_texts(study, rows):
-            suite.check(*name, extra_mono=extra, selection_pool=study.selection_pool)
-
-    tasks, metrics, systems = [], [], []
-    for name in names:
-        data = _data_by_extra_text(study, rows, suite, name)
-        tasks.append(data[study.extra_mono])
-        metrics.append(_metrics_of(tasks[-1], wanted))
-        for seed in dict.fromkeys(study.seeds):
-            for row in (row for row in rows if row.extra_mono in data):
-                points = plan_sizes(row, data[row.extra_mono], seed, cache)
-                systems += [with_scores(planned, metrics[-1]) for planned in points]
-    if study.vary and all(planned.record.size is None for planned in systems):
+            suite.check(
+                *name,
+                extra_mono=extra,
+                selection_pool=study.selection_pool,
+                test_domains=study.test_domains,
+            )
+    data = [_data_by_extra_text(study, rows, suite, name) for name in names]
+    whole = [by_extra[study.extra_mono] for by_extra in data]
+    tasks = [task.scored_on(domain) for task in whole for domain in task.test_domains]
+    metrics = [_metrics_of(task, wanted) for task in tasks]
+    plan = Plan(study, settings, rows, suite.name, data, tasks, metrics, cache)
+    plan = plan.with_attempt(uuid.uuid4().hex)
+    if study.vary and all(planned.record.size is None for planned in plan.systems):
         raise InputError(f"None of these methods reads {study.vary[0]}, so there is no curve.")
-    return Plan(study, settings, rows, suite.name, tasks, metrics, systems, cache)
+    return plan
 
 
 def _with_primary_metric(study: Study) -> Study:
@@ -115,6 +137,7 @@ def _data_by_extra_text(
                 *name,
                 extra_mono=extra,
                 selection_pool=study.selection_pool,
+                test_domains=study.test_domains,
                 in_pairs=study.in_pairs,
             )
         except NoExtraTextError as error:
@@ -132,4 +155,6 @@ def _metrics_of(task: TaskData, wanted: list[Metric]) -> list[Metric]:
     if scored.glossary and (lack := metric_named("terms").lack(scored)):
         message = f"{task.pair} {task.test_domain} gets no metric terms: it needs {lack}."
         print(message, file=sys.stderr)
+    if task.is_other_domain:  # It has no glossary, for example.
+        wanted = [metric for metric in wanted if not metric.lack(scored)]
     return metrics_for(scored, wanted, f"{task.pair} {task.out_domain}:{task.in_domain}")

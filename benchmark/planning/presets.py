@@ -11,10 +11,9 @@ from damt_bench.base.errors import InputError, unknown_name
 from damt_bench.base.options import Precision, checked
 from damt_bench.methods.core.registry import all_methods, family_of
 from damt_bench.methods.core.run_settings import Settings
-from damt_bench.planning.study import Study, Tree, flattened, merged, nested
+from damt_bench.planning.study import DATA_KEYS, Study, Tree, flattened, merged, nested
 
 _PHASES = ("pretraining", "base", "adaptation")
-_STUDY_KEYS = ("extra_mono", "selection_pool", "in_pairs")
 
 
 @functools.cache
@@ -67,7 +66,7 @@ def with_assignments(study: Study, assignments: Mapping[str, Any]) -> Study:
     for key in sorted(assignments, key=lambda key: not key.startswith("training.")):
         value = assignments[key]
         section, _, option = key.partition(".")
-        if key in _STUDY_KEYS:
+        if key in DATA_KEYS:
             values[key] = value
         elif section in (*Settings.model_fields, "training"):
             values["settings"] = merged(values["settings"], _spread(nested(key, value)))
@@ -100,7 +99,7 @@ def _unknown_key(key: str) -> InputError:
         for name, method in all_methods().items()
         for option in method.Options.model_fields
     ]
-    keys = [*flattened(Settings().model_dump()), *options, *_STUDY_KEYS]
+    keys = [*flattened(Settings().model_dump()), *options, *DATA_KEYS]
     same_ending = [known for known in keys if known.endswith(f".{key}")]
     similar = same_ending or difflib.get_close_matches(key, keys, n=1)
     hint = f" Did you mean {' or '.join(map(repr, similar))}?" if similar else ""

@@ -29,6 +29,8 @@ class Row:
     study: Study
     variant: Variant
     precision: Precision
+    attempt: str = ""
+    """The name of the run, for an external system that states no version."""
 
     @property
     def label(self) -> str:

@@ -21,10 +21,17 @@ Grid = Annotated[
     BeforeValidator(lambda grid: flattened(grid) if isinstance(grid, Mapping) else grid),
 ]
 Varied = Literal["out-parallel", "in-mono", "in-parallel"]
+DATA_KEYS = ("extra_mono", "selection_pool", "in_pairs", "test_domains")
+"""The keys of a study that shape its tasks, and that `--set` takes too."""
 
 
 def _listed(names: Any) -> Any:
     return [name.strip() for name in names.split(",")] if isinstance(names, str) else names
+
+
+def _joined(names: Any) -> Any:
+    names = _listed(names)
+    return "+".join(map(str, names)) or None if isinstance(names, list) else names
 
 
 class Variant(Options):
@@ -59,6 +66,8 @@ class Study(Options):
     extra_mono: str | None = None
     selection_pool: str | None = None
     in_pairs: InPairs | None = None
+    test_domains: Annotated[str | None, BeforeValidator(_joined)] = None
+    """Further domains to score every system on, as in `a+b`."""
     vary: Annotated[list[Varied], BeforeValidator(_listed)] = Field(default_factory=list)
     sizes: list[str | int] = Field(default_factory=list)
     plugins: list[Path] = Field(default_factory=list)
@@ -81,8 +90,8 @@ def read_study(name: str | Path) -> Study:
     text = "\n".join(read_lines(path))
     try:
         values = tomllib.loads(text)
-        if isinstance(settings := values.get("settings"), dict) and "in_pairs" in settings:
-            values["in_pairs"] = settings.pop("in_pairs")
+        if isinstance(settings := values.get("settings"), dict):
+            values |= {key: settings.pop(key) for key in DATA_KEYS if key in settings}
         if "backbone" in values:
             values["settings"] = {"backbone": values.pop("backbone"), **values.get("settings", {})}
         study = checked(Study, values)

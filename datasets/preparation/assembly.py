@@ -1,4 +1,4 @@
-"""Put prepared domains together as the resources of a task."""
+"""Puts prepared domains together as the resources of a task."""
 
 import sys
 from collections.abc import Sequence
@@ -25,17 +25,20 @@ class Roles:
     """The domains of a task, by the part that each plays."""
 
     out: Sequence[Domain]
-    inside: Domain
+    inside: Sequence[Domain]
     extra: Sequence[Domain] = ()
     pool: Sequence[Domain] = ()
+    tested: Sequence[Domain] = ()
+    """Further domains, whose test sets every system is scored on."""
 
     def all(self) -> list[Sequence[Domain]]:
-        return [self.out, [self.inside], self.extra, self.pool]
+        return [self.out, self.inside, self.extra, self.pool, self.tested]
 
 
 def assemble(
-    pair: Pair, out_name: str, roles: Roles, in_pairs: InPairs, store: PreparedStore
+    pair: Pair, out_name: str, in_name: str, roles: Roles, in_pairs: InPairs, store: PreparedStore
 ) -> TaskData:
+    """Return a task's data. No training text holds a held-out sentence of any of its domains."""
     domains = [[[domain.name, domain.key] for domain in role] for role in roles.all()]
     key = [str(pair), domains, in_pairs]
     record = store.once(
@@ -48,26 +51,32 @@ def assemble(
         parts = tuple((name, count) for name, count in entry["parts"])
         return Parallel(store.text(entry["source"]), store.text(entry["target"]), parts)
 
+    def held_out(entry: Record) -> HeldOut:
+        further = tuple(map(store.text, entry["further"]))
+        return HeldOut(parallel(entry), tuple(entry["groups"]) or None, further)
+
     fields: dict[str, Any] = {name: store.text(entry) for name, entry in record["texts"].items()}
     fields |= {name: parallel(entry) for name, entry in record["pairs"].items()}
-    fields |= {
-        name: HeldOut(
-            parallel(entry),
-            tuple(entry["groups"]) or None,
-            tuple(map(store.text, entry["further"])),
-        )
-        for name, entry in record["held_out"].items()
-    }
-    fields["text_is_cut_from_pairs"] = roles.inside.uses_halves
+    fields |= {name: held_out(entry) for name, entry in record["held_out"].items()}
+    members = tuple(domain.name for domain in roles.inside)
     return TaskData(
-        pair, out_name, roles.inside.name, split=record["split"], audit=record["audit"], **fields
+        pair,
+        out_name,
+        in_name if len(members) > 1 else members[0],
+        split=record["split"],
+        audit=record["audit"],
+        members=members if len(members) > 1 else (),
+        test_sets={name: held_out(entry) for name, entry in record["test_sets"].items()},
+        text_is_cut_from_pairs=any(domain.uses_halves for domain in roles.inside),
+        **fields,
     )
 
 
 def _files(record: Record) -> list[str]:
-    pairs = [*record["pairs"].values(), *record["held_out"].values()]
+    held_out = [*record["held_out"].values(), *record["test_sets"].values()]
+    pairs = [*record["pairs"].values(), *held_out]
     sides = [entry[side] for entry in pairs for side in ("source", "target")]
-    further = [text for entry in record["held_out"].values() for text in entry["further"]]
+    further = [text for entry in held_out for text in entry["further"]]
     return list(map(PreparedStore.file_name, [*record["texts"].values(), *sides, *further]))
 
 
@@ -87,24 +96,27 @@ class _Assembly:
         out, inside = self.roles.out, self.roles.inside
         held_out = {
             f"{role}_{split}": (domains, [domain.held_out(split) for domain in domains])
-            for role, domains in (("in", [inside]), ("out", out))
+            for role, domains in (("in", inside), ("out", out))
             for split in HELD_OUT
         }
-        if not len(inside.held_out("test")):
-            raise InputError(
-                f"The in domain {inside.name!r} has no test set, and too few usable pairs "
-                f"({len(inside.training())}) to cut one. Give it test files, or more pairs."
-            )
-        audit = Audit.of([inside, *out])
+        tested = [*inside, *self.roles.tested]
+        for domain in tested:
+            if not len(domain.held_out("test")):
+                role = "in" if domain in inside else "test"
+                raise InputError(
+                    f"The {role} domain {domain.name!r} has no test set, and too few usable pairs "
+                    f"({len(domain.training())}) to cut one. Give it test files, or more pairs."
+                )
+        audit = Audit.of([*tested, *out])
         dropped = {d.name: dict(d.record["dropped"]) for d in chain(*self.roles.all())}
-        tests, emptied = Audit.of([inside, *out], ["test"]), []
+        tests, emptied = Audit.of([*tested, *out], ["test"]), []
         for domains, pieces in (held_out["in_dev"], held_out["out_dev"]):
             for index, (domain, dev) in enumerate(zip(domains, pieces, strict=True)):
                 pieces[index] = tests.clean_dev(domain)
                 if repeats := len(dev) - len(pieces[index]):
                     dropped[domain.name][REPEATS_TEST] = repeats
-                    emptied += [domain.name] * (repeats == len(dev))
-        split = f"In {inside.name}, {inside.describe_use(self.in_pairs)}."
+                    emptied += [] if len(pieces[index]) else [domain.name]
+        uses = [f"In {domain.name}, {domain.describe_use(self.in_pairs)}." for domain in inside]
 
         def pairs(resource: Resource, domains: Sequence[Domain], *halves: Part) -> Record:
             pieces = [domain.training(halves or (Part.A, Part.B)) for domain in domains]
@@ -113,16 +125,21 @@ class _Assembly:
         own_halves = (Part.A,) if self.in_pairs == "half" else ()
         parallel = {
             "out_parallel": pairs(Resource.OUT_PARALLEL, out),
-            "in_parallel": pairs(Resource.IN_PARALLEL, [inside], *own_halves),
-            "in_parallel_all": pairs(Resource.IN_PARALLEL_ALL, [inside]),
+            "in_parallel": pairs(Resource.IN_PARALLEL, inside, *own_halves),
+            "in_parallel_all": pairs(Resource.IN_PARALLEL_ALL, inside),
             "selection_pool": pairs(Resource.SELECTION_POOL, self.roles.pool),
         }
-        if entries := inside.glossary():
+        if with_terms := [domain for domain in inside if domain.glossary()]:
+            entries = [piece for domain in with_terms for piece in domain.glossary()]
             entries = audit.clean(Resource.GLOSSARY, entries)
-            parallel["glossary"] = self._parallel([inside], entries) | {"parts": []}
+            parallel["glossary"] = self._parallel(with_terms, entries) | {"parts": []}
         texts, in_mono = {}, {}
         for role, language in zip(("source", "target"), self.pair.languages, strict=True):
-            in_mono[language] = self._unpaired(inside, language, audit, f"in-mono-{role}")
+            in_mono[language] = [
+                piece
+                for domain in inside
+                for piece in self._unpaired(domain, language, audit, f"in-mono-{role}")
+            ]
             out_mono = [p for d in out for p in self._all_text(d, language, audit, "out-mono")]
             extra = [p for d in self.roles.extra for p in self._extra(d, language, audit)]
             for name, pieces in (("in", in_mono[language]), ("out", out_mono), ("extra", extra)):
@@ -136,7 +153,11 @@ class _Assembly:
                 name: self._held_out(domains, pieces, name.partition("_")[2])
                 for name, (domains, pieces) in held_out.items()
             },
-            "split": " ".join([split, *map(_no_dev, emptied)]),
+            "test_sets": {
+                domain.name: self._held_out([domain], [domain.held_out("test")], "test")
+                for domain in tested
+            },
+            "split": " ".join([*uses, *map(_no_dev, emptied)]),
             "emptied_dev": emptied,
             "audit": {
                 "dropped": dropped,
@@ -146,7 +167,7 @@ class _Assembly:
                     if resource in audit.counts
                     and (resource is not Resource.SELECTION_POOL or self.roles.pool)
                 },
-                "mono_overlap": pairs_across(inside.training(), *sides),
+                "mono_overlap": sum(pairs_across(domain.training(), *sides) for domain in inside),
             },
         }
 
@@ -172,7 +193,7 @@ class _Assembly:
     def _extra(self, domain: Domain, language: str, audit: Audit) -> list[Lines]:
         resource = Resource.EXTRA_MONO
         further = audit.clean(resource, domain.monolingual("extra", language))
-        if domain.name == self.roles.inside.name:
+        if domain.name in (inside.name for inside in self.roles.inside):
             return further
         if domain.name in (out.name for out in self.roles.out):
             return self._all_text(domain, language, audit, resource) + further
@@ -209,7 +230,7 @@ class _Assembly:
 
 
 def _group_numbers(pieces: Sequence[Lines]) -> list[int]:
-    """A number for each line's group, or none if the groups are too few to resample."""
+    """Return a number for each line's group, or none if the groups are too few to resample."""
     groups = [
         (index, group)
         for index, piece in enumerate(pieces)

@@ -90,9 +90,10 @@ class Suite(ABC):
         *,
         extra_mono: str | None = None,
         selection_pool: str | None = None,
+        test_domains: str | None = None,
     ) -> None:
         """Refuse names that make no task, without downloading or preparing anything."""
-        self._roles(pair, out_domain, in_domain, extra_mono, selection_pool)
+        self._roles(pair, out_domain, in_domain, extra_mono, selection_pool, test_domains)
 
     def task(
         self,
@@ -102,20 +103,25 @@ class Suite(ABC):
         *,
         extra_mono: str | None = None,
         selection_pool: str | None = None,
+        test_domains: str | None = None,
         in_pairs: InPairs | None = None,
     ) -> TaskData:
         """Return a task's data, prepared on first use."""
-        names = self._roles(pair, out_domain, in_domain, extra_mono, selection_pool)
-        out, (inside,), extra, pool = ([self.domain(pair, n) for n in role] for role in names)
-        if names[2] == [in_domain] and not inside.has("extra"):
+        names = self._roles(pair, out_domain, in_domain, extra_mono, selection_pool, test_domains)
+        out, inside, extra, pool, tested = (
+            [self.domain(pair, name) for name in role] for role in names
+        )
+        is_own_text = names[2] == names[1]
+        if is_own_text and not any(domain.has("extra") for domain in inside):
             raise NoExtraTextError(
                 f"The in domain {in_domain!r} has no further text to use as extra_mono. Name "
                 f"another domain or 'out', or give a suite folder with extra.{pair.target} in it."
             )
-        if inside.name in names[3]:
-            inside, pool[names[3].index(inside.name)] = inside.divided()
-        roles = Roles(out, inside, extra, pool)
-        return assemble(pair, out_domain, roles, in_pairs or self.in_pairs, self.store)
+        for number, domain in enumerate(inside):
+            if domain.name in names[3]:
+                inside[number], pool[names[3].index(domain.name)] = domain.divided()
+        roles = Roles(out, inside, extra, pool, tested)
+        return assemble(pair, out_domain, in_domain, roles, in_pairs or self.in_pairs, self.store)
 
     def downloads(self, pair: Pair, name: str) -> list[Download]:
         """Return the files that one domain is read from."""
@@ -153,26 +159,33 @@ class Suite(ABC):
         return pair if pair in self.listed_pairs() else pair.reversed()
 
     def _roles(
-        self, pair: Pair, out_domain: str, in_domain: str, extra: str | None, pool: str | None
+        self,
+        pair: Pair,
+        out_domain: str,
+        in_domain: str,
+        extra: str | None,
+        pool: str | None,
+        tested: str | None,
     ) -> list[list[str]]:
-        """Return the names of the out, in, extra and pool domains."""
+        """Return the names of the out, in, extra, pool and further test domains."""
         out, inside = self.members(pair, out_domain), self.members(pair, in_domain)
         if not inside:
             raise InputError(f"Only the out domain can be {NO_DOMAIN}. Name a domain to adapt to.")
-        if len(inside) > 1:
+        if both := [name for name in inside if name in out]:
             raise InputError(
-                f"The in domain {in_domain!r} is a pool. Adapt to one of {', '.join(inside)}."
-            )
-        if inside[0] in out:
-            raise InputError(
-                f"{in_domain!r} is the in domain, so it cannot be in the out domain too. "
+                f"{both[0]!r} is the in domain, so it cannot be in the out domain too. "
                 "Name another domain there."
             )
-        pooled = inside if pool == "in" else self.members(pair, pool) if pool else []
-        further = {"in": inside, "out": out, None: []}.get(extra)
+
+        def named(spelled: str | None, shorthands: dict[str, list[str]]) -> list[str]:
+            if not spelled:
+                return []
+            return shorthands[spelled] if spelled in shorthands else self.members(pair, spelled)
+
         return [
             out,
             inside,
-            self.members(pair, extra or "") if further is None else further,
-            pooled,
+            named(extra, {"in": inside, "out": out}),
+            named(pool, {"in": inside}),
+            [name for name in named(tested, {}) if name not in inside],
         ]

@@ -14,7 +14,7 @@ from damt_bench.base.corpus import Parallel, Text
 from damt_bench.datasets.preparation.pair_filter import sound_pairs
 from damt_bench.datasets.suites.suite import Suite
 from damt_bench.datasets.task_data import Resource
-from damt_bench.methods import register
+from damt_bench.methods import Method, register
 from damt_bench.methods.core.registry import all_methods
 from damt_bench.methods.core.step import Given, ancestry
 from damt_bench.methods.engines.neural.training.objectives import Translate
@@ -67,13 +67,56 @@ def lines_read(planned):
 def test_an_unchanged_subclass_gets_the_options_and_steps_of_its_parent(plan):
     with fresh_registry():
         for name in METHODS:
-            register(type(f"Same {name}", (all_methods()[name],), {"name": f"same-{name}"}))
+            parent = all_methods()[name]
+            # In a plugin's module, stacking would add a step that checks what its system gives.
+            body = {"name": f"same-{name}", "__module__": parent.__module__}
+            register(type(f"Same {name}", (parent,), body))
         twins = [f"same-{name}" for name in METHODS]
         systems = by_label(plan([*METHODS, *twins], preset="quick", backbone="transformer"))
     assert systems["back"].record.options == {"noise": True, "synthetic_turns": 3}
     for name in METHODS:
         own, twin = systems[name].record, systems[f"same-{name}"].record
         assert (twin.options, twin.key, twin.trials) == (own.options, own.key, own.trials), name
+
+
+def test_the_tier_follows_from_the_pairs_that_reach_a_system(plan):
+    made = plan(METHODS, {"selection_pool": "in", "criterion.data": "last"})
+    task, systems = made.tasks[0], by_label(made)
+    pairs = [*task.in_parallel_all, *task.selection_pool, *task.in_dev.pairs]
+    for label, planned in systems.items():
+        read = lines_read(planned)
+        count = sum(read.issuperset(pair) for pair in pairs)
+        assert planned.record.in_pairs == count, label
+        assert bool(planned.record.in_pairs_from) == bool(count), label
+    assert systems["moore-lewis"].record.in_pairs_from == ["selection-pool"]
+    assert systems["dev-finetune"].record.in_pairs_from == ["in-dev"]
+
+
+def test_choosing_on_dev_and_a_pool_of_other_pairs_raise_no_tier(plan):
+    made = plan(METHODS, {"selection_pool": "harbour"}, domains="market:clinic")
+    paired = {Resource.IN_PARALLEL, Resource.IN_PARALLEL_ALL}
+    raised = [
+        planned.record.label
+        for planned in made.systems
+        if planned.record.in_pairs_from and not planned.system.reads & paired
+    ]
+    assert raised == ["dev-finetune"]
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda task, workspace: workspace.adapt([Translate(workspace.dev)]),
+        lambda task, workspace: workspace.step(dict, task.in_dev),
+        lambda task, workspace: workspace.step(dict, task.in_dev.value),
+        lambda task, workspace: workspace.system("dev-finetune"),
+    ],
+)
+def test_a_plugin_that_learns_from_dev_need_not_say_so(plan, build):
+    body = {"name": "quiet", "reads": {Resource.IN_DEV}, "build": staticmethod(build)}
+    with fresh_registry():
+        register(type("Quiet", (Method,), body))
+        assert plan("quiet").systems[-1].record.in_pairs_from == ["in-dev"]
 
 
 def test_a_subclass_keeps_a_default_that_it_changes():
