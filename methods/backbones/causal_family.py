@@ -1,14 +1,12 @@
-"""`--backbone hf:NAME_OR_FOLDER`, where that is a decoder-only language model."""
+"""The decoder-only language models of `--backbone hf:NAME_OR_FOLDER`."""
 
 import functools
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from damt_bench.base.models.checkpoint import (
-    Checkpoint,
-    read_config,
-    require_extra,
-)
+from damt_bench.base.extras import require_extra
+from damt_bench.base.models.checkpoint import Checkpoint, read_config
+from damt_bench.base.models.transformers_files import open_tokeniser
 from damt_bench.datasets.text.languages import Pair
 from damt_bench.methods.backbones.hf_family import HuggingFaceFamily
 from damt_bench.methods.core.family import Family, lack
@@ -16,7 +14,6 @@ from damt_bench.methods.core.step import Step
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.networks.causal.causal_backbone import is_causal, open_causal
 from damt_bench.methods.engines.neural.networks.causal.framing import Framing
-from damt_bench.methods.engines.neural.networks.hugging_face.hf_files import open_tokenizer
 
 if TYPE_CHECKING:
     from damt_bench.methods.core.shared_models import SharedModels
@@ -25,8 +22,8 @@ _UPDATES = {"smoke": 8, "quick": 200, "base": 1000, "paper": 1000}
 
 
 def hugging_face_family(argument: str) -> Family:
-    """The checkpoint says which kind it is."""
-    require_extra("transformers")
+    """Return the family of causal models or of translation models, as the checkpoint says."""
+    require_extra("hf", "This backbone", "transformers")
     name = argument.strip()
     if name and "," not in name and is_causal(read_config(name)):
         return CausalFamily(name)
@@ -34,6 +31,8 @@ def hugging_face_family(argument: str) -> Family:
 
 
 class CausalFamily(Family):
+    """One pretrained decoder-only model, which is prompted to translate either way."""
+
     arrives = "translating"
     meets = Family.meets | {"prompts"}
 
@@ -42,7 +41,7 @@ class CausalFamily(Family):
         return models.step(open_causal, self._checkpoint, label=label, seeded=False)
 
     def refusal(self, need: str, pair: Pair) -> str | None:
-        if need == "tags" and not Framing(open_tokenizer(self._checkpoint.folder)).tags:
+        if need == "tags" and not Framing(open_tokeniser(self._checkpoint.folder)).tags:
             return lack(need)
         return super().refusal(need, pair)
 

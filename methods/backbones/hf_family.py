@@ -1,4 +1,4 @@
-"""`--backbone hf:NAME_OR_FOLDER[,REVERSE_MODEL][,LANGUAGE=CODE]...`."""
+"""The translation models of `--backbone hf:NAME_OR_FOLDER[,REVERSE_MODEL][,LANGUAGE=CODE]...`."""
 
 import contextlib
 import functools
@@ -8,11 +8,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from damt_bench.base.errors import InputError
-from damt_bench.base.models.checkpoint import (
-    Checkpoint,
-    read_config,
-    require_extra,
-)
+from damt_bench.base.extras import require_extra
+from damt_bench.base.models.checkpoint import Checkpoint, read_config
+from damt_bench.base.models.transformers_files import open_tokeniser
 from damt_bench.datasets.text.languages import Pair
 from damt_bench.methods.core.family import Family, lack
 from damt_bench.methods.core.step import Step
@@ -25,7 +23,6 @@ from damt_bench.methods.engines.neural.networks.hugging_face.directions import (
 from damt_bench.methods.engines.neural.networks.hugging_face.hf_backbone import open_checkpoints
 from damt_bench.methods.engines.neural.networks.hugging_face.hf_files import (
     ARCHITECTURES,
-    open_tokenizer,
 )
 
 if TYPE_CHECKING:
@@ -47,12 +44,13 @@ _ADD_REVERSE = "Name a model for the other direction too, as in hf:FORWARD,REVER
 
 
 class HuggingFaceFamily(Family):
+    """One pretrained encoder-decoder, or one for each direction."""
+
     arrives = "translating"
 
     def __init__(self, argument: str) -> None:
         super().__init__(argument)
-        for module in ("transformers", "ctranslate2"):
-            require_extra(module)
+        require_extra("hf", "This backbone", "transformers", "ctranslate2", "wordfreq")
         parts = [part.strip() for part in argument.split(",")]
         self._spellings = {found[1]: found[2] for p in parts if (found := _SPELLING.fullmatch(p))}
         self._names = [part for part in parts if not _SPELLING.fullmatch(part)]
@@ -66,8 +64,8 @@ class HuggingFaceFamily(Family):
             if (kind := str(config.get("model_type"))) not in ARCHITECTURES:
                 cure = f"Write xlm:{name}." if kind == "xlm" else "Choose one of those."
                 raise InputError(
-                    f"{name} is a model of type {kind}, and hf: runs Marian, mBART, M2M, NLLB and "
-                    f"T5, or one causal language model alone. {cure}"
+                    f"{name} is a model of type {kind}, and hf: runs Marian, mBART, M2M, NLLB, "
+                    f"T5 and MADLAD, or one causal language model alone. {cure}"
                 )
 
     def initial(self, models: "SharedModels") -> Step[Backbone]:
@@ -131,11 +129,13 @@ class HuggingFaceFamily(Family):
         return [Checkpoint.named(name) for name in self._names]
 
     def _conventions(self, number: int) -> Conventions:
-        tokenizer = _tokenizer(self._checkpoints[number])
-        return Conventions(self._names[number], self._configs[number], tokenizer, self._spellings)
+        hf_tokeniser = _tokeniser(self._checkpoints[number])
+        return Conventions(
+            self._names[number], self._configs[number], hf_tokeniser, self._spellings
+        )
 
     def _translation(self, pair: Pair, taken: int | None = None) -> Direction:
-        """By the first model that can. The one `taken` for the other direction comes last."""
+        """Return the direction by the first model that can. One that is `taken` is tried last."""
         reasons = []
         for number in sorted(range(len(self._names)), key=lambda number: number == taken):
             model = self._conventions(number)
@@ -167,5 +167,5 @@ class HuggingFaceFamily(Family):
 
 
 @functools.lru_cache(maxsize=4)
-def _tokenizer(checkpoint: Checkpoint) -> Any:
-    return open_tokenizer(checkpoint.folder)
+def _tokeniser(checkpoint: Checkpoint) -> Any:
+    return open_tokeniser(checkpoint.folder)

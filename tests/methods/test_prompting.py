@@ -358,7 +358,7 @@ def test_each_method_shows_what_it_should(server, tmp_path):
     line, translation = next(pair for pair in pairs if terms.keys() & pair[0].split())
 
     def prompt(method, workspace=workspace):
-        return value_of(workspace.system(method)).prompter.prompt(line)
+        return value_of(workspace.system(method)).system.prompter.prompt(line)
 
     assert prompt("prompt") == Prompt("de", "en", line)
     assert prompt("prompt-fuzzy").examples[2] == (line, translation)

@@ -56,13 +56,24 @@ def test_it_refuses_what_cuda_refuses():
                 wrong()
 
 
-@pytest.mark.parametrize("name", NEURAL)
-def test_every_neural_method_runs(name, short_task, own_cache, monkeypatch):
+def test_it_refuses_the_gradients_of_a_gru_in_eval_mode():
+    with stand_in_device():
+        layer, given = torch.nn.GRU(2, 2).to(DEVICE), torch.ones(1, 2).to(DEVICE)
+        layer.train()(given)[0].sum().backward()
+        with pytest.raises(RuntimeError, match="training mode"):
+            layer.eval()(given)[0].sum().backward()
+
+
+@pytest.mark.parametrize(
+    ("name", "backbone"), [*((name, "transformer") for name in NEURAL), ("ewc", "rnn")]
+)
+def test_every_neural_method_runs(name, backbone, short_task, own_cache, monkeypatch):
     skip_without_extra_for(name)
     monkeypatch.setenv("DAMT_BENCH_CACHE", str(own_cache))
     small = {"batch_tokens": 64, "micro_batch_tokens": 64, "clip_norm": 1}
     workspace = brief_workspace(
         short_task,
+        backbone=backbone,
         training={"updates": 2, **small},
         decoding={"beam": 2, "length_ratio": 0.1, "length_slack": 3},
         adaptation={"updates": 6, "generate_every": 1},

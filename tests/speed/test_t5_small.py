@@ -103,7 +103,14 @@ def test_training(benchmark, method, emea, theirs, tmp_path):
 def test_generation(benchmark, beam, count, emea, theirs, tmp_path):
     (tokenizer, model), backbone = theirs, ours()
     lines = sorted(list(emea("test").source)[:count], key=len)
-    decoding = DecodingSettings(beam=beam, length_ratio=2, batch_tokens=2048, precision="fp32")
+    decoding = DecodingSettings(
+        beam=beam,
+        length_ratio=2,
+        stop="count",
+        least_ratio=0.0,
+        batch_tokens=2048,
+        precision="fp32",
+    )
     converting, own, plain, expected = [], [], [], []
     with running(StepContext(tmp_path, threads=1)):
         with timed(converting):

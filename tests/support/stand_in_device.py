@@ -1,7 +1,8 @@
 """A second device, emulated on the CPU, that is as strict as CUDA.
 
 Its tensors hold real numbers and say that they are on `meta`. It raises when they meet a tensor
-of the host, or are read as numpy arrays, and it counts each time that the host would wait.
+of the host or are read as numpy arrays, and when a GRU in eval mode is asked for gradients. It
+counts each time that the host would wait.
 """
 
 import contextlib
@@ -106,7 +107,16 @@ class Constructors(TorchFunctionMode):
                 for it in args[2:]
             ]
             return function(args[0], index, *rest)
-        return function(*args, **kwargs)
+        result = function(*args, **kwargs)
+        if function is torch.gru and isinstance(args[0], OnDevice) and result[0].requires_grad:
+            is_packed = isinstance(args[2], torch.Tensor)
+            if not args[7 if is_packed else 6]:
+                result[0].register_hook(_refuse_in_eval_mode)
+        return result
+
+
+def _refuse_in_eval_mode(_):
+    raise RuntimeError("cudnn RNN backward can only be called in training mode")
 
 
 @contextlib.contextmanager

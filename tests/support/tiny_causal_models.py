@@ -53,6 +53,32 @@ def _tokenizer(byte_level, template):
     )
 
 
+# The shapes of language models that are published with an encoder for images.
+WITH_IMAGES = {
+    "Gemma3": {"sliding_window": 8},
+    "Gemma4": {"hidden_size_per_layer_input": 4, "vocab_size_per_layer_input": 500},
+    "Qwen3_5": {
+        "layer_types": ["linear_attention", "full_attention"],
+        **dict.fromkeys(("linear_key_head_dim", "linear_value_head_dim"), 8),
+        **dict.fromkeys(("linear_num_key_heads", "linear_num_value_heads"), 2),
+    },
+}
+
+
+def with_images(family, folder):
+    """Save a model with both parts, and return it."""
+    hf, tokenizer = import_extra("transformers"), _tokenizer(True, TURNS)
+    ids = {"vocab_size": len(tokenizer), "bos_token_id": 0, "eos_token_id": 1}
+    text = SHAPE | WITH_IMAGES[family] | ids | {"initializer_range": 0.5}
+    vision = SHAPE | {"depth": 1, "num_heads": 2, "out_hidden_size": 16, "image_size": 28}
+    config = getattr(hf, f"{family}Config")(text_config=text, vision_config=vision)
+    torch.manual_seed(0)
+    model = getattr(hf, f"{family}ForConditionalGeneration")(config).eval()
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return model
+
+
 def tiny_causal(kind, tmp_path_factory):
     """Made once for a test run, and saved in bf16 as most are."""
     folder = tmp_path_factory.getbasetemp() / "tiny" / f"causal-{kind}"

@@ -140,9 +140,10 @@ def nllb(folder):
     return save(folder, hf.M2M100ForConditionalGeneration(config), tokenizer)
 
 
-def t5(folder, kind="T5", untied=False, **config):
+def t5(folder, kind="T5", untied=False, marks=(), **config):
     hf = import_extra("transformers")
     scored = [("<pad>", 0.0), ("</s>", 0.0), ("<unk>", 0.0), *subwords()[1]]
+    scored += [(mark, 0.0) for mark in marks]
     scored += [(f"<extra_id_{number}>", 0.0) for number in reversed(range(5))]
     rules = import_extra("sentencepiece.sentencepiece_model_pb2").NormalizerSpec.FromString(
         sentencepiece.SentencePieceNormalizer(norm_map=NFKC).serialized_normalizer_spec()

@@ -1,1 +1,1 @@
-"""What every pretrained model needs, a metric's too: its files, and a device to run on."""
+"""The files and the device that every pretrained model needs, also that of a metric."""

@@ -1,6 +1,5 @@
 """A checkpoint in Hugging Face's layout, from a folder or the Hub. No pickle is ever read."""
 
-import importlib.util
 import json
 import re
 from collections.abc import Callable
@@ -13,6 +12,7 @@ from torch import Tensor
 
 from damt_bench.base.context import StepError
 from damt_bench.base.errors import InputError
+from damt_bench.base.extras import require_extra
 from damt_bench.base.files import file_digest
 from damt_bench.base.models.hub import fetch_checkpoint, fetch_config
 
@@ -23,14 +23,14 @@ _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?(@.+)?")
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """As the input of a step, it makes the key cover the content of the files."""
+    """A model's folder. As the input of a step, it makes the key cover the files' content."""
 
     location: str = field(metadata={"key": False})
     digests: tuple[tuple[str, str], ...]
 
     @classmethod
     def named(cls, name: str) -> "Checkpoint":
-        """`name` is a folder, or a model on the Hub with an optional `@REVISION`."""
+        """Return the checkpoint in a folder, or of a model on the Hub as `NAME[@REVISION]`."""
         folder = _folder(name, fetch_checkpoint)
         if not weight_files(folder):
             raise InputError(
@@ -54,13 +54,8 @@ class Checkpoint:
         return self.folder
 
 
-def require_extra(module: str) -> None:
-    if importlib.util.find_spec(module) is None:
-        raise InputError(f'This backbone needs {module}. In the clone: pip install ".[hf]"')
-
-
 def read_config(name: str) -> dict[str, Any]:
-    """Fetched alone, so that a wrong model is refused before its weights are downloaded."""
+    """Return config.json alone, so that a wrong model is refused before it is downloaded."""
     folder = _folder(name, fetch_config)
     if (folder / "adapter_config.json").is_file() and not (folder / "config.json").is_file():
         raise InputError(
@@ -103,7 +98,7 @@ def _folder(name: str, fetch: Callable[[str], Path]) -> Path:
         return folder.resolve()
     if folder.exists() or not _HUB_NAME.fullmatch(name):
         raise InputError(f"{name} is neither a folder nor the name of a model on the Hub.")
-    require_extra("huggingface_hub")
+    require_extra("hf", "A model on the Hub", "huggingface_hub")
     return fetch(name)
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import gc
+import re
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -20,8 +21,12 @@ Result = TypeVar("Result")
 
 
 def best_device() -> torch.device:
+    """Return the GPU if the step may use one and torch can, and otherwise the CPU."""
     context = running_context()
     if (context and context.cpu_only) or not torch.cuda.is_available():
+        return torch.device("cpu")
+    if reason := why_card_is_unusable():
+        step_context().warn(reason)
         return torch.device("cpu")
     # On Hopper and later cards torch prefers cuDNN's attention, which builds a plan for each new
     # shape. Nearly every batch of ours has one. This reaches every backbone.
@@ -29,15 +34,37 @@ def best_device() -> torch.device:
     return torch.device("cuda")
 
 
-def is_out_of_memory(error: Exception) -> bool:
-    """On the CPU, torch raises a plain RuntimeError."""
-    return isinstance(error, torch.OutOfMemoryError | MemoryError) or any(
-        sign in str(error) for sign in ("can't allocate memory", "_ALLOC_FAILED")
+def why_card_is_unusable(number: int = 0) -> str:
+    """Return a sentence if torch has no kernels for this GPU, though it says that CUDA works."""
+    built = re.findall(r"(sm|compute)_(\d+)(\d)", " ".join(torch.cuda.get_arch_list()))
+    if not built:  # It is a build for ROCm.
+        return ""
+    card = torch.cuda.get_device_capability(number)
+    for kind, major, minor in built:
+        # Machine code runs within its generation, and PTX on any later card too.
+        if (int(major), int(minor)) <= card and (kind == "compute" or int(major) == card[0]):
+            return ""
+    is_old = all(card[0] <= int(major) for _, major, _ in built)
+    cure = (
+        "pip install --force-reinstall torch --index-url https://download.pytorch.org/whl/cu126"
+        if is_old
+        else "install a torch for a newer CUDA"
+    )
+    return (
+        f"torch {torch.__version__} has no kernels for the {torch.cuda.get_device_name(number)} "
+        f"(compute capability {card[0]}.{card[1]}), so that GPU is not used. To use it: {cure}"
     )
 
 
+def is_out_of_memory(error: Exception) -> bool:
+    """Return whether memory ran out. The CPU, CUDA's runtime and cuBLAS say so only in words."""
+    signs = ("can't allocate memory", "error: out of memory", "_ALLOC_FAILED")
+    is_typed = isinstance(error, torch.OutOfMemoryError | MemoryError)
+    return is_typed or any(sign in str(error) for sign in signs)
+
+
 def unless_out_of_memory(work: Callable[[], Result]) -> Result | None:
-    """By the time that it gives None, the failed attempt's tensors are free."""
+    """Return the result, or None if memory ran out. The attempt's tensors are then free."""
     try:
         return work()
     except (RuntimeError, MemoryError) as error:
@@ -65,12 +92,12 @@ def autocast(device: torch.device, precision: Precision) -> torch.autocast:
 
 
 def new_shapes_are_slow(device: torch.device) -> bool:
-    """In bf16 on a CPU, oneDNN compiles each shape of product, at the cost of about twenty."""
+    """Return whether oneDNN compiles each new shape of product, which takes as long as twenty."""
     return device.type == "cpu" and torch.is_autocast_enabled("cpu")
 
 
 def zero_padded(rows: Tensor) -> Tensor:
-    """A vector with zeros added to reach one of a few lengths, where that pays."""
+    """Return the vector with zeros added to reach one of a few lengths, where that pays."""
     if not new_shapes_are_slow(rows.device):
         return rows
     step = max(16, 2 ** len(rows).bit_length() // 32)
@@ -84,7 +111,7 @@ def to_device(array: np.ndarray, device: torch.device) -> Tensor:
 
 
 class Threads:
-    """Runs independent pieces of work, and gives their results in order."""
+    """A runner of independent pieces of work, which gives their results in order."""
 
     def __init__(self, pool: ThreadPoolExecutor | None = None) -> None:
         self._pool = pool

@@ -3,7 +3,6 @@
 Nothing is listed, since many mirrors cannot list. Offline, the Hub's cache answers.
 """
 
-import contextlib
 import functools
 import json
 import sys
@@ -20,7 +19,9 @@ _SMALL_FILES = (
     "special_tokens_map.json",
     "added_tokens.json",
     "chat_template.jinja",
+    "chat_template.json",
     "vocab.json",
+    "vocab.txt",
     "target_vocab.json",
     "merges.txt",
     "source.spm",
@@ -29,12 +30,12 @@ _SMALL_FILES = (
     "sentencepiece.bpe.model",
     "tokenizer.model",
 )
-_CONVERTER = "SFconvertbot"  # Hugging Face's own account, which transformers trusts too.
+_CONVERTER = "SFconvertbot"  # It is Hugging Face's own account, which transformers trusts too.
 
 
 @functools.cache
 def fetch_config(name: str) -> Path:
-    """The folder of this revision in the Hub's cache, with its config.json, or its adapter's."""
+    """Return the revision's folder in the Hub's cache, with its own or its adapter's config."""
     from huggingface_hub import hf_hub_download
 
     repository, _, revision = name.partition("@")
@@ -52,25 +53,22 @@ def fetch_config(name: str) -> Path:
 
 @functools.cache
 def fetch_checkpoint(name: str) -> Path:
-    """The folder has no weights if the Hub says that the model has no safetensors."""
+    """Return the folder with all the files. It has no weights if the Hub has no safetensors."""
+    from huggingface_hub import is_offline_mode
+
     folder, repository = fetch_config(name), name.partition("@")[0]
-    failure = None
-    try:
-        found = _fetch_weights(repository, folder.name)
-    except OSError as error:
-        found, failure = False, error
-    if not found and "@" not in name and (converted := _conversion(name)):
+    # The weights come last, so that offline they show that no other file is missing.
+    for file in _SMALL_FILES:
+        _fetch(repository, folder.name, file)
+    if _fetch_weights(repository, folder.name):
+        return folder
+    if "@" not in name and (converted := _conversion(name, folder.name)):
         print(f"{name} has no safetensors, so {name}@{converted} is used.", file=sys.stderr)
         return fetch_checkpoint(f"{name}@{converted}")
-    if failure:
+    if is_offline_mode():
         raise InputError(
-            f"The Hugging Face Hub did not give the safetensors of {name}. Try again, or copy the "
-            f"model to a folder and name that. The cause: {_cause(failure)}"
+            f"The cache has no safetensors of {name}. Run the command once without HF_HUB_OFFLINE."
         )
-    for file in _SMALL_FILES:
-        # Offline, a file that was never asked for is one that the model did without.
-        with contextlib.suppress(OSError):
-            _fetch(repository, folder.name, file)
     return folder
 
 
@@ -79,39 +77,60 @@ def _fetch_weights(repository: str, commit: str) -> bool:
         return True
     if not (index := _fetch(repository, commit, _INDEX)):
         return False
-    shards = set(json.loads(index.read_bytes())["weight_map"].values())
-    return all(_fetch(repository, commit, it) for it in shards if it.endswith(".safetensors"))
+    files = set(json.loads(index.read_bytes())["weight_map"].values())
+    shards = sorted(file for file in files if file.endswith(".safetensors"))
+    return all(_fetch(repository, commit, shard) for shard in shards)
 
 
 def _fetch(repository: str, commit: str, file: str) -> Path | None:
-    """None if the Hub says, or once said, that there is no such file."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    from huggingface_hub.errors import RemoteEntryNotFoundError
+    """Return a file, or None if the Hub says, or once said, that there is no such file."""
+    from huggingface_hub import hf_hub_download, is_offline_mode, try_to_load_from_cache
 
-    if cached := try_to_load_from_cache(repository, file, revision=commit):
+    if (cached := try_to_load_from_cache(repository, file, revision=commit)) or is_offline_mode():
         return Path(cached) if isinstance(cached, str) else None
     try:
         return Path(hf_hub_download(repository, file, revision=commit))
-    except RemoteEntryNotFoundError:
-        return None
+    except Exception as error:  # The client may raise its HTTP library's errors, which vary.
+        # A mirror's 404 lacks the Hub's error code, so the client wraps it in another error.
+        cause = error.__cause__ if not hasattr(error, "response") and error.__cause__ else error
+        if getattr(getattr(cause, "response", None), "status_code", None) == 404:
+            return None
+        raise InputError(
+            f"The Hugging Face Hub did not give {file} of {repository}, nor say that there is "
+            "none. Try again. If this command has run before, HF_HUB_OFFLINE=1 uses the cache. "
+            f"The cause: {_cause(cause)}"
+        ) from None
 
 
-def _conversion(name: str) -> str | None:
-    """Many older models have their safetensors only in a pull request from the Hub's converter."""
+def _conversion(name: str, commit: str) -> str | None:
+    """Return the pull request in which the Hub converted this commit to safetensors, if any."""
     from huggingface_hub import HfApi, cached_assets_path
 
-    remembered = cached_assets_path("damt-bench", name) / "conversion"
+    remembered = cached_assets_path("damt-bench", name) / f"conversion-{commit}"
+    if remembered.is_file():
+        return remembered.read_text("utf-8")
+    api = HfApi()
     try:
-        proposals = HfApi().get_repo_discussions(
+        proposals = api.get_repo_discussions(
             name, author=_CONVERTER, discussion_type="pull_request", discussion_status="open"
         )
-        newest = max((p.num for p in proposals if p.author == _CONVERTER), default=None)
-    except Exception:  # Offline, the client raises its HTTP library's errors, which vary.
-        newest = None
-    if newest:
-        write_file(remembered, f"refs/pr/{newest}")
-    return remembered.read_text("utf-8") if remembered.is_file() else None
+        numbers = sorted(found.num for found in proposals if found.author == _CONVERTER)
+        for number in reversed(numbers):
+            _, parent, *_ = api.list_repo_commits(name, revision=f"refs/pr/{number}")
+            if parent.commit_id == commit:
+                write_file(remembered, f"refs/pr/{number}")
+                return f"refs/pr/{number}"
+    except Exception:  # Many mirrors cannot list, and offline nothing can.
+        return None
+    if numbers:
+        raise InputError(
+            f"{name} has no safetensors, and the Hub's conversion is of an older commit, whose "
+            f"weights may differ. To use that older model, name {name}@refs/pr/{numbers[-1]}. "
+            "Otherwise load the model in transformers, if you trust it, write it and its "
+            "tokeniser to a folder with save_pretrained, and name that folder."
+        )
+    return None
 
 
-def _cause(error: Exception) -> str:
+def _cause(error: BaseException) -> str:
     return " ".join(str(error).split("\n")[:3]).strip()

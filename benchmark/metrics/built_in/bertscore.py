@@ -22,11 +22,12 @@ _LAYERS = {
     "xlm-roberta-large": 17,
 }
 _SENTENCES_AT_ONCE = 256
+_MOST_UNREADABLE = 0.1  # All unknown words have one token, so they match each other.
 
 
 @register_metric
 class BertScore(Metric):
-    """`--metrics bertscore:MODEL:LAYER` names another encoder."""
+    """BERTScore's F1. `--metrics bertscore:MODEL:LAYER` names another encoder."""
 
     name, title = "bertscore", "BERTScore"
     bounds, decimals, gpu = (-1, 1), 4, True
@@ -49,6 +50,17 @@ class BertScore(Metric):
 
         check_encoder(self.model, self.layer)
 
+    def lack(self, test: EvaluationSet) -> str | None:
+        from damt_bench.metrics.token_vectors import unreadable_share
+
+        share = unreadable_share(self.model, itertools.chain(*test.choices()))
+        if share <= _MOST_UNREADABLE:
+            return None
+        return (
+            f"a model that can read the references. The tokeniser of {self.model} does not know "
+            f"{share:.0%} of their words, so name another as bertscore:MODEL:LAYER"
+        )
+
     def signature(self, test: EvaluationSet) -> str:
         model = model_signature(self.model)
         return f"nrefs:{len(test.references)}|model:{model}|layer:{self.layer}|idf:no|rescale:no"
@@ -61,16 +73,17 @@ class BertScore(Metric):
         for first in range(0, len(test), _SENTENCES_AT_ONCE):
             places = range(first, min(first + _SENTENCES_AT_ONCE, len(test)))
             lines = [lines[place] for lines in systems for place in places]
-            vectors = encoder.vectors([*lines, *(it for place in places for it in choices[place])])
+            lines += [reference for place in places for reference in choices[place]]
+            vectors = encoder.vectors(lines)
             for number, place in itertools.product(range(len(systems)), places):
                 output = vectors[systems[number][place]]
-                found[number, place, 0] = max(_f1(output, vectors[it]) for it in choices[place])
+                found[number, place, 0] = max(_f1(output, vectors[line]) for line in choices[place])
             step_context().progress(places.stop, len(test))
         return found
 
 
 def _f1(output: NDArray[np.float32], reference: NDArray[np.float32]) -> float:
-    """Each is tokens by width, with the start and end tokens, which match but need no match."""
+    """Return the F1 of two arrays of vectors. Start and end tokens match, but need no match."""
     if min(len(output), len(reference)) <= 2:
         return 0.0
     cosines = output @ reference.T

@@ -1,4 +1,4 @@
-"""COMET (Rei et al. 2020), through its own command: its package pins old libraries."""
+"""COMET (Rei et al. 2020), in an environment of its own, since it pins old libraries."""
 
 import functools
 import json
@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from damt_bench.base.errors import InputError
+from damt_bench.base.models import comet_script
 from damt_bench.metrics.metric import EvaluationSet, Metric, Numbers, model_signature
 from damt_bench.metrics.metric_registry import register_metric
 
@@ -21,12 +22,12 @@ _MAKE_ONE = (
     f"export {VARIABLE}=$PWD/comet"
 )
 _VERSION = "from importlib.metadata import version; print(version('unbabel-comet'))"
-_FETCH = "import sys, huggingface_hub; huggingface_hub.snapshot_download(sys.argv[1])"
+_SCRIPT = Path(comet_script.__file__)
 
 
 @register_metric
 class Comet(Metric):
-    """`--metrics comet:MODEL` names another model on the Hub, or a `.ckpt` file."""
+    """COMET's score. `--metrics comet:MODEL` names another model on the Hub, or a `.ckpt` file."""
 
     name, title = "comet", "COMET"
     decimals, gpu = 4, True
@@ -41,65 +42,83 @@ class Comet(Metric):
         )
 
     def check(self) -> None:
-        programs = _programs()
-        if not self.model.endswith(".ckpt"):
-            _fetch(programs, self.model)
-        elif not (path := Path(self.model)).is_file():
-            raise InputError(f"COMET's checkpoint {path} does not exist.")
-        elif not (path.parent.parent / "hparams.yaml").is_file():
-            raise InputError(f"COMET needs hparams.yaml in the folder above that of {path}.")
+        _version(_python())
+        if (path := Path(self.model)).suffix == ".ckpt":
+            if not path.is_file():
+                raise InputError(f"COMET's checkpoint {path} does not exist.")
+            if not (path.parent.parent / "hparams.yaml").is_file():
+                raise InputError(f"COMET needs hparams.yaml in the folder above that of {path}.")
+        _score_one_sentence(_python(), self.model)
 
     def lack(self, test: EvaluationSet) -> str | None:
         return "the source text (--source FILE)" if test.sources is None else None
 
     def signature(self, test: EvaluationSet) -> str:
-        model, version = model_signature(self.model), _version(_programs())
+        model, version = model_signature(self.model), _version(_python())
         return f"nrefs:1|model:{model}|precision:fp16|version:{version}"
 
     def statistics(self, systems: Sequence[Sequence[str]], test: EvaluationSet) -> Numbers:
-        """Against each sentence's first reference, as COMET takes one."""
-        import torch
+        """Score against each sentence's first reference, since COMET takes only one."""
+        from damt_bench.base.models.hardware import best_device
 
         assert test.sources is not None
-        names = [f"output{number}" for number in range(len(systems))]
-        texts = {"source": test.sources, "reference": [lines[0] for lines in test.choices()]}
-        with tempfile.TemporaryDirectory(prefix="damt-bench-") as scratch:
-            for name, lines in (texts | dict(zip(names, systems, strict=True))).items():
-                content = "".join(f"{' '.join(line.splitlines())}\n" for line in lines)
-                Path(scratch, name).write_text(content, "utf-8")
-            flags = ["-s", "source", "-r", "reference", "-t", *names, "--model", self.model]
-            flags += ["--gpus", str(int(torch.cuda.is_available())), "--num_workers", "0"]
-            flags += ["--to_json", "scores.json", "--only_system", "--quiet"]
-            _call([_programs() / "comet-score", *flags], "comet-score failed", scratch)
-            scored = json.loads(Path(scratch, "scores.json").read_bytes())
-        return np.array([[[it["COMET"], 1.0] for it in scored[name]] for name in names])
+        references = [lines[0] for lines in test.choices()]
+        rows = [list(zip(test.sources, lines, references, strict=True)) for lines in systems]
+        distinct = list(dict.fromkeys(row for of_system in rows for row in of_system))
+        found = _scores(_python(), self.model, distinct, gpu=best_device().type == "cuda")
+        scores = dict(zip(distinct, found, strict=True))
+        return np.array([[[scores[row], 1.0] for row in of_system] for of_system in rows])
 
 
-def _programs() -> Path:
+def _python() -> Path:
     if not (named := os.environ.get(VARIABLE)):
         raise InputError(f"comet needs an environment of its own, named in {VARIABLE}: {_MAKE_ONE}")
-    programs = Path(named).expanduser().absolute() / "bin"
-    if not (programs / "comet-score").is_file():
-        raise InputError(f"{VARIABLE} names {named}, which has no bin/comet-score: {_MAKE_ONE}")
-    return programs
+    python = Path(named).expanduser().absolute() / "bin" / "python"
+    if not python.is_file():
+        raise InputError(f"{VARIABLE} names {named}, which has no bin/python: {_MAKE_ONE}")
+    return python
 
 
 @functools.cache
-def _version(programs: Path) -> str:
-    return _call([programs / "python", "-c", _VERSION], f"{programs.parent} lacks COMET").strip()
+def _version(python: Path) -> str:
+    problem = f"{python.parents[1]} lacks COMET. Make an environment with: {_MAKE_ONE}"
+    return _call(python, ["-c", _VERSION], problem).strip()
 
 
 @functools.cache
-def _fetch(programs: Path, model: str) -> None:
-    problem = f"The Hub did not give {model}. Check the name, or name a file as comet:MODEL.ckpt"
-    _call([programs / "python", "-c", _FETCH, model], problem)
+def _score_one_sentence(python: Path, model: str) -> None:
+    """Prove that the environment can fetch the model and run it, before any work depends on it."""
+    _scores(python, model, [("Ja.", "Yes.", "Yes.")], gpu=False)
 
 
-def _call(command: Sequence[str | Path], problem: str, folder: str | None = None) -> str:
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+def _scores(
+    python: Path, model: str, rows: Sequence[tuple[str, str, str]], gpu: bool
+) -> list[float]:
+    """Return the score of each source, output and reference."""
+    lines = ([" ".join(line.splitlines()).strip() for line in row] for row in rows)
+    samples = [dict(zip(("src", "mt", "ref"), row, strict=True)) for row in lines]
+    with tempfile.TemporaryDirectory(prefix="damt-bench-") as scratch:
+        request = {"model": model, "gpu": gpu, "samples": samples}
+        Path(scratch, "request.json").write_text(json.dumps(request), "utf-8")
+        problem = f"COMET cannot score with {model} in the environment {python.parents[1]}"
+        _call(python, [str(_SCRIPT)], problem, scratch)
+        return list(json.loads(Path(scratch, "scores.json").read_bytes()))
+
+
+def _call(python: Path, arguments: Sequence[str], problem: str, folder: str | None = None) -> str:
+    # Lightning would take a Slurm job's tasks for processes of its own, and wait for them.
+    environment = {
+        name: value for name, value in os.environ.items() if not name.startswith("SLURM_")
+    }
     done = subprocess.run(
-        command, cwd=folder, env=environment, capture_output=True, text=True, errors="replace"
+        [python, "-I", *arguments],
+        cwd=folder,
+        env=environment,
+        capture_output=True,
+        text=True,
+        errors="replace",
     )
     if done.returncode:
-        raise InputError(f"{problem}. It said: {(done.stderr.strip().splitlines() or [''])[-1]}")
+        said = done.stderr.rpartition("\n    ")[2].partition("\n")[2] or done.stderr
+        raise InputError(f"{problem}. It said: {' '.join(said.split())[-500:]}")
     return done.stdout

@@ -151,7 +151,7 @@ def _says_more(text: str, source: str) -> bool:
 def _language_names(*codes: str) -> regex.Pattern[str]:
     """Return a pattern for the languages' names, in English and in each of them."""
     languages = [langcodes.get(code) for code in codes if langcodes.tag_is_valid(code)]
-    names = {language_name(code) for code in codes} | {
-        named.language_name(spoken) for named in languages for spoken in ("en", *languages)
-    }
+    names = {language_name(code) for code in codes}
+    for spoken in (langcodes.get("en"), *languages):
+        names.update(language.language_name(spoken) for language in languages)
     return regex.compile("(?i)" + "|".join(map(regex.escape, sorted(names, reverse=True))))

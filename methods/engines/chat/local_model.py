@@ -51,4 +51,6 @@ class LocalModel(ChatModel):
     @classmethod
     def load(cls, folder: Path) -> Self:
         key, decoding, max_tokens = json.loads((folder / "model.json").read_bytes())
-        return cls(Stored(folder / "backbone", key), DecodingSettings(**decoding), max_tokens)
+        return cls(
+            Stored(folder / "backbone", key), DecodingSettings.from_stored(decoding), max_tokens
+        )

@@ -15,6 +15,11 @@ _BARE_CHANNELS = regex.compile(
 )
 
 
+def is_of_thought(token: str) -> bool:
+    """Return whether a token is a mark, or part of one, that opens or closes a thought."""
+    return bool(MARK.fullmatch(token) and _OF_THOUGHT.search(token)) or token == "<|message|>"
+
+
 def without_thoughts(answer: str, source: str = "") -> str:
     """Return what follows the last thought, without control tokens. An open thought is dropped.
 

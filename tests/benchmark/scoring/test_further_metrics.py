@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+import venv
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from manual import blocks
 from plugin_files import fresh_registry
 
 import damt_bench
+from damt_bench.base.context import StepContext, running
 from damt_bench.metrics.metric import EvaluationSet
 from damt_bench.metrics.metric_registry import metric_named
 
@@ -144,6 +146,73 @@ def test_bertscore_is_the_f1_of_greedily_matched_token_vectors(tmp_path):
     found = metric.of_sentences(metric.statistics([["c b", "a b d c", ""]], test)[0])
     assert found == pytest.approx([f1("c b", "a b c"), f1("a b d c", "a a b d c"), 0], abs=1e-5)
     assert str(tmp_path) not in metric.signature(test)
+
+
+def test_bertscore_refuses_a_tokeniser_that_cannot_read_the_text(tmp_path):
+    words = tiny_bert(folder := tmp_path / "bert")[0].convert_ids_to_tokens(range(12))
+    (folder / "tokenizer.json").unlink()
+
+    def score(reference):
+        found = damt_bench.compare({"one": ["a b"]}, [reference], metrics=f"bertscore:{folder}:2")
+        return found["bertscore"][0]
+
+    with pytest.raises(damt_bench.InputError, match="has no tokeniser"):
+        score("c d")
+    (folder / "vocab.txt").write_text("\n".join(words))
+    assert score("c d") < 0.99
+    with pytest.raises(damt_bench.InputError, match="does not know 50% of their words"):
+        score("c 猫")
+
+
+STAND_IN_COMET = """
+import os
+from types import SimpleNamespace
+
+class Model:
+    eval = half = set_embedding_cache = lambda self: self
+
+    def predict(self, samples, gpus, num_workers, progress_bar):
+        if os.environ.get("COMET_IS_BROKEN"):
+            raise TypeError("It is broken.")
+        # It is an Apple with a GPU, where torch refuses to fork no workers.
+        assert num_workers
+        return SimpleNamespace(scores=[len(sample["mt"]) + 100 * gpus for sample in samples])
+
+load_from_checkpoint = lambda path: Model()
+"""
+
+
+@pytest.fixture
+def comet(tmp_path, monkeypatch):
+    """COMET's metric, over an environment with stand-ins for its libraries."""
+    venv.create(tmp_path / "env", symlinks=True)
+    (site,) = (tmp_path / "env").glob("lib/*/site-packages")
+    files = {
+        site / "comet.py": STAND_IN_COMET,
+        site / "torch.py": "class cuda: is_available = lambda: True\nclass backends: mps = cuda",
+        site / "huggingface_hub.py": "snapshot_download = str",
+        site / "unbabel_comet-2.dist-info/METADATA": "Name: unbabel-comet\nVersion: 2\n",
+    }
+    for path, content in files.items():
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(content)
+    monkeypatch.setenv("DAMT_BENCH_COMET", str(tmp_path / "env"))
+    return metric_named("comet")
+
+
+def test_comet_must_score_a_sentence_before_any_work(comet, cli, monkeypatch):
+    monkeypatch.setenv("COMET_IS_BROKEN", "1")
+    outcome = cli("run", "--suite", "fixture", "--methods", "back", "--metrics", "comet")
+    assert (outcome.code, Path("runs").exists()) == (2, False)
+    assert "TypeError: It is broken." in " ".join(outcome.err.split())
+
+
+def test_comet_keeps_to_the_cpu_if_the_run_does(comet, tmp_path, monkeypatch):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    test = EvaluationSet([["x", "y"]], ["u", "v"])
+    with running(StepContext(tmp_path, cpu_only=True)):
+        found = comet.statistics([["a", "bb"], ["a", "ccc"]], test)
+    assert found[..., 0].tolist() == [[1, 2], [1, 3]]
 
 
 @pytest.mark.skipif(not os.environ.get("DAMT_BENCH_COMET"), reason="needs COMET's environment")

@@ -8,12 +8,14 @@ from backbone_checks import BRIEF, FORWARD, dev_batch, dev_lines, small_task, va
 from extras import import_extra
 from tiny_models import tiny
 
-from damt_bench.base.context import StepContext, StepError, running
+from damt_bench.base.context import StepError
 from damt_bench.base.corpus import Parallel, Text
+from damt_bench.base.segments import Flag, Segment
 from damt_bench.base.stored_values import Stored, load_value, save_value
 from damt_bench.methods.engines.neural.batches import Batch
-from damt_bench.methods.engines.neural.decoding.lost_text import with_numbers_restored
+from damt_bench.methods.engines.neural.networks.hugging_face.respelling import UNKNOWN, respelled
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
+from damt_bench.methods.engines.neural.sentences import Sentences
 from damt_bench.methods.engines.neural.training.modifier import Modifier
 from damt_bench.methods.engines.neural.training.objectives import Translate
 from damt_bench.methods.steps import training_steps
@@ -114,7 +116,7 @@ def test_models_that_added_different_ones_come_to_share_a_vocabulary(tmp_path_fa
 def test_methods_can_write_them(method, tmp_path, tmp_path_factory):
     data = replace(small_task(tmp_path), in_parallel=pairs_with(LINE, tmp_path))
     workspace = workspace_on(f"hf:{tiny('t5', tmp_path_factory)}", BRIEF, data=data)
-    options = {"fisher_batches": 1} if method == "ewc" else {}
+    options = {"ewc": {"fisher_batches": 1}, "interp-weights": {"weight": 0.5}}.get(method, {})
     system = value_of(workspace.system(method, **options))
     assert len(system.translate([LINE])) == 1
     for model in getattr(system, "models", [getattr(system, "model", system)]):
@@ -133,25 +135,38 @@ def test_a_mixture_takes_the_characters_of_a_combined_system_but_gives_it_none(
         value_of(workspace.system("interp-linear", out_model="lm-fusion"))
 
 
-def test_what_cannot_be_read_is_counted(tmp_path, tmp_path_factory, caplog):
-    system = value_of(workspace_on(f"hf:{tiny('t5', tmp_path_factory)}").system("unadapted"))
-    with running(StepContext(tmp_path)) as context:
-        for line in ("Ä ª Ä lana", "lana lanaª", "Ä ª Ä lana"):
-            system.translate([line])
-    (warning,) = context.warnings
-    assert "cannot read 4 of the 20 characters of its input (20.00%): ª Ä" in warning
-    assert caplog.text.count("cannot read") == 1
-
-
 @pytest.mark.parametrize(
-    ("source", "output", "restored"),
+    ("language", "source", "written", "right"),
     [
-        ("10⁶ cells per m²", "106 Zellen pro m2, 1060.", "10⁶ Zellen pro m², 1060."),
-        ("10⁶ or 106", "106 oder 106", "106 oder 106"),
-        ("106 cells", "106 Zellen", "106 Zellen"),
+        ("de", "Changes", "?nderungen in ?sterreich: ?l", "Änderungen in Österreich: Öl"),
+        ("de", "Doctors", "Örzte und Äffnungszeitenregel", "Ärzte und Öffnungszeitenregel"),
+        ("de", "<b>Open</b>", "?b>?ffnen?/b>", "<b>Öffnen</b>"),
+        ("de", "In Ölmhult", "In ?lmhult und Älmhult", "In Ölmhult und Ölmhult"),
+        ("de", "A sign", "Ein ? und ?xqz", "Ein ? und ?xqz"),
+        ("fr", "Works", "?uvres de c?ur", "Œuvres de cœur"),
+        ("ro", "And the country", "?i ?ara", "Și Țara"),
+        ("zu", "No list", "?nderungen", "?nderungen"),
     ],
 )
-def test_a_number_that_was_rewritten_is_put_back(source, output, restored, tmp_path_factory):
+def test_the_source_or_a_word_list_says_which_was_meant(language, source, written, right):
+    import_extra("wordfreq")
+    found = respelled(written.replace("?", UNKNOWN), source, "<ÄÖŒœȘȚ", language)
+    assert found == right.replace("?", UNKNOWN)
+
+
+def test_a_capital_is_added_with_its_letter_and_takes_the_unknown_tokens_place(
+    tmp_path, tmp_path_factory
+):
     backbone = value_of(workspace_on(f"hf:{tiny('t5', tmp_path_factory)}").base())
-    backbone.add_characters("0126m")
-    assert with_numbers_restored(output, source, backbone.tokenisers(FORWARD)[0]) == restored
+    backbone.add_characters(backbone.missing_characters(Text.write(["ärö"], "de", tmp_path)))
+    writer = backbone.tokenisers(FORWARD)[1]
+    (right,), (letter,) = writer.encode(["Ära"]), writer.encode(["Ä"])
+    written = [writer.unknown if token == letter[-1] else token for token in right]
+    found = writer.respelled(Sentences.of([written, [writer.unknown]]), ["Era", "?"], "de")
+    assert list(found) == [right, [writer.unknown]]
+
+
+def test_a_line_that_cannot_be_read_is_flagged(tmp_path_factory):
+    system = value_of(workspace_on(f"hf:{tiny('t5', tmp_path_factory)}").system("unadapted"))
+    found = system.decode([Segment("Ä lana"), Segment("lana")])
+    assert [Flag.UNREADABLE in line.flags for line in found] == [True, False]

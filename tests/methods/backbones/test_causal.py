@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -14,14 +15,19 @@ from backbone_checks import (
     workspace_on,
 )
 from extras import import_extra
-from tiny_causal_models import KINDS, tiny_causal
+from layer_ends import check_layer_ends
+from tiny_causal_models import KINDS, TURNS, WITH_IMAGES, tiny_causal, with_images
 
 from damt_bench.base.errors import InputError
 from damt_bench.base.stored_values import load_value, save_value
+from damt_bench.methods.engines.chat.answer_reading import read_answer
 from damt_bench.methods.engines.chat.prompts import Prompt
 from damt_bench.methods.engines.neural.batches import Route
 from damt_bench.methods.engines.neural.networks.causal import causal_backbone
-from damt_bench.methods.engines.neural.networks.causal.causal_backbone import CausalBackbone
+from damt_bench.methods.engines.neural.networks.causal.causal_backbone import (
+    CausalBackbone,
+    is_causal,
+)
 from damt_bench.methods.engines.neural.neural_settings import (
     DecodingSettings,
     NoiseSettings,
@@ -32,7 +38,7 @@ from damt_bench.methods.engines.neural.training.noise import add_noise
 from damt_bench.methods.engines.neural.training.objectives import Translate
 from damt_bench.methods.engines.neural.training.trainer import Trainer
 
-TWELVE = DecodingSettings(length_ratio=1e-9, length_slack=12, precision="fp32")
+TWELVE = DecodingSettings(length_ratio=1e-9, length_slack=12, least_ratio=0.0, precision="fp32")
 
 
 @pytest.fixture(params=KINDS)
@@ -178,6 +184,67 @@ def test_an_export_opens_in_transformers_with_its_prompt(chat, tmp_path):
     prompt = Prompt("de", "en", line)
     assert message["content"].format(sentence=line) == prompt.messages()[0]["content"]
     assert generated(tmp_path, prompt) == generated(chat, prompt)
+
+
+def test_a_template_gets_a_fixed_date_and_no_thinking_in_an_export_too(chat, tmp_path):
+    folder = shutil.copytree(chat, tmp_path / "model")
+    template = (
+        '\n{% if strftime_now is defined %}Today: {{ strftime_now("%d %b %Y") }}{% endif %}'
+        + TURNS
+        + "{% if enable_thinking is defined and enable_thinking is false %}Quick:{% endif %}"
+    )
+    (folder / "chat_template.jinja").unlink()
+    (folder / "chat_template.json").write_text(json.dumps({"chat_template": template}))
+    backbone, prompt = CausalBackbone(folder), Prompt("de", "en", "ba")
+    backbone.export("transformers", FORWARD, TWELVE, tmp_path / "export")
+    theirs = import_extra("transformers").AutoTokenizer.from_pretrained(tmp_path / "export")
+    ids = theirs.apply_chat_template(prompt.messages(), add_generation_prompt=True)["input_ids"]
+    assert theirs.decode(ids).startswith("\nToday: 01 Jan 2025<|start|>user")
+    assert theirs.decode(ids).endswith("Quick:")
+    for model in (backbone, CausalBackbone(tmp_path / "export")):
+        assert model._framing.tokens(prompt) == ids
+
+
+def test_a_thought_between_special_tokens_is_not_translation(chat, tmp_path):
+    folder, marks = shutil.copytree(chat, tmp_path / "model"), ["<|channel>", "<channel|>"]
+    theirs = import_extra("transformers").AutoTokenizer.from_pretrained(folder)
+    theirs.add_tokens(marks, special_tokens=True)
+    theirs.save_pretrained(folder)
+    writer = CausalBackbone(folder).tokenisers(FORWARD)[1]
+    ids = theirs.encode("<|channel>thought\nHm.\n<channel|>ba la", add_special_tokens=False)
+    assert writer.decode([ids]) == ["ba la"]
+    assert read_answer(writer.text(ids), Prompt("de", "en", "ba la")).text == "ba la"
+
+
+@pytest.mark.parametrize("family", WITH_IMAGES)
+def test_of_a_model_that_reads_images_the_language_model_is_taken(family, tmp_path):
+    whole, lines = with_images(family, tmp_path / "model"), dev_lines(3)[0]
+    backbone = value_of(workspace_on(f"hf:{tmp_path / 'model'}").base()).float()
+    prompts = [Prompt("de", "en", line) for line in lines]
+    for number, text, *_ in backbone.complete(prompts, TWELVE, max_tokens=4):
+        ids = torch.tensor([backbone._framing.tokens(prompts[number])])
+        found = whole.generate(ids, max_new_tokens=4, do_sample=False, eos_token_id=[1, 3])
+        assert text == backbone.tokenisers(FORWARD)[1].text(found[0, ids.shape[1] :].tolist())
+    check_scorer_agrees_with_predict(backbone)
+    backbone.train().predict(dev_batch(backbone)).logits.sum().backward()
+    assert all(weight.grad is not None for weight in backbone.parameters())
+
+
+@pytest.mark.parametrize(
+    ("config", "causal"),
+    [
+        ({"model_type": "llama"}, True),
+        ({"model_type": "mistral3", "text_config": {"model_type": "mistral"}}, True),
+        *(({"model_type": kind}, False) for kind in ("bert", "xlm", "marian", "mbart", "unheard")),
+    ],
+)
+def test_transformers_says_which_types_are_causal(config, causal):
+    import_extra("transformers")
+    assert is_causal(config) == causal
+
+
+def test_hooks_at_the_layers_ends_run_in_training_and_in_search(folder):
+    check_layer_ends(CausalBackbone(folder), 2)
 
 
 def test_a_prompt_that_does_not_fit_gets_no_answer(chat):

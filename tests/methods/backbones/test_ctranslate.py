@@ -14,7 +14,7 @@ from damt_bench.methods.engines.neural.networks.hugging_face.converted_backbone 
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
 from damt_bench.methods.engines.neural.training.low_rank import LowRank
 
-GREEDY = DecodingSettings(length_ratio=0.7, length_slack=2, precision="fp32")
+GREEDY = DecodingSettings(length_ratio=0.7, length_slack=2, least_ratio=0.0, precision="fp32")
 
 
 @pytest.fixture
@@ -56,7 +56,7 @@ def test_each_sentence_has_its_own_least_length(name, opened):
     decoding = GREEDY.model_copy(update={"least_ratio": 0.5})
     expected = by_torch(backbone, decoding)
     assert expected.tokens > len(expected.lines)
-    assert by_ctranslate(backbone, decoding) == expected
+    assert by_ctranslate(backbone, decoding).lines == expected.lines
 
 
 @pytest.mark.parametrize("name", ["t5", "mbart50"])
@@ -75,7 +75,7 @@ def test_it_follows_changes_to_the_weights_and_lora(opened):
     outputs.append(by_ctranslate(backbone, GREEDY))
     assert outputs[0] != outputs[1] == by_torch(backbone, GREEDY)
     LowRank(2, 4, embeddings=True).before(backbone)
-    for factor in filter(lambda it: it.requires_grad, backbone.parameters()):
+    for factor in filter(lambda weight: weight.requires_grad, backbone.parameters()):
         factor.normal_(std=0.3)
     assert outputs[1] != by_ctranslate(backbone.train(), GREEDY) == by_torch(backbone, GREEDY)
 

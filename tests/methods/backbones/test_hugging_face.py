@@ -15,7 +15,8 @@ from backbone_checks import (
     workspace_on,
 )
 from extras import import_extra
-from tiny_models import marian, tiny
+from layer_ends import check_layer_ends
+from tiny_models import marian, t5, tiny
 
 from damt_bench.base.context import StepError
 from damt_bench.base.errors import InputError
@@ -24,6 +25,10 @@ from damt_bench.datasets.text.languages import Pair
 from damt_bench.methods.core.registry import family_of
 from damt_bench.methods.core.step import Given
 from damt_bench.methods.engines.neural.batches import Route
+from damt_bench.methods.engines.neural.networks.hugging_face.language_codes import (
+    code_for,
+    is_one_language,
+)
 from damt_bench.methods.engines.neural.networks.hugging_face.unpadded import weigh
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
 from damt_bench.methods.engines.neural.training.objectives import Denoise
@@ -82,8 +87,10 @@ def test_a_stored_model_scores_and_translates_as_in_transformers(name, spec):
     steps = 8 + (first == "forced_bos_token_id")
     found = model.generate(**given, **forced, max_new_tokens=steps, num_beams=1)
     expected = [line.strip() for line in tokenizer.batch_decode(found, skip_special_tokens=True)]
-    eight_tokens = DecodingSettings(length_ratio=1e-9, length_slack=8, precision="fp32")
-    assert backbone.generate(FORWARD, sources, eight_tokens).counted() == expected
+    eight_tokens = DecodingSettings(
+        length_ratio=1e-9, length_slack=8, least_ratio=0.0, split_sentences=False, precision="fp32"
+    )
+    assert backbone.generate(FORWARD, sources, eight_tokens).lines == expected
     assert len(set(expected)) > 1
 
 
@@ -137,7 +144,7 @@ def test_seeds_share_what_a_checkpoint_translates_unless_it_samples(spec):
 def test_a_line_longer_than_the_models_positions_is_cut(spec):
     backbone = value_of(workspace_on(spec("mbart50")).base())
     assert backbone.max_tokens < 64
-    assert backbone.generate(FORWARD, ["bala " * 100], DecodingSettings(beam=2)).counted() != [""]
+    assert backbone.generate(FORWARD, ["bala " * 100], DecodingSettings(beam=2)).lines != [""]
 
 
 def test_two_marian_models_serve_in_either_order(spec):
@@ -174,12 +181,67 @@ def test_an_unknown_need_is_refused(spec):
 
 @pytest.mark.parametrize(
     ("target", "spelling", "code"),
-    [("zh", "", "zho_Hans"), ("zh-TW", "", "zho_Hant"), ("zh", ",zh=zho_Hant", "zho_Hant")],
+    [("zh", "", "zho_Hans"), ("zh-Hant-TW", "", "zho_Hant"), ("zh", ",zh=zho_Hant", "zho_Hant")],
 )
 def test_nllb_codes(target, spelling, code, spec):
     data = replace(fixture_task(), pair=Pair("de", target))
     step = workspace_on(spec("nllb") + spelling, data=data).base()
     assert step.inputs[1][0].codes == ["deu_Latn", code]
+
+
+@pytest.mark.parametrize(
+    ("offered", "wanted"),
+    [
+        ("zho_Hans zho_Hant yue_Hant", "zh-Hant-HK=zho_Hant zh_TW=zho_Hant zh-SG=zho_Hans"),
+        ("cmn cmn_Hans cmn_Hant cmn_Latn", "zh=cmn_Hans zh-Hant-TW=cmn_Hant"),
+        ("srp_Cyrl hrv_Latn", "sr=srp_Cyrl sr-Latn=None"),
+        ("srp_Cyrl srp_Latn", "sr-Latn-RS=srp_Latn sr-RS=srp_Cyrl"),
+        ("ara arq arz ara_Latn", "ar=ara arz=arz ar-EG=ara"),
+        ("arb_Arab arb_Latn pes_Arab prs_Arab", "ar=arb_Arab fa=pes_Arab fa-AF=prs_Arab"),
+        ("nob_Latn nno_Latn kor_Hang pbt_Arab", "no=nob_Latn nn=nno_Latn ko=kor_Hang ps=pbt_Arab"),
+        ("zh_CN en_XX pt_XX tl_XX he_IL", "zh=zh_CN zh-TW=None pt-BR=pt_XX fil=tl_XX iw=he_IL"),
+    ],
+)
+def test_a_code_is_found_by_language_and_script(offered, wanted):
+    expected = dict(entry.split("=") for entry in wanted.split())
+    assert {name: str(code_for(name, offered.split())) for name in expected} == expected
+
+
+def test_nllb_has_a_code_for_each_common_language():
+    codes = import_extra("transformers.models.nllb.tokenization_nllb").FAIRSEQ_LANGUAGE_CODES
+    common = "az et gn lv mg mn ms ne or sq sw uz yi tl ku ja qu om ff"
+    assert [name for name in common.split() if not code_for(name, codes)] == ["ff"]
+    assert all(code_for(code, codes) == code for code in codes)
+
+
+def test_a_group_of_languages_is_no_language():
+    groups = ["mul", "ROMANCE", "gmw", "zle", "itc", "NORTH_EU", "de+nl", "sla", "cel", None]
+    assert not any(map(is_one_language, groups))
+    assert all(map(is_one_language, ["de", "deu", "ZH", "ara", "cmn_Hant"]))
+
+
+def test_a_script_that_is_not_on_offer_is_refused_with_the_cure(tmp_path):
+    folder = marian(tmp_path / "model", target="sr")
+    data = replace(fixture_task(), pair=Pair("de", "sr-Latn"))
+    with pytest.raises(InputError, match=r"sr-Latn in its script.*hf:NAME,sr-Latn=sr\."):
+        workspace_on(f"hf:{folder}", data=data).base()
+    assert workspace_on(f"hf:{folder},sr-Latn=sr", data=data).base()
+
+
+def test_madlad_is_told_the_target_language_before_the_text(tmp_path):
+    folder = t5(tmp_path / "model", marks=["<2de>", "<2en>", "<2translate>"])
+    forward, backward, *_ = workspace_on(f"hf:{folder}").base().inputs[1]
+    assert (forward.prefix, backward.prefix) == ("<2en> ", "<2de> ")
+    theirs = import_extra("transformers").AutoTokenizer.from_pretrained(folder)
+    words = theirs.encode("bala", add_special_tokens=False)
+    assert [*forward.before, *words, *forward.after] == theirs.encode("<2en> bala")
+    with pytest.raises(InputError, match="no language English"):
+        workspace_on(f"hf:{folder},de=German,en=English").base()
+
+
+@pytest.mark.parametrize(("name", "count"), [("marian", 3), ("t5", 4)])
+def test_hooks_at_the_layers_ends_run_in_training_and_in_search(name, count, spec):
+    check_layer_ends(value_of(workspace_on(spec(name)).base()), count)
 
 
 def test_an_unknown_language_is_refused_with_the_cure(spec):

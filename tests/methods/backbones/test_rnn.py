@@ -39,7 +39,7 @@ def test_a_low_precision_is_not_used(untrained):
     full, low = (
         untrained.generate(
             FORWARD, dev_lines()[0], DecodingSettings(beam=2, precision=precision)
-        ).counted()
+        ).lines
         for precision in ("fp32", "bf16")
     )
     assert full == low

@@ -12,9 +12,9 @@ _STEP = 0.01
 
 
 class NewRows(MatrixChange):
-    """At the full learning rate, an update moves them by 1% of the table's spread.
+    """A change to a few rows, which an update moves by up to 1% of the table's spread.
 
-    At the rate itself they would stay where they began: T5's embeddings are 10,000 times as large.
+    The learning rate alone would not move them, since T5's embeddings are 10,000 times as large.
     """
 
     slots: Tensor

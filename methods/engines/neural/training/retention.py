@@ -28,7 +28,7 @@ class _Retaining(Translate):
 
 @dataclass(frozen=True, kw_only=True)
 class Distil(_Retaining):
-    """Part of each token's label is what the starting weights predict there."""
+    """Translate pairs, with part of each label being what the starting weights predict."""
 
     teacher_share: float
 
@@ -47,7 +47,7 @@ class Distil(_Retaining):
 
 @dataclass(frozen=True, kw_only=True)
 class Consolidate(_Retaining):
-    """Each weight is pulled to its start, as hard as its Fisher information on the `kept` pairs."""
+    """Translate pairs, and pull each weight to its start by its Fisher information on `kept`."""
 
     kept: Parallel | Deferred[Parallel]
     strength: float
@@ -65,7 +65,7 @@ class Consolidate(_Retaining):
         return super().loss(backbone, batch, smoothing) + penalty
 
     def _fisher(self, feeding: Feeding, weights: Sequence[Tensor]) -> list[Tensor]:
-        """Its diagonal, for one token.
+        """Return the diagonal of the Fisher information, for one token.
 
         Labels are drawn from the model. Their gradients then have mean zero, so the square of a
         batch's gradient is, on average, the sum of its tokens' squares.

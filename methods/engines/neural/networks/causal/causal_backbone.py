@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
+from torch import nn
 
 from damt_bench.base.context import step_context
 from damt_bench.base.models.checkpoint import Checkpoint
@@ -18,6 +19,7 @@ from damt_bench.base.models.hardware import (
     threads_for,
     to_device,
 )
+from damt_bench.base.models.transformers_files import open_tokeniser
 from damt_bench.methods.engines.chat.prompts import Prompt
 from damt_bench.methods.engines.neural.backbone import Backbone, Prediction
 from damt_bench.methods.engines.neural.batches import Batch, Route
@@ -29,7 +31,6 @@ from damt_bench.methods.engines.neural.networks.causal.framing import Frame, Fra
 from damt_bench.methods.engines.neural.networks.causal.linear_layers import make_linear
 from damt_bench.methods.engines.neural.networks.hugging_face.hf_files import (
     open_model,
-    open_tokenizer,
     write_model,
 )
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
@@ -43,25 +44,27 @@ _CHATTER_TOKENS = 24
 
 
 class Completion(NamedTuple):
+    """The answer to the prompt at one place in a list."""
+
     number: int
-    """The prompt's."""
     text: str
     tokens: int
     cut: bool
 
 
 class CausalBackbone(Backbone):
+    """A decoder-only model with its prompt. Its weights keep the precision of their file."""
+
     formats = ("transformers",)
 
     def __init__(self, folder: Path) -> None:
-        """The weights keep the precision of their file."""
         super().__init__()
-        self.model, self._tokenizer = open_model(folder, causal=True), open_tokenizer(folder)
+        self.model, self._hf_tokeniser = open_model(folder, causal=True), open_tokeniser(folder)
         make_linear(self.model)
-        self._framing = framing = Framing(self._tokenizer)
+        self._framing = framing = Framing(self._hf_tokeniser)
         size = len(self.model.get_output_embeddings().weight)
-        self._reader = CausalTokeniser(self._tokenizer, framing, size, " ")
-        self._writer = CausalTokeniser(self._tokenizer, framing, size, framing.gap)
+        self._reader = CausalTokeniser(self._hf_tokeniser, framing, size, " ")
+        self._writer = CausalTokeniser(self._hf_tokeniser, framing, size, framing.gap)
         self._frame = functools.cache(framing.frame)
         self._positions = getattr(self.model.config, "max_position_embeddings", None) or 4096
         # Other languages have longer names, and a source may get a tag.
@@ -93,13 +96,20 @@ class CausalBackbone(Backbone):
         labels = to_device(batch.target.framed(after=[end]).tokens, self.device)
         return Prediction(output.logits[0], hidden, labels)
 
+    def layer_ends(self) -> list[tuple[nn.Module, int]]:
+        from transformers import GradientCheckpointingLayer
+
+        width = self.model.config.hidden_size
+        parts = self.model.modules()
+        return [(part, width) for part in parts if isinstance(part, GradientCheckpointingLayer)]
+
     def scorer(self, route: Route) -> Scorer:
         return self._scorer(self._frame(route.source, route.target))
 
     def complete(
         self, prompts: Sequence[Prompt], decoding: DecodingSettings, max_tokens: int | None = None
     ) -> Iterator[Completion]:
-        """Greedily, batch by batch. A prompt that leaves no room for an answer gets none."""
+        """Yield greedy answers, batch by batch. A prompt that leaves no room gets none."""
         rows = Sentences.of([self._framing.tokens(prompt) for prompt in prompts])
         lengths = self._reader.encode([prompt.sentence for prompt in prompts]).lengths
         limits = output_limits(lengths, decoding) + _CHATTER_TOKENS
@@ -123,10 +133,10 @@ class CausalBackbone(Backbone):
                 yield Completion(number, self._writer.text(tokens), used, bool(cut))
 
     def save(self, folder: Path) -> None:
-        write_model(self.model, self._tokenizer, folder)
+        write_model(self.model, self._hf_tokeniser, folder)
 
     def export(self, form: str, route: Route, decoding: DecodingSettings, folder: Path) -> None:
-        """With its prompt, and set up so that `generate` searches and stops as we do."""
+        """Write the model and its prompt, set up so that `generate` searches and stops as we do."""
         from transformers import GenerationConfig
 
         search: dict[str, Any] = {"do_sample": False}
@@ -144,14 +154,14 @@ class CausalBackbone(Backbone):
         )
         self.save(folder)
         prompt = Prompt(route.source, route.target, "{sentence}")
-        shown = (
-            {"messages": prompt.messages()} if self._framing.is_chat else {"text": prompt.text()}
-        )
+        shown: dict[str, Any] = {"text": prompt.text()}
+        if self._framing.is_chat:
+            shown = {"messages": prompt.messages(), "enable_thinking": False}
         (folder / "prompt.json").write_text(json.dumps(shown, ensure_ascii=False), "utf-8")
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        """16-bit weights stay so where bf16 is fast."""
+        """Open a saved model. Weights of 16 bits stay so where bf16 is fast."""
         backbone = cls(folder)
         narrow = torch.bfloat16 if has_fast_bf16(best_device().type) else torch.float32
         for weight in backbone.parameters():
@@ -165,7 +175,10 @@ class CausalBackbone(Backbone):
     @functools.cached_property
     def _closing(self) -> list[int]:
         listed = self.model.generation_config.eos_token_id
-        ends = {*(listed if isinstance(listed, list) else [listed]), self._tokenizer.eos_token_id}
+        ends = {
+            *(listed if isinstance(listed, list) else [listed]),
+            self._hf_tokeniser.eos_token_id,
+        }
         if not self._framing.is_chat:
             pieces = enumerate(self._writer.pieces)
             ends |= {number for number, piece in pieces if "\n" in piece or piece == "<0x0A>"}
@@ -173,9 +186,16 @@ class CausalBackbone(Backbone):
 
 
 def is_causal(config: Mapping[str, Any]) -> bool:
-    """Of a config.json. Many encoders could be run as one, so the saved class decides."""
-    classes = map(str, config.get("architectures") or ())
-    return any(name.endswith(("ForCausalLM", "GPT2LMHeadModel")) for name in classes)
+    """Return whether a config.json is of a decoder-only model, which may read images too."""
+    from transformers.models.auto import modeling_auto as types
+
+    kind = config.get("model_type")
+    is_encoder = kind in types.MODEL_FOR_MASKED_LM_MAPPING_NAMES and not config.get("is_decoder")
+    has_encoder = kind in types.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES
+    if is_encoder or has_encoder or config.get("is_encoder_decoder"):
+        return False
+    text_kind = (config.get("text_config") or {}).get("model_type")
+    return bool({kind, text_kind} & types.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES.keys())
 
 
 def open_causal(checkpoint: Checkpoint) -> Backbone:

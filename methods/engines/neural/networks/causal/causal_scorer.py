@@ -16,7 +16,7 @@ _NEVER = -1e9  # Finite, so that a mixture may give it a weight of zero.
 
 
 def run_model(model: Any, pick: Callable[[Tensor], Tensor], **inputs: Any) -> tuple[Any, Tensor]:
-    """The model's output for the states that `pick` takes, and those states.
+    """Return the model's output for the states that `pick` takes, and those states.
 
     Going through its own `forward` keeps whatever it does to its logits, such as capping them.
     """
@@ -32,7 +32,7 @@ def run_model(model: Any, pick: Callable[[Tensor], Tensor], **inputs: Any) -> tu
 
 
 def _widen_unless_autocast(model: Any) -> None:
-    """Weights stay in bf16 wherever products are in bf16. Elsewhere that would be far slower."""
+    """Turn bf16 weights into float32 unless products are in bf16, or they would be far slower."""
     if not torch.is_autocast_enabled(model.device.type):
         with torch.inference_mode(False):
             for weight in model.parameters():
@@ -41,8 +41,9 @@ def _widen_unless_autocast(model: Any) -> None:
 
 
 class CausalScorer:
+    """The scorer of a causal model. After one of the `closing` tokens, only `end` can come."""
+
     def __init__(self, model: Any, frame: Frame, end: int, closing: list[int]) -> None:
-        """After one of the `closing` tokens, such as a second kind of end, only `end` can come."""
         self._model, self._frame, self.end = model, frame, end
         self._closing = torch.tensor(closing, dtype=torch.long, device=model.device)
 

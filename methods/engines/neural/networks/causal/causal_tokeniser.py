@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from damt_bench.methods.engines.chat.thoughts import is_of_thought, without_thoughts
 from damt_bench.methods.engines.neural.networks.causal.framing import Framing
 from damt_bench.methods.engines.neural.sentences import Sentences
 from damt_bench.methods.engines.neural.tokeniser import Tokeniser, begins_word
@@ -19,17 +20,25 @@ _BYTES = {chr(byte): byte for byte in _PRINTABLE} | {
 
 
 class CausalTokeniser(Tokeniser):
-    def __init__(self, tokenizer: Any, framing: Framing, size: int, gap: str) -> None:
-        """`size` is the model's, which may be larger. `gap` is put before each sentence."""
-        self._tokenizer, self._framing, self._size, self._gap = tokenizer, framing, size, gap
-        self._known = len(tokenizer)
+    """A tokeniser that puts `gap` before each sentence. The model's `size` may be the larger."""
+
+    def __init__(self, hf_tokeniser: Any, framing: Framing, size: int, gap: str) -> None:
+        self._hf_tokeniser, self._framing, self._size, self._gap = hf_tokeniser, framing, size, gap
+        self._known = len(hf_tokeniser)
         self.tags = framing.tags
+        # GPT-2 calls its end token unknown too.
+        self.unknown = (
+            None if hf_tokeniser.unk_token == hf_tokeniser.eos_token else hf_tokeniser.unk_token_id
+        )
+        added = hf_tokeniser.added_tokens_decoder.items()
+        self._thought_marks = {number for number, token in added if is_of_thought(token.content)}
+        self._hidden = framing.special - self._thought_marks
         self.mask = framing.encode_after(":", [" _"])[0][-1]
 
     @functools.cached_property
     def pieces(self) -> list[str]:
-        """As SentencePiece would spell them, whatever the vocabulary is."""
-        spelled = self._tokenizer.convert_ids_to_tokens(range(min(self._known, self._size)))
+        """The pieces as SentencePiece would spell them, whatever the vocabulary is."""
+        spelled = self._hf_tokeniser.convert_ids_to_tokens(range(min(self._known, self._size)))
         pieces = [piece or "" for piece in spelled] + [""] * (self._size - len(spelled))
         return list(map(_respelled, pieces)) if {"Ġ", "Ċ"} <= set(pieces) else pieces
 
@@ -42,12 +51,19 @@ class CausalTokeniser(Tokeniser):
         return Sentences.of(self._framing.encode_after(lead, texts, plain=True) if lines else [])
 
     def decode(self, sentences: Sentences) -> list[str]:
-        return [" ".join(self.text(row).splitlines()).strip() for row in sentences]
+        # A thought is taken out only where its mark is one token. Other such text is a sentence's.
+        texts = [
+            self.text(row)
+            if self._thought_marks.isdisjoint(row)
+            else without_thoughts(self.text(row))
+            for row in sentences
+        ]
+        return [" ".join(text.splitlines()).strip() for text in texts]
 
     def text(self, tokens: Sequence[int]) -> str:
-        """With the line breaks of a chat's answer. Any other answer ends with its first line."""
-        kept = [it for it in tokens if it < self._known and it not in self._framing.special]
-        text: str = self._tokenizer.decode(kept, clean_up_tokenization_spaces=False)
+        """Return a chat's answer with its line breaks and thoughts, or another's first line."""
+        kept = [token for token in tokens if token < self._known and token not in self._hidden]
+        text: str = self._hf_tokeniser.decode(kept, clean_up_tokenization_spaces=False)
         return text if self._framing.is_chat else text.partition("\n")[0]
 
 

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 
 class TransposedLinear(nn.Linear):
-    """It is saved transposed again, as transformers expects."""
+    """A linear layer that is saved transposed again, as transformers expects."""
 
     def __init__(self, layer: Any) -> None:
         super().__init__(layer.nx, layer.nf, device="meta")

@@ -15,27 +15,27 @@ import sentencepiece
 
 from damt_bench.base.context import step_context
 from damt_bench.base.models.checkpoint import read_object
-from damt_bench.methods.engines.neural.networks.hugging_face.hf_files import open_tokenizer
+from damt_bench.base.models.transformers_files import open_tokeniser
 
 _NEVER_CHOSEN = -100.0  # The log probability of a piece that is there for its number alone.
 _RARE = -15.0
 
 
-def with_characters(tokenizer: Any, characters: Sequence[str]) -> Any:
-    """A new tokeniser. The numbers of old tokens may change, so find them by their text."""
+def with_characters(hf_tokeniser: Any, characters: Sequence[str]) -> Any:
+    """Return a new tokeniser. The ids of old tokens may change, so find them by their text."""
     # The files stay, since a copy of the tokeniser reads them again.
     folder = Path(tempfile.mkdtemp(dir=step_context().folder))
-    tokenizer.save_pretrained(folder)
+    hf_tokeniser.save_pretrained(folder)
     if (folder / "tokenizer.json").is_file():
-        _extend_tokenizers_file(folder / "tokenizer.json", characters)
+        _extend_json(folder / "tokenizer.json", characters)
     else:
         for path in [*folder.glob("*.spm"), *folder.glob("*.model")]:
             _extend_sentencepiece(path, characters)
         _extend_vocabularies(folder, characters)
-    return open_tokenizer(folder)
+    return open_tokeniser(folder)
 
 
-def _extend_tokenizers_file(path: Path, characters: Sequence[str]) -> None:
+def _extend_json(path: Path, characters: Sequence[str]) -> None:
     described = read_object(path)
     model = described["model"]
     # Added tokens are numbered from the end of the model's, so they join those first.
@@ -48,7 +48,7 @@ def _extend_tokenizers_file(path: Path, characters: Sequence[str]) -> None:
     else:
         ids = model["vocab"] | {text: number for number, text in added}
         new = [character for character in characters if character not in ids]
-        model["vocab"] = ids | {it: n for n, it in enumerate(new, max(ids.values()) + 1)}
+        model["vocab"] = ids | {text: n for n, text in enumerate(new, max(ids.values()) + 1)}
     normaliser = described["normalizer"] or {}
     for part in normaliser.get("normalizers", [normaliser]):
         if rules := part.get("precompiled_charsmap"):
@@ -60,7 +60,7 @@ def _extend_tokenizers_file(path: Path, characters: Sequence[str]) -> None:
 def _without_rules(compiled: bytes, characters: Sequence[str]) -> bytes:
     spec = _messages().NormalizerSpec(precompiled_charsmap=compiled)
     normaliser = sentencepiece.SentencePieceNormalizer(normalizer_spec=spec)
-    rewritten = {it for it in characters if normaliser.normalize(it).strip("▁ ") != it}
+    rewritten = {text for text in characters if normaliser.normalize(text).strip("▁ ") != text}
     if not rewritten:
         return compiled
     sentencepiece.set_min_log_level(2)  # It would report on its compiling.
@@ -70,7 +70,7 @@ def _without_rules(compiled: bytes, characters: Sequence[str]) -> bytes:
 
 
 def _extend_sentencepiece(path: Path, characters: Sequence[str]) -> None:
-    """A user-defined piece is never normalised."""
+    """Add the characters as user-defined pieces, which are never normalised."""
     model = _messages().ModelProto.FromString(path.read_bytes())
     cutter = sentencepiece.SentencePieceProcessor(model_file=str(path))
     for character in characters:
@@ -83,7 +83,7 @@ def _extend_sentencepiece(path: Path, characters: Sequence[str]) -> None:
 
 
 def _extend_vocabularies(folder: Path, characters: Sequence[str]) -> None:
-    """Of Marian and M2M. What follows the ordinary pieces moves up, as other programs expect."""
+    """Extend the vocabulary of Marian or M2M. Special tokens stay last, as others expect."""
     shared = not (folder / "target_vocab.json").is_file()
     for name in ("vocab.json",) if shared else ("target_vocab.json", "vocab.json"):
         ids = read_object(folder / name)
@@ -92,7 +92,7 @@ def _extend_vocabularies(folder: Path, characters: Sequence[str]) -> None:
         if shared and ids.get("<pad>") == first - 1:
             first -= 1
             ids["<pad>"] += len(new)
-        _write(folder / name, ids | {it: number for number, it in enumerate(new, first)})
+        _write(folder / name, ids | {text: number for number, text in enumerate(new, first)})
     (folder / "added_tokens.json").unlink(missing_ok=True)
     config = read_object(folder / "tokenizer_config.json")
     config["added_tokens_decoder"] = {
@@ -103,7 +103,7 @@ def _extend_vocabularies(folder: Path, characters: Sequence[str]) -> None:
 
 
 def _messages() -> Any:
-    """They need protobuf, which only the extra brings."""
+    """Return SentencePiece's message classes. They need protobuf, which only the extra brings."""
     from sentencepiece import sentencepiece_model_pb2
 
     return sentencepiece_model_pb2

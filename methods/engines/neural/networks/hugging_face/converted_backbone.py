@@ -20,15 +20,22 @@ from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
 
 
 class ConvertedBackbone(DirectedBackbone):
+    """A converted model as a backbone. It cannot be trained or saved."""
+
     def __init__(self, folder: Path) -> None:
         super().__init__([folder], read_directions(folder))
         self._translator = ConvertedModel(folder)
-        self.max_tokens = read_object(folder / "config.json")["max_tokens"]
+        self._config = read_object(folder / "config.json")
+        self.max_tokens = self._config["max_tokens"]
         self.eval()
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         return cls(folder)
+
+    @property
+    def added_characters(self) -> str:
+        return str(self._config.get("added_characters", ""))
 
     @property
     def device(self) -> torch.device:

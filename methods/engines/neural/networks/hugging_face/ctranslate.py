@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 from damt_bench.base.context import step_context
-from damt_bench.base.models.checkpoint import require_extra
+from damt_bench.base.extras import require_extra
 from damt_bench.methods.engines.neural.decoding.search import LOOP, ends_in_a_loop
 from damt_bench.methods.engines.neural.networks.hugging_face.directions import Direction
 from damt_bench.methods.engines.neural.networks.hugging_face.hf_scorer import NEVER, banned_tokens
@@ -39,7 +39,7 @@ class ConvertedModel:
     """A converted model on the CPU, in float32. Each of the step's threads may run a batch."""
 
     def __init__(self, folder: Path) -> None:
-        require_extra("ctranslate2")
+        require_extra("hf", "This model", "ctranslate2")
         import ctranslate2
 
         threads = step_context().threads
@@ -62,7 +62,7 @@ class ConvertedModel:
         limits: Integers,
         least: Integers,
     ) -> Sentences:
-        """CTranslate2 bounds a whole batch's lengths alike, so one too short is searched again."""
+        """Return the outputs. A batch has one minimum length, so short ones are searched again."""
         search = partial(self._search, way, decoding, abandon_loops)
         outputs = search(sources, limits, int(least.min()))
         for row, output in enumerate(outputs):
@@ -79,7 +79,7 @@ class ConvertedModel:
         limits: Integers,
         least: int,
     ) -> list[list[int] | None]:
-        """None for a loop that was abandoned. A beam's output is cut at its limit afterwards."""
+        """Return each output, cut at its limit, or None for a loop that was abandoned."""
         forced, lengths = [self.writes[number] for number in way.start[1:]], sources.lengths
         written: list[list[int]] = [[] for _ in limits]
         abandoned = set()
@@ -102,7 +102,7 @@ class ConvertedModel:
             max_decoding_length=len(forced) + int(limits.max()),
             callback=is_done if decoding.beam == 1 else None,
         )
-        outputs = [it.hypotheses[0][len(forced) :] for it in results]
+        outputs = [result.hypotheses[0][len(forced) :] for result in results]
         return [
             None if row in abandoned else [self._numbers[piece] for piece in output[: limits[row]]]
             for row, output in enumerate(outputs)
@@ -110,12 +110,12 @@ class ConvertedModel:
 
 
 def can_follow(decoding: DecodingSettings) -> bool:
-    """Its draws have no seed for each batch, and its beams end by count."""
+    """Return whether CTranslate2 searches as we do. It cannot seed a batch, and stops by count."""
     return not decoding.temperature and (decoding.beam == 1 or decoding.stop == "count")
 
 
-def translator_of(model: Any, tokenizer: Any, way: Direction) -> ConvertedModel:
-    """Converted once, and again whenever a weight has changed."""
+def translator_of(model: Any, hf_tokeniser: Any, way: Direction) -> ConvertedModel:
+    """Return the converted model. It is converted again whenever a weight has changed."""
     state = [(weight.data_ptr(), weight._version) for weight in model.parameters()]
     # Not every optimiser's kernel counts its changes, and a stale copy would only hold memory.
     if model.training or _converted.get(model, (None,))[0] != state:
@@ -123,15 +123,15 @@ def translator_of(model: Any, tokenizer: Any, way: Direction) -> ConvertedModel:
     translators = {} if model.training else _converted.setdefault(model, (state, {}))[1]
     if way.start[0] not in translators:
         with tempfile.TemporaryDirectory(dir=step_context().folder) as folder:
-            convert(model, tokenizer, way, Path(folder))
+            convert(model, hf_tokeniser, way, Path(folder))
             translators[way.start[0]] = ConvertedModel(Path(folder))
     return translators[way.start[0]]
 
 
 @torch.no_grad()
-def convert(model: Any, tokenizer: Any, way: Direction, folder: Path, **more: int) -> None:
-    """`more` is written into config.json."""
-    require_extra("ctranslate2")
+def convert(model: Any, hf_tokeniser: Any, way: Direction, folder: Path, **more: object) -> None:
+    """Write the model in CTranslate2's format, and add `more` to its config.json."""
+    require_extra("hf", "This model", "ctranslate2")
     from ctranslate2.converters import transformers as loaders
 
     kind, own_config = model.config.model_type, model.config
@@ -143,14 +143,14 @@ def convert(model: Any, tokenizer: Any, way: Direction, folder: Path, **more: in
     finally:
         model.config = own_config
     projection = spec.decoder.projection
-    if banned := banned_tokens(model, tokenizer.eos_token_id):
+    if banned := banned_tokens(model, hf_tokeniser.eos_token_id):
         bias = projection.bias if projection.has_bias() else torch.zeros(len(projection.weight))
         projection.bias = bias.index_fill(0, torch.tensor(banned), NEVER)
-    reads = _pieces(tokenizer, False, len(model.get_encoder().embed_tokens.weight))
-    writes = _pieces(tokenizer, True, len(projection.weight))
+    reads = _pieces(hf_tokeniser, False, len(model.get_encoder().embed_tokens.weight))
+    writes = _pieces(hf_tokeniser, True, len(projection.weight))
     spec.register_source_vocabulary(reads)
     spec.register_target_vocabulary(writes)
-    spec.config.unk_token, spec.config.eos_token = tokenizer.unk_token, tokenizer.eos_token
+    spec.config.unk_token, spec.config.eos_token = hf_tokeniser.unk_token, hf_tokeniser.eos_token
     spec.config.bos_token = spec.config.decoder_start_token = writes[way.start[0]]
     for name, value in more.items():
         spec.config.add_attribute(name, value)
@@ -159,6 +159,6 @@ def convert(model: Any, tokenizer: Any, way: Direction, folder: Path, **more: in
     spec.save(str(folder))
 
 
-def _pieces(tokenizer: Any, target: bool, size: int) -> Sequence[str]:
-    named = {number: piece for piece, number in vocabulary_of(tokenizer, target).items()}
+def _pieces(hf_tokeniser: Any, target: bool, size: int) -> Sequence[str]:
+    named = {number: piece for piece, number in vocabulary_of(hf_tokeniser, target).items()}
     return [named.get(number, f"<unused_{number}>") for number in range(size)]

@@ -7,10 +7,10 @@ from dataclasses import asdict
 from pathlib import Path
 
 from damt_bench.base.context import StepError
+from damt_bench.base.models.transformers_files import open_tokeniser
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.batches import Route
 from damt_bench.methods.engines.neural.networks.hugging_face.directions import Direction
-from damt_bench.methods.engines.neural.networks.hugging_face.hf_files import open_tokenizer
 from damt_bench.methods.engines.neural.networks.hugging_face.hf_tokeniser import (
     HuggingFaceTokeniser,
 )
@@ -20,9 +20,12 @@ _DIRECTIONS = "directions.json"
 
 
 class DirectedBackbone(Backbone):
+    """A backbone of one or two models, each with its tokeniser and the directions it serves."""
+
     def __init__(self, folders: Sequence[Path], directions: Sequence[Direction]) -> None:
         super().__init__()
-        self._tokenizers = [open_tokenizer(folder) for folder in folders]
+        self._hf_tokenisers = [open_tokeniser(folder) for folder in folders]
+        """The tokenisers of transformers, one for each model."""
         self._directions = {(way.source, way.target): way for way in directions}
         self._tokenisers: dict[tuple[int, bool], Tokeniser] = {}
 
@@ -43,11 +46,13 @@ class DirectedBackbone(Backbone):
         return self._directions[route.source, route.target]
 
     def _tokeniser(self, way: Direction, target: bool) -> Tokeniser:
-        tokenizer = self._tokenizers[way.model]
-        key = way.model, target and hasattr(tokenizer, "spm_target")
+        hf_tokeniser = self._hf_tokenisers[way.model]
+        key = way.model, target and hasattr(hf_tokeniser, "spm_target")
         if key not in self._tokenisers:
             size = self._vocabulary_size(way, key[1])
-            self._tokenisers[key] = HuggingFaceTokeniser(tokenizer, size, way.tags, key[1])
+            self._tokenisers[key] = HuggingFaceTokeniser(
+                hf_tokeniser, size, way.tags, key[1], self.added_characters
+            )
         return self._tokenisers[key]
 
 

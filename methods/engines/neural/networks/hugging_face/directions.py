@@ -1,26 +1,26 @@
 """How each kind of Hugging Face model is told which languages to translate between."""
 
-import functools
 import re
-import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from importlib import resources
 from pathlib import Path
 from typing import Any
 
-import langcodes
-
 from damt_bench.datasets.text.languages import primary
+from damt_bench.methods.engines.neural.networks.hugging_face.language_codes import (
+    code_for,
+    english_name,
+    is_one_language,
+    is_same_language,
+)
 
 _TAGS = 4
 _NLLB_CODE = re.compile(r"[a-z]{2,3}_[A-Za-z]{2,4}")
-# What OPUS calls these.
-_OPUS_CODES = {"pt_br": "pob", "zho_hans": "cmn_hans", "zho_hant": "cmn_hant"}
+_MADLAD_CODE = re.compile(r"<2(\w+)>")
 
 
 class UnsupportedError(Exception):
-    """The message says why a model cannot serve a direction."""
+    """A model cannot serve a direction, for the reason that the message gives."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Direction:
     target: str
     before: Sequence[int]
     after: Sequence[int]
-    """Around the source."""
+    """`before` and `after` stand around the source."""
     start: Sequence[int]
     """What the decoder is given before it writes."""
     tags: Sequence[int]
@@ -51,13 +51,13 @@ class Direction:
 
 @dataclass(frozen=True)
 class Conventions:
-    """What can be known of a model without its weights."""
+    """How a model wants to be told a direction, which is known without its weights."""
 
     name: str
     config: Mapping[str, Any]
-    tokenizer: Any
+    hf_tokeniser: Any
     spellings: Mapping[str, str]
-    """The user's word for what the model calls a language."""
+    """What the model calls each language, where the user has said so."""
 
     def direction(self, source: str, target: str) -> Direction:
         self._check_size()
@@ -77,9 +77,9 @@ class Conventions:
 
     def _check_size(self) -> None:
         # Some published tokenisers end in a <mask> or sentinels that their models never had.
-        added = self.tokenizer.get_added_vocab()
+        added = self.hf_tokeniser.get_added_vocab()
         spare = {number for token, number in added.items() if re.fullmatch(r"<.+>", token)}
-        size = max(len(self.tokenizer) - 1, *added.values()) + 1
+        size = max(len(self.hf_tokeniser) - 1, *added.values()) + 1
         if set(range(self._rows, size)) - spare:
             raise UnsupportedError(
                 f"the tokeniser of {self.name} has {size:,} tokens, and its model only "
@@ -87,32 +87,44 @@ class Conventions:
             )
 
     def _marian(self, source: str, target: str) -> Direction:
-        tokenizer, codes = self.tokenizer, self._marian_targets()
-        reads, writes = tokenizer.source_lang, tokenizer.target_lang
-        if self._is_other(writes, target) or (source != target and self._is_other(reads, source)):
+        hf_tokeniser, codes = self.hf_tokeniser, self._marian_targets()
+        reads, writes = hf_tokeniser.source_lang, hf_tokeniser.target_lang
+        can_read = source == target or self._may_be(reads, source)
+        if not (can_read and self._may_be(writes, target)):
             raise UnsupportedError(f"{self.name} translates {reads} to {writes}.")
-        if source == target and tokenizer.separate_vocabs:
+        if not codes and is_one_language(writes):
+            self._code(target, [writes])  # It writes only its usual script.
+        if source == target and hf_tokeniser.separate_vocabs:
             raise UnsupportedError(f"the encoder of {self.name} has no vocabulary for {target}.")
         prefix = f">>{self._code(target, codes)}<<" if codes else ""
-        before = [tokenizer.convert_tokens_to_ids(prefix)] if prefix else []
-        end, padding = tokenizer.eos_token_id, tokenizer.pad_token_id
+        before = [hf_tokeniser.convert_tokens_to_ids(prefix)] if prefix else []
+        end, padding = hf_tokeniser.eos_token_id, hf_tokeniser.pad_token_id
         start = self._start(self.config.get("pad_token_id", padding))
-        # Padding is masked by position, so its token is free to be the one tag.
-        return Direction(source, target, before, [end], [start], [padding], prefix and f"{prefix} ")
+        prefix = prefix and f"{prefix} "
+        return Direction(source, target, before, [end], [start], self._spare_tags, prefix)
+
+    @property
+    def _spare_tags(self) -> list[int]:
+        """The tags of a model that reserves none. Padding is masked by position, so it is free."""
+        return [self.hf_tokeniser.pad_token_id, self.hf_tokeniser.eos_token_id]
 
     def _marian_targets(self) -> list[str]:
-        return [code[2:-2] for code in self.tokenizer.supported_language_codes]
+        return [code[2:-2] for code in self.hf_tokeniser.supported_language_codes]
 
-    def _is_other(self, declared: str | None, language: str) -> bool:
-        """A group of languages, such as `mul` or `ROMANCE`, is taken to hold any."""
-        known = {*_nllb_codes(), *(code[:3] for code in _nllb_codes().values())}
-        names = [*_usual_names(language), *self._names(language)]
-        return declared in known and declared.lower() not in names
+    def _may_be(self, declared: str | None, language: str) -> bool:
+        """Return whether Marian's declared language fits. A group such as `mul` may hold any."""
+        if declared is None or not is_one_language(declared):
+            return True
+        names = (language, self.spellings.get(language, language))
+        return any(is_same_language(declared, name) for name in names)
 
     def _t5(self, source: str, target: str) -> Direction:
         tasks = self.config.get("task_specific_params") or {}
         task = tasks.get(f"translation_{primary(source)}_to_{primary(target)}", {})
-        if source == target:
+        marks = map(_MADLAD_CODE.fullmatch, self.hf_tokeniser.get_vocab())
+        if madlad_codes := sorted(mark[1] for mark in marks if mark):
+            prefix = f"<2{self._code(target, madlad_codes)}> "
+        elif source == target:
             prefix = f"denoise {primary(source)}: "
         elif {source, target} <= self.spellings.keys() or self._follows_instructions:
             prefix = f"translate {self._in_english(source)} to {self._in_english(target)}: "
@@ -126,79 +138,66 @@ class Conventions:
                 f"the config.json of {self.name} lists {', '.join(listed) or 'no translation'}. "
                 "If it knows more, name the languages, as in hf:NAME,de=German,en=English."
             )
-        before = self.tokenizer.encode(prefix.strip(), add_special_tokens=False)
-        added = self.tokenizer.get_added_vocab()
+        before = self.hf_tokeniser.encode(prefix.strip(), add_special_tokens=False)
+        added = self.hf_tokeniser.get_added_vocab()
         sentinels = (added.get(f"<extra_id_{n + 1}>", self._rows) for n in range(_TAGS))
-        tags = [number for number in sentinels if number < self._rows]
-        end, padding = self.tokenizer.eos_token_id, self.tokenizer.pad_token_id
+        tags = [number for number in sentinels if number < self._rows] or self._spare_tags
+        end, padding = self.hf_tokeniser.eos_token_id, self.hf_tokeniser.pad_token_id
         return Direction(source, target, before, [end], [self._start(padding)], tags, prefix)
 
     @property
     def _follows_instructions(self) -> bool:
-        """Flan-T5, whose config.json lists the first T5's tasks, though it has T5 1.1's layers."""
+        """Whether it is Flan-T5, whose config lists the first T5's tasks with T5 1.1's layers."""
         gated = self.config.get("feed_forward_proj") == "gated-gelu"
         lists_tasks = "translation_en_to_de" in (self.config.get("task_specific_params") or {})
         return (gated and lists_tasks) or "flan" in Path(self.name).name.lower()
 
     def _in_english(self, language: str) -> str:
-        return self.spellings.get(language) or langcodes.get(primary(language)).display_name()
+        return self.spellings.get(language) or english_name(language)
 
     def _multilingual(self, source: str, target: str) -> Direction:
-        """mBART, M2M and NLLB, whose tokenisers know where the language's token goes."""
-        tokenizer = self.tokenizer
-        if not hasattr(tokenizer, "set_src_lang_special_tokens"):
+        """Return a direction of mBART, M2M or NLLB, whose tokenisers place the language's token."""
+        hf_tokeniser = self.hf_tokeniser
+        if not hasattr(hf_tokeniser, "set_src_lang_special_tokens"):
             raise UnsupportedError(f"the tokeniser of {self.name} has no language codes.")
-        ids: dict[str, int] = getattr(tokenizer, "lang_code_to_id", None) or {
+        ids: dict[str, int] = getattr(hf_tokeniser, "lang_code_to_id", None) or {
             token: number
-            for token, number in tokenizer.get_added_vocab().items()
+            for token, number in hf_tokeniser.get_added_vocab().items()
             if _NLLB_CODE.fullmatch(token) or token in self.spellings.values()
         }
         codes = [self._code(source, ids), self._code(target, ids)]
-        tokenizer.src_lang = codes[0]
-        start, language = self._start(tokenizer.eos_token_id), ids[codes[1]]
+        hf_tokeniser.src_lang = codes[0]
+        start, language = self._start(hf_tokeniser.eos_token_id), ids[codes[1]]
         starts = [start, language]
-        if type(tokenizer).__name__ == "MBartTokenizer":
+        if type(hf_tokeniser).__name__ == "MBartTokenizer":
             starts = [language]
             if start in ids.values() and start != language:
-                only = tokenizer.convert_ids_to_tokens(start)
+                only = hf_tokeniser.convert_ids_to_tokens(start)
                 raise UnsupportedError(f"{self.name} writes only {only}.")
         # Text encodes to an added token that is not special, so that can be no tag.
-        plain = {n for n, token in tokenizer.added_tokens_decoder.items() if not token.special}
-        tags = [ids[it] for it in sorted(ids) if it not in codes and ids[it] not in plain][-_TAGS:]
-        before, after = list(tokenizer.prefix_tokens), list(tokenizer.suffix_tokens)
+        plain = {n for n, token in hf_tokeniser.added_tokens_decoder.items() if not token.special}
+        unused = [ids[code] for code in sorted(ids) if code not in codes]
+        tags = [number for number in unused if number not in plain][-_TAGS:]
+        before, after = list(hf_tokeniser.prefix_tokens), list(hf_tokeniser.suffix_tokens)
         return Direction(source, target, before, after, starts, tags, codes=codes)
 
     def _start(self, otherwise: int) -> int:
         start: int | None = self.config.get("decoder_start_token_id")
         return otherwise if start is None else start
 
-    def _names(self, language: str) -> list[str]:
-        if language in self.spellings:
-            return [self.spellings[language].lower()]
-        return _usual_names(language)
-
     def _code(self, language: str, codes: Iterable[str]) -> str:
-        known = {code.lower(): code for code in codes}
-        for name in self._names(language):
-            extended = [code for lower, code in known.items() if lower.startswith(f"{name}_")]
-            if name in known or len(extended) == 1:
-                return known.get(name) or extended[0]
-        asked = self.spellings.get(language, language)
+        """Return the one of the model's codes that the user spelled, or else the best match."""
+        known, asked = {code.lower(): code for code in codes}, self.spellings.get(language)
+        if found := known.get((asked or "").lower()) or code_for(asked or language, known.values()):
+            return found
+        asked = asked or language
+        if scripts := [code for code in known.values() if is_same_language(asked, code)]:
+            raise UnsupportedError(
+                f"{self.name} does not have {asked} in its script, but only {', '.join(scripts)}. "
+                f"To use that all the same, write hf:NAME,{language}={scripts[0]}."
+            )
         near = [code for code in known.values() if code[0].lower() == asked[0].lower()]
         raise UnsupportedError(
             f"{self.name} has no language {asked}. If it has another code for it, such as one of "
             f"{', '.join(near or known.values())}, write hf:NAME,{language}=CODE."
         )
-
-
-def _usual_names(language: str) -> list[str]:
-    """What a model may call a language, in lower case, with the most exact first."""
-    exact, short = language.lower().replace("-", "_"), primary(language)
-    nllb = (_nllb_codes().get(exact) or _nllb_codes().get(short, short)).lower()
-    opus = [_OPUS_CODES[name] for name in (exact, nllb) if name in _OPUS_CODES]
-    return [exact, *opus, nllb, short, nllb[:3]]
-
-
-@functools.cache
-def _nllb_codes() -> dict[str, str]:
-    return tomllib.loads((resources.files(__package__) / "languages.toml").read_text("utf-8"))

@@ -56,6 +56,8 @@ _CHUNK_TOKENS = 1 << 24
 
 
 class HuggingFaceBackbone(DirectedBackbone):
+    """Marian, mBART, M2M, NLLB or T5, which can be trained and given further characters."""
+
     formats = ("transformers", CTRANSLATE2)
 
     def __init__(self, folders: Sequence[Path], directions: Sequence[Direction]) -> None:
@@ -76,7 +78,7 @@ class HuggingFaceBackbone(DirectedBackbone):
 
     def _predict(self, batch: Batch, scored: NDArray[np.bool_] | None) -> Prediction:
         way, device = self._direction(batch.route), self.device
-        model, end = self._model(way), self._tokenizers[way.model].eos_token_id
+        model, end = self._model(way), self._hf_tokenisers[way.model].eos_token_id
         source = Layout(batch.source.framed(way.before, way.after), device)
         targets = batch.target.framed(before=way.start)
         states = decode(model, Layout(targets, device), source, encode(model, source))
@@ -100,7 +102,7 @@ class HuggingFaceBackbone(DirectedBackbone):
         if not can_follow(decoding) or self.device.type != "cpu":
             return None
         way = self._direction(route)
-        translator = translator_of(self._model(way), self._tokenizers[way.model], way)
+        translator = translator_of(self._model(way), self._hf_tokenisers[way.model], way)
         return partial(translator.search, way, decoding, abandon_loops)
 
     def missing_characters(self, text: Text) -> set[str]:
@@ -112,7 +114,10 @@ class HuggingFaceBackbone(DirectedBackbone):
         characters = set[str]()
         for line in text:
             characters.update(line)
-        return {it for tokeniser in tokenisers for it in tokeniser.lost(characters)}
+        # Any word may come to begin a sentence, though none in this text does.
+        capitals = {letter.upper() for letter in characters if not letter.isascii()}
+        characters |= {capital for capital in capitals if len(capital) == 1}
+        return set[str]().union(*(tokeniser.lost(characters) for tokeniser in tokenisers))
 
     @property
     def added_characters(self) -> str:
@@ -120,29 +125,29 @@ class HuggingFaceBackbone(DirectedBackbone):
 
     def add_characters(self, characters: Iterable[str]) -> None:
         if new := sorted(set(characters) - set(self.added_characters)):
-            extended = [with_characters(tokenizer, new) for tokenizer in self._tokenizers]
+            extended = [with_characters(hf_tokeniser, new) for hf_tokeniser in self._hf_tokenisers]
             self._adopt(extended, self.added_characters + "".join(new))
 
     def share_vocabulary(self, others: Sequence[Backbone]) -> None:
         self.add_characters("".join(other.added_characters for other in others))
         for other in others:
             if isinstance(other, type(self)) and other.added_characters != self.added_characters:
-                other._adopt(self._tokenizers, self.added_characters)
+                other._adopt(self._hf_tokenisers, self.added_characters)
 
-    def _adopt(self, tokenizers: Sequence[Any], added: str) -> None:
-        moves = list(map(renumber, self.models, self._tokenizers, tokenizers))
-        self._tokenizers, self._tokenisers = list(tokenizers), {}
+    def _adopt(self, hf_tokenisers: Sequence[Any], added: str) -> None:
+        moves = list(map(renumber, self.models, self._hf_tokenisers, hf_tokenisers))
+        self._hf_tokenisers, self._tokenisers = list(hf_tokenisers), {}
         for key, way in self._directions.items():
             self._directions[key] = way.renumbered(moves[way.model])
         for number in range(len(self.models)):
             self.models[number].config.added_characters = added  # type: ignore[union-attr]
 
     def freeze_embeddings(self, learning_rate: float) -> None:
-        for model, tokenizer in zip(self.models, self._tokenizers, strict=True):
+        for model, hf_tokeniser in zip(self.models, self._hf_tokenisers, strict=True):
             changes: dict[Tensor, NewRows] = {}
             for layer, target in token_layers(model):
-                ids, table = vocabulary_of(tokenizer, target), layer.weight
-                new = [ids[it] for it in self.added_characters if it in ids]
+                ids, table = vocabulary_of(hf_tokeniser, target), layer.weight
+                new = [ids[added] for added in self.added_characters if added in ids]
                 # LoRA has frozen them already, and may have put its own change in their place.
                 if isinstance(table, nn.Parameter) and table.requires_grad:
                     table.requires_grad_(False)
@@ -157,44 +162,55 @@ class HuggingFaceBackbone(DirectedBackbone):
             for first in range(0, len(corpus.tokens), _CHUNK_TOKENS):
                 seen[corpus.tokens[first : first + _CHUNK_TOKENS]] = True
         for way in self._directions.values():
-            tokenizer = self._tokenizers[way.model]
+            hf_tokeniser = self._hf_tokenisers[way.model]
             scored = self._scored[way.model] = seen[: self._vocabulary_size(way, True)].copy()
             # The model must unlearn writing <unk> where an added character belongs.
-            scored[[tokenizer.eos_token_id, tokenizer.unk_token_id]] = True
+            scored[[hf_tokeniser.eos_token_id, hf_tokeniser.unk_token_id]] = True
+
+    def layer_ends(self) -> list[tuple[nn.Module, int]]:
+        # The last matrix of each feed-forward part is called by transformers and by `unpadded`.
+        return [
+            (part, part.out_features)
+            for name, part in self.models.named_modules()
+            if isinstance(part, nn.Linear) and name.endswith((".fc2", ".wo"))
+        ]
 
     def scorer(self, route: Route) -> Scorer:
         way = self._direction(route)
-        return HuggingFaceScorer(self._model(way), way, self._tokenizers[way.model].eos_token_id)
+        return HuggingFaceScorer(self._model(way), way, self._hf_tokenisers[way.model].eos_token_id)
 
     def save(self, folder: Path) -> None:
-        for place, model, tokenizer in zip(_PLACES, self.models, self._tokenizers, strict=False):
-            write_model(model, tokenizer, folder / place)
+        for place, model, hf_tokeniser in zip(
+            _PLACES, self.models, self._hf_tokenisers, strict=False
+        ):
+            write_model(model, hf_tokeniser, folder / place)
         write_directions(list(self._directions.values()), folder)
 
     def export(self, form: str, route: Route, decoding: DecodingSettings, folder: Path) -> None:
         way = self._direction(route)
-        model, tokenizer = self._model(way), self._tokenizers[way.model]
+        model, hf_tokeniser = self._model(way), self._hf_tokenisers[way.model]
         if way.codes:
-            tokenizer.src_lang, tokenizer.tgt_lang = way.codes
+            hf_tokeniser.src_lang, hf_tokeniser.tgt_lang = way.codes
         write_directions([replace(way, model=0)], folder)
         if form != CTRANSLATE2:
             model.generation_config = self._generation_config(way, decoding)
-            write_model(model, tokenizer, folder)
+            write_model(model, hf_tokeniser, folder)
         elif not can_follow(decoding):
             raise InputError(
                 "CTranslate2 would not give the output that was scored, as this system has "
                 "decoding.temperature or decoding.stop=bound. Choose --format transformers."
             )
         else:
-            convert(model, tokenizer, way, folder, max_tokens=self.max_tokens)
-            tokenizer.save_pretrained(folder)
+            more = {"max_tokens": self.max_tokens, "added_characters": self.added_characters}
+            convert(model, hf_tokeniser, way, folder, **more)
+            hf_tokeniser.save_pretrained(folder)
             follow_umask(folder)
 
     def _generation_config(self, way: Direction, decoding: DecodingSettings) -> Any:
-        """With which `generate` searches as we do."""
+        """Return the configuration with which `generate` searches as we do."""
         from transformers import GenerationConfig
 
-        model, tokenizer = self._model(way), self._tokenizers[way.model]
+        model, hf_tokeniser = self._model(way), self._hf_tokenisers[way.model]
         search: dict[str, Any] = {"num_beams": 1}
         if decoding.temperature:
             search |= {"do_sample": True, "temperature": decoding.temperature, "top_k": 0}
@@ -204,7 +220,7 @@ class HuggingFaceBackbone(DirectedBackbone):
         return GenerationConfig(
             decoder_start_token_id=way.start[0],
             forced_bos_token_id=way.start[1] if len(way.start) > 1 else None,
-            eos_token_id=tokenizer.eos_token_id,
+            eos_token_id=hf_tokeniser.eos_token_id,
             pad_token_id=model.config.pad_token_id,
             bad_words_ids=model.generation_config.bad_words_ids,
             max_length=self.max_tokens + len(way.start),

@@ -25,6 +25,8 @@ def banned_tokens(model: Any, end: int) -> list[int]:
 
 
 class HuggingFaceScorer:
+    """The scorer of an encoder-decoder, over the cache of transformers."""
+
     def __init__(self, model: Any, direction: Direction, end: int) -> None:
         self._model, self._direction, self.end = model, direction, end
         self._banned = to_device(np.array(banned_tokens(model, end), np.int64), model.device)
@@ -32,9 +34,8 @@ class HuggingFaceScorer:
     def start(self, sources: Sentences) -> None:
         framed = sources.framed(self._direction.before, self._direction.after)
         source = Layout(framed, self._model.device)
-        self._encoded = source.padded(encode(self._model, source)[:, None])[
-            :, 0
-        ]  # rows by tokens by width
+        encoded = encode(self._model, source)
+        self._encoded = source.padded(encoded[:, None])[:, 0]  # rows by tokens by width
         # Unless both masks have four dimensions, transformers reads them back at every step.
         self._present = source.listing.mask()
         self._origins = torch.arange(len(sources), device=self._encoded.device)

@@ -13,9 +13,9 @@ _LIKENESS, _NOISE = 0.6, 0.5
 
 
 def token_layers(model: Any) -> list[tuple[Any, bool]]:
-    """Each layer, and whether it is on the target side."""
+    """Return each layer that has a row for each token, and whether it is on the target side."""
     shared = getattr(getattr(model, "model", model), "shared", None)
-    reading = [it for it in (model.get_encoder().embed_tokens, shared) if it is not None]
+    reading = [layer for layer in (model.get_encoder().embed_tokens, shared) if layer is not None]
     writing = [model.get_decoder().embed_tokens, model.lm_head]
     return [*((layer, False) for layer in reading), *((layer, True) for layer in writing)]
 
@@ -24,7 +24,7 @@ def token_layers(model: Any) -> list[tuple[Any, bool]]:
 def renumber(model: Any, old: Any, new: Any) -> dict[int, int]:
     """Fit the model to the `new` tokeniser, which has all the old one's tokens.
 
-    Gives the new number of each old source token.
+    Return the new number of each old source token.
     """
     sides = {target: _Renumbering(old, new, target) for target in (False, True)}
     tables: dict[Tensor, nn.Parameter] = {}

@@ -30,7 +30,7 @@ def decode(model: Any, target: Layout, source: Layout, encoded: Tensor) -> Tenso
 
 
 def logits_of(model: Any, hidden: Tensor, tokens: Tensor | None = None) -> Tensor:
-    """For these tokens, or for the whole vocabulary."""
+    """Return the logits of these tokens, or of the whole vocabulary."""
     if getattr(model.config, "scale_decoder_outputs", False):
         hidden = hidden * hidden.shape[-1] ** -0.5
     weight = model.lm_head.weight
@@ -90,7 +90,8 @@ def _t5_stack(
     def feed_forward(part: Any, read: Tensor) -> Tensor:
         gated = hasattr(part, "wi_0")
         active = part.act(part.wi_0(read)) * part.wi_1(read) if gated else part.act(part.wi(read))
-        return part.wo.forward(active)  # type: ignore[no-any-return]
+        change: Tensor = part.wo(active)
+        return change
 
     states = drop(stack.embed_tokens(layout.tokens))
     for block in stack.block:
@@ -109,7 +110,7 @@ def _t5_stack(
 def _bart_stack(
     stack: Any, layout: Layout, visible: Tensor, memory: tuple[Layout, Tensor] | None
 ) -> Tensor:
-    """Marian normalises after each change. mBART, M2M and NLLB do before it, and at the end."""
+    """Run the layers of Marian, which are post-norm, or the pre-norm ones of the others."""
     drop = partial(functional.dropout, p=stack.config.dropout, training=stack.training)
     pre_norm = hasattr(stack, "layer_norm")
 

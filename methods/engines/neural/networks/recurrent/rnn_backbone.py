@@ -21,7 +21,7 @@ from damt_bench.methods.engines.neural.tokeniser import Tokeniser
 
 
 class RecurrentBackbone(Backbone):
-    """It always works in float32: rounding would add up along the recurrence."""
+    """The attention RNN. It works in float32, since rounding would add up along the recurrence."""
 
     def __init__(
         self, vocabulary: SubwordVocabulary, shape: ModelSettings, languages: Sequence[str]
@@ -65,6 +65,9 @@ class RecurrentBackbone(Backbone):
 
     def scorer(self, route: Route) -> Scorer:
         return _RecurrentScorer(self, route)
+
+    def layer_ends(self) -> list[tuple[nn.Module, int]]:
+        return [(self.network.readout, self.shape.width)]
 
     def hidden_matrices(self) -> list[Tensor]:
         cells = (part for part in self.modules() if isinstance(part, nn.GRU | nn.GRUCell))

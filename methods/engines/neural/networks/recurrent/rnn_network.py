@@ -4,7 +4,7 @@ The decoder is a conditional GRU (Sennrich et al. 2017): one cell reads the last
 follows, and a second cell reads what was attended to.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
@@ -13,7 +13,7 @@ from torch.nn.utils import rnn
 
 
 class EncodedSource(NamedTuple):
-    """Rows by positions, padded."""
+    """The encoder's output, as padded arrays of rows by positions."""
 
     states: Tensor
     keys: Tensor
@@ -24,7 +24,7 @@ class EncodedSource(NamedTuple):
 
 
 class Network(nn.Module):
-    """Embeddings and each half of the encoder have `width`, and the decoder's state twice that."""
+    """The layers. Embeddings and each encoder direction have `width`, and the decoder twice it."""
 
     def __init__(self, pieces: int, languages: int, width: int, dropout: float) -> None:
         super().__init__()
@@ -40,12 +40,18 @@ class Network(nn.Module):
         self.energy = nn.Parameter(torch.randn(width) * width**-0.5)
         self.readout, self.norm = nn.Linear(2 * state + width, width), nn.LayerNorm(width)
 
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        # cuDNN takes no gradients of a GRU in eval mode, as `ewc` does. The GRU has no dropout.
+        self.encoder.train()
+        return self
+
     def embed(self, tokens: Tensor, language: int) -> Tensor:
         embedded = self.embedding(tokens) + self.languages.weight[language]
         return self.dropout.forward(embedded * self.embedding.embedding_dim**0.5)
 
     def encode(self, embedded: Tensor, lengths: Tensor) -> tuple[EncodedSource, Tensor]:
-        """The source, and the decoder's first state. `lengths` is on the host."""
+        """Return the encoded source and the decoder's first state. `lengths` is on the host."""
         packed = rnn.pack_padded_sequence(embedded, lengths, batch_first=True, enforce_sorted=False)
         states, _ = rnn.pad_packed_sequence(self.encoder(packed)[0], batch_first=True)
         states, counts = self.dropout(states), lengths.to(states.device)[:, None]
@@ -56,7 +62,7 @@ class Network(nn.Module):
     def advance(
         self, embedded: Tensor, state: Tensor, source: EncodedSource
     ) -> tuple[Tensor, Tensor]:
-        """The next state, and the context that it has read."""
+        """Return the next state, and the context that it has read."""
         state = self.read_token(embedded, state)
         energies = (source.keys + self.query(state)[:, None]).tanh() @ self.energy
         attention = energies.masked_fill(source.padding, -torch.inf).softmax(1)
