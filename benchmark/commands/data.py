@@ -9,7 +9,15 @@ import typer
 from damt_bench.base.errors import InputError
 from damt_bench.base.locations import cache_folder, cache_path
 from damt_bench.commands import align, crawl
-from damt_bench.commands.aligning_flags import AligningFlags, Encoder, MinScore, Sentences, counted
+from damt_bench.commands.aligning_flags import (
+    DEFAULT_ENCODER,
+    DEFAULT_MIN_SCORE,
+    AligningFlags,
+    Encoder,
+    MinScore,
+    Sentences,
+    counted,
+)
 from damt_bench.commands.reading_flags import (
     Columns,
     Encoding,
@@ -25,7 +33,6 @@ from damt_bench.commands.reading_flags import (
     reading,
     warn_of,
 )
-from damt_bench.datasets.harvesting.requirements import DEFAULT_ENCODER, DEFAULT_MIN_SCORE
 from damt_bench.datasets.readers.rows import Doubt
 from damt_bench.datasets.text.languages import Pair
 

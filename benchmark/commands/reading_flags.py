@@ -86,20 +86,30 @@ class ReadingFlags(NamedTuple):
             )
         columns = (first, second) if self.columns else None
         label = "" if self.group_by in ("file", "none") else self.group_by
-        return ReadingOptions(pair, self.encoding, columns, label, self.quotes, self.keep_tags)
+        return ReadingOptions(
+            pair,
+            self.encoding,
+            columns,
+            label,
+            self.quotes,
+            self.keep_tags,
+            self.split,
+            self.language,
+            self.input_format,
+            group_by_file=self.group_by == "file",
+        )
 
 
 @contextmanager
 def reading(paths: list[Path], pair: Pair, flags: ReadingFlags) -> "Iterator[list[Input]]":
     """The inputs, to be read inside the block. After it, says how each was read."""
     from damt_bench.datasets.readers.inputs import find_inputs
-    from damt_bench.datasets.readers.user_files import Choices, unpacked
+    from damt_bench.datasets.readers.user_files import unpacked
 
     options = flags.options(pair)
-    choices = Choices(flags.split, flags.language, flags.input_format, flags.group_by == "file")
     # The cache is on a disk that has room for corpora, which the system's scratch may not be.
     with unpacked(paths, cache_path()) as files:
-        inputs, passed_over = find_inputs(files.paths, options, choices)
+        inputs, passed_over = find_inputs(files.paths, options)
         if passed_over:
             names = files.shown(", ".join(map(str, passed_over[:_SHOWN_INPUTS])))
             print(f"Passed over ({len(passed_over):,}): {names}", file=sys.stderr)

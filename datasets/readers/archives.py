@@ -39,7 +39,7 @@ def verify_archive(path: Path, name: str) -> None:
 
 
 def member_lines(path: Path, ending: str) -> Iterator[str]:
-    """The lines of the member whose name ends so; of a WMT .sgm file, its segments."""
+    """Yield the lines of the member with this ending, or the segments of a WMT .sgm file."""
     try:
         with _open_member(path, ending) as stream:
             lines = decode_lines(stream, f"{ending} in {path}")
@@ -52,7 +52,7 @@ def member_lines(path: Path, ending: str) -> Iterator[str]:
 
 
 def unpack_zip(path: Path, folder: Path) -> None:
-    """Into a new folder. `zipfile` keeps every member inside it, and makes no links."""
+    """Unpack into a new folder. `zipfile` keeps every member inside it, and makes no links."""
     try:
         with _open_zip(path, str(path)) as archive:
             members = [each for each in archive.infolist() if not each.is_dir()]

@@ -18,9 +18,9 @@ MOST_TERM_CHARACTERS = 200
 
 
 def usable_entries(rows: Iterable[Row], pair: Pair, dropped: Counter[str]) -> Iterator[Row]:
-    """In normal form. The others are counted in `dropped`, by reason."""
+    """Yield entries in normal form, the preferred ones first, and count others in `dropped`."""
     seen = set()
-    for row in rows:
+    for row in sorted(rows, key=lambda row: -getattr(row, "preferred_terms", 0)):
         entry = normalise(row.source, pair.source), normalise(row.target, pair.target)
         if not all(entry):
             dropped["glossary entry with an empty side"] += 1
@@ -46,14 +46,14 @@ def read_glossary(
     if pair is None and form not in ("csv", "tsv"):
         raise InputError(f"Say which languages of {path} are meant, with --pair.")
     pair = pair or _pair_in_header(path, encoding)
-    rows = READERS[form](path, ReadingOptions(pair, encoding), findings)
+    rows = READERS[form](path, ReadingOptions(pair, encoding, split="glossary"), findings)
     return [(row.source, row.target) for row in usable_entries(rows, pair, findings.skipped)]
 
 
 def _pair_in_header(path: Path, encoding: str | None) -> Pair:
     cells = re.split("[\t,;]", next(iter(read_lines(path, encoding or "utf-8")), ""))
-    spelled = (heading(cell.strip('" ')).language for cell in cells)
-    codes = [name.language for it in spelled if it and is_language(it) and (name := named(it))]
+    spelled = (heading(cell.strip('" ')).language or "" for cell in cells)
+    codes = list({name.language: 0 for name in map(named, filter(is_language, spelled)) if name})
     if len(codes) > 2:
         raise InputError(f"Say which languages of {path} are meant, with --pair.")
     return Pair(*codes) if len(codes) == 2 else Pair("und", "mul")

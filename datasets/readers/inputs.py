@@ -3,32 +3,29 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
 from pathlib import Path
 
 from damt_bench.base.errors import InputError
-from damt_bench.datasets.readers.couples import (
-    find_couples,
-    is_for_others,
-    is_only_a_word,
-    language_of,
-)
 from damt_bench.datasets.readers.formats.aligned import read_aligned, with_further
-from damt_bench.datasets.readers.formats.gettext import OtherLanguageError
 from damt_bench.datasets.readers.formats.known_formats import ONE_SIDED, READERS, TABLES
 from damt_bench.datasets.readers.formats.plain_text import check_sentences
 from damt_bench.datasets.readers.formats.wmt import pair_sgm, read_sgm, read_test_set, versions_of
-from damt_bench.datasets.readers.layout import labels
+from damt_bench.datasets.readers.layout import couples, labels
 from damt_bench.datasets.readers.layout.file_names import side_of
-from damt_bench.datasets.readers.layout.sides import NoSidesError, OtherPairError
+from damt_bench.datasets.readers.limits import MAX_LINE_CHARACTERS
 from damt_bench.datasets.readers.lines import read_lines
-from damt_bench.datasets.readers.rows import Findings, MarkedRow, ReadingOptions, Row
-from damt_bench.datasets.readers.user_files import Choices, UserFile, user_files
+from damt_bench.datasets.readers.rows import (
+    Findings,
+    NoSidesError,
+    OtherPairError,
+    ReadingOptions,
+    Row,
+)
+from damt_bench.datasets.readers.user_files import UserFile, user_files
 from damt_bench.datasets.text.languages import Pair
 
 FILES_THAT_MAKE_GROUPS = 5
-_PARALLEL_SPLITS = ("train", "dev", "test")
-_ROWS_THAT_SHOW_SPLITS = 1000
+_PARALLEL_SPLITS = ("train", "dev", "test", "glossary")
 
 
 @dataclass
@@ -55,13 +52,18 @@ class Input:
 
     @property
     def target(self) -> str:
-        """`train`, `dev`, `test`, `glossary`, `mono.LANGUAGE` or `extra.LANGUAGE`."""
+        """Return `train`, `dev`, `test`, `glossary`, `mono.LANGUAGE` or `extra.LANGUAGE`."""
         return f"{self.split}.{self.language}" if self.language else self.split
 
     def rows(self) -> Iterator[Row]:
         for row in self.reader(self.findings):
             self.count += 1
             self.first = self.first or row
+            if max(len(row.source), len(row.target)) > MAX_LINE_CHARACTERS:
+                raise InputError(
+                    f"{self.name}: segment {self.count:,} has over {MAX_LINE_CHARACTERS:,} "
+                    "characters. Remove it, or cut it into sentences."
+                )
             if any(row.further):
                 further = sum(bool(line.strip()) for side in row.further for line in side)
                 if self.split == "train":
@@ -71,26 +73,21 @@ class Input:
             yield row._replace(group=self.group) if self.group and not row.group else row
 
 
-def find_inputs(
-    paths: Sequence[Path], options: ReadingOptions, choices: Choices
-) -> tuple[list[Input], list[Path]]:
-    """The inputs among files and folders, and the files in those folders that are passed over."""
-    if choices.language not in (None, *options.pair.languages):
+def find_inputs(paths: Sequence[Path], options: ReadingOptions) -> tuple[list[Input], list[Path]]:
+    """Return the inputs among files and folders, and the files that are passed over."""
+    if options.language not in (None, *options.pair.languages):
         raise InputError(f"--language must be {' or '.join(options.pair.languages)}.")
-    if choices.language and choices.split in (*_PARALLEL_SPLITS, "glossary"):
-        raise InputError(f"--language marks monolingual text, which cannot be {choices.split}.")
-    files = user_files(paths, options.pair, choices)
+    if options.language and options.split in _PARALLEL_SPLITS:
+        raise InputError(f"--language marks monolingual text, which cannot be {options.split}.")
+    files = user_files(paths, options)
     inputs = [
-        each
-        for file in files
-        if file.format in READERS
-        for each in _two_sided(file, options, choices)
+        each for file in files if file.format in READERS for each in _two_sided(file, options)
     ]
     sides = [_with_declared(file, options) for file in files if file.format in ONE_SIDED]
-    couples = find_couples(sides, options, choices)
-    coupled = {file for couple in couples for side in couple for file in side}
-    inputs += [_aligned(*couple, options, choices) for couple in couples]
-    alone = (_monolingual(file, options, choices) for file in sides if file not in coupled)
+    aligned = couples.find_couples(sides, options)
+    coupled = {file for couple in aligned for side in couple for file in side}
+    inputs += [_aligned(*couple, options) for couple in aligned]
+    alone = (_monolingual(file, options) for file in sides if file not in coupled)
     inputs += filter(None, alone)
     if not inputs:
         raise InputError(
@@ -99,10 +96,10 @@ def find_inputs(
             "Give a file on its own to learn why it is not read."
         )
     training = [each for each in inputs if each.split == "train"]
-    if choices.group_by_file or (
+    if options.group_by_file or (
         options.group_by is None and len(training) >= FILES_THAT_MAKE_GROUPS
     ):
-        for each in inputs if choices.group_by_file else training:
+        for each in inputs if options.group_by_file else training:
             each.group = " ".join(str(Path(*each.paths[0].absolute().parts[-2:])).split())
             each.findings.note("where nothing else gives a group, the file is one")
     used = {path for each in inputs for path in each.paths}
@@ -116,35 +113,35 @@ def by_target(inputs: Sequence[Input]) -> dict[str, list[Input]]:
     return targets
 
 
-def _two_sided(file: UserFile, options: ReadingOptions, choices: Choices) -> list[Input]:
-    """One input, or one for each split that the file's rows or sheets name."""
-    if choices.language or choices.split in ("mono", "extra"):
+def _two_sided(file: UserFile, options: ReadingOptions) -> list[Input]:
+    """Return one input, or one for each split that the file's rows or sheets name."""
+    if options.language or options.split in ("mono", "extra"):
         if file.in_folder:
             return []
         raise InputError(f"{file.path} holds pairs. Give monolingual text as one sentence a line.")
 
+    named = file.split(options)
+    own_options = replace(options, split=named) if named == "glossary" else options
+
     def read(findings: Findings) -> Iterator[Row]:
-        return READERS[file.format](file.path, options, findings)
+        return READERS[file.format](file.path, own_options, findings)
 
     try:
         marks = _marks(file, read) if file.format in TABLES or file.in_folder else set()
-    except (OtherLanguageError, NoSidesError) as error:
+    except NoSidesError as error:
         # A folder's spreadsheets are often about something else.
-        is_unrelated = isinstance(error, OtherLanguageError | OtherPairError)
-        if file.in_folder and (is_unrelated or file.format in ("xlsx", "parquet")):
+        is_unrelated = isinstance(error, OtherPairError) or file.format in ("xlsx", "parquet")
+        if file.in_folder and is_unrelated:
             return []
         raise
-    named = file.split(choices)
-    if named == "glossary":
-        return [Input([file.path], file.format, named, None, read)]
     default = named or "train"
     splits = [split for split in _PARALLEL_SPLITS if split in {m or default for m in marks}]
-    if choices.split:
+    if options.split:
         # It chooses among several splits, and overrules a single one.
         if len(splits) < 2:
-            return [Input([file.path], file.format, choices.split, None, read)]
-        splits = [choices.split]
-    elif named in ("dev", "test") and splits not in ([], [named]):
+            return [Input([file.path], file.format, options.split, None, read)]
+        splits = [options.split]
+    elif named in ("dev", "test", "glossary") and splits not in ([], [named]):
         raise InputError(
             f"{file.path} is named as {named}, but has rows marked as {' and '.join(splits)}. "
             "Rename it, or choose one with --split."
@@ -156,7 +153,7 @@ def _two_sided(file: UserFile, options: ReadingOptions, choices: Choices) -> lis
             # What the file loses is counted once.
             own = findings if split == splits[0] else Findings(Counter(), findings.notes)
             for row in read(own):
-                marked = row.split if isinstance(row, MarkedRow) else default
+                marked = getattr(row, "split", "") or default
                 if marked == split:
                     yield row
                 elif marked not in splits:
@@ -168,15 +165,19 @@ def _two_sided(file: UserFile, options: ReadingOptions, choices: Choices) -> lis
 
 
 def _marks(file: UserFile, read: Callable[[Findings], Iterator[Row]]) -> set[str]:
-    """The splits that rows name, and "" if some name none. It also shows the file's languages."""
-    rows = (row.split if isinstance(row, MarkedRow) else "" for row in read(Findings()))
-    marks = set(islice(rows, _ROWS_THAT_SHOW_SPLITS if file.format in TABLES else 1))
-    return marks | set(rows) if marks - {""} or file.format == "xlsx" else marks
+    """Return the splits that rows name, with "" for none. Reading also checks the languages."""
+    marks = set()
+    for row in read(Findings()):
+        marks.add(getattr(row, "split", None))
+        # Where a table has a column of splits, all of its rows are marked, if only as "".
+        if file.format not in TABLES or (marks == {None} and file.format not in ("xlsx", "jsonl")):
+            break
+    return {mark or "" for mark in marks}
 
 
 def _with_declared(file: UserFile, options: ReadingOptions) -> UserFile:
     """An SGM file says itself whether it is the source, and may say its language."""
-    if file.format != "sgm" or (file.in_folder and is_for_others(file, options.pair)):
+    if file.format != "sgm" or (file.in_folder and couples.is_for_others(file, options.pair)):
         return file
     language = file.name.language or read_sgm(file.path, options.encoding).language
     role = file.name.role
@@ -185,13 +186,11 @@ def _with_declared(file: UserFile, options: ReadingOptions) -> UserFile:
     return replace(file, name=replace(file.name, language=language, role=role))
 
 
-def _aligned(
-    sources: list[UserFile], targets: list[UserFile], options: ReadingOptions, choices: Choices
-) -> Input:
+def _aligned(sources: list[UserFile], targets: list[UserFile], options: ReadingOptions) -> Input:
     source, target, files = sources[0], targets[0], [*sources, *targets]
     is_sgm, encoding = source.format == "sgm", options.encoding or "utf-8"
-    if options.group_by and not is_sgm:
-        raise labels.missing_group(source.path, options, [])
+    if not is_sgm:
+        labels.check_group(source.path, options)
     beside = source.path.with_name(f"{source.name.stem}.groups")
     groups = beside if options.group_by is None and not is_sgm and beside.is_file() else None
 
@@ -199,31 +198,35 @@ def _aligned(
         pair = options.pair
         findings.note(f"{source.path.name} is {pair.source}, {target.path.name} is {pair.target}")
         if is_sgm:
-            first, second = ([read_sgm(it.path, encoding) for it in x] for x in (sources, targets))
+            first, second = (
+                [read_sgm(f.path, encoding) for f in side] for side in (sources, targets)
+            )
             return pair_sgm(first, second, options, findings)
         for file in files:
-            check_sentences(file.path, encoding, tabs_are_text=bool(choices.format))
+            check_sentences(file.path, encoding, tabs_are_text=bool(options.format))
         further = [[file.path for file in side[1:]] for side in (sources, targets)]
         rows = read_aligned(source.path, target.path, groups, encoding)
         return with_further(rows, source.path, further, encoding)
 
     paths = [file.path for file in files] + ([groups] if groups else [])
-    split = next(filter(None, (file.split(choices) for file in files)), "train")
+    split = next(filter(None, (file.split(options) for file in files)), "train")
     return Input(paths, "sgm" if is_sgm else "aligned text", split, None, read)
 
 
-def _monolingual(file: UserFile, options: ReadingOptions, choices: Choices) -> Input | None:
-    pair, encoding, spelled = options.pair, options.encoding or "utf-8", language_of(file)
+def _monolingual(file: UserFile, options: ReadingOptions) -> Input | None:
+    pair, encoding, spelled = options.pair, options.encoding or "utf-8", couples.language_of(file)
     side = side_of(spelled, pair)
     named = spelled if side is None else pair.languages[side]
-    if choices.language and side is None and not _is_surely_named(file, pair):
+    if options.language and side is None and not _is_surely_named(file, pair):
         named = None
-    language = choices.language or named
+    language = options.language or named
     is_wanted = language in pair.languages and named in (None, language)
-    if file.in_folder and not (is_wanted and (choices.language or not is_for_others(file, pair))):
+    if file.in_folder and not (
+        is_wanted and (options.language or not couples.is_for_others(file, pair))
+    ):
         return None
     if file.format == "text":
-        check_sentences(file.path, encoding, tabs_are_text=bool(choices.format))
+        check_sentences(file.path, encoding, tabs_are_text=bool(options.format))
     if not language:
         raise InputError(
             f"{file.path}: its name gives no language. Add --language if it is monolingual, the "
@@ -232,24 +235,24 @@ def _monolingual(file: UserFile, options: ReadingOptions, choices: Choices) -> I
     if not is_wanted:
         raise InputError(
             f"{file.path}: its name or folder says {spelled}, not "
-            f"{choices.language or ' or '.join(pair.languages)}. Leave it out, or rename it."
+            f"{options.language or ' or '.join(pair.languages)}. Leave it out, or rename it."
         )
-    if choices.language:
-        is_extra = choices.split == "extra" or (
-            not choices.split and "extra" in file.named_splits()
+    if options.language:
+        is_extra = options.split == "extra" or (
+            not options.split and file.named_splits().get("extra", False)
         )
     else:
-        split = file.split(choices)
+        split = file.split(options)
         is_extra = split == "extra"
         is_side = file.name.role is not None or file.format == "sgm"
-        if split in (*_PARALLEL_SPLITS, "glossary") or (is_side and not split):
+        if split in _PARALLEL_SPLITS or (is_side and not split):
             raise InputError(
                 f"{file.path} has no other side. Give that file too, or add --language {language} "
                 "to take this one as monolingual text. A further reference is named like its "
                 f"source, as test.ref2.{language} is."
             )
     if side is not None:
-        labels.hold_to_one_script(language, spelled or "", options, str(file.path))
+        labels.check_scripts([language], [spelled], options, file.path)
 
     def read(_: Findings) -> Iterator[Row]:
         if file.format == "sgm":
@@ -263,7 +266,7 @@ def _monolingual(file: UserFile, options: ReadingOptions, choices: Choices) -> I
 def _is_surely_named(file: UserFile, pair: Pair) -> bool:
     """Against --language, a.it is Italian, but neither cat.txt nor learn-french.txt says much."""
     if file.name.language:
-        is_word = is_only_a_word(file.name.language, pair)
+        is_word = couples.is_only_a_word(file.name.language, pair)
         return file.name.stands_alone and (bool(file.name.stem) or not is_word)
     is_given = len(file.folders) < 2 or not file.in_folder
-    return not (is_given and is_only_a_word(file.folder_language or "", pair))
+    return not (is_given and couples.is_only_a_word(file.folder_language or "", pair))

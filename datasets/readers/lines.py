@@ -6,11 +6,16 @@ import lzma
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
 from damt_bench.base.errors import InputError
-from damt_bench.datasets.readers.limits import MAX_LINE_CHARACTERS, check_unpacked_size
+from damt_bench.datasets.readers.limits import (
+    MAX_HELD_MIB,
+    MAX_LINE_CHARACTERS,
+    check_unpacked_size,
+)
 
 COMPRESSIONS = (".gz", ".xz")
 _MAX_STRAY_CRS = 20
@@ -38,7 +43,7 @@ class _Unpacked(io.RawIOBase):
 
 
 def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
-    """Each line without its LF or CRLF. Nothing but LF ends a line.
+    """Yield each line without its LF or CRLF. Nothing but LF ends a line.
 
     Without an encoding the file must be UTF-8. A command that has `--encoding` passes its value,
     and only then does a message name that option.
@@ -47,17 +52,27 @@ def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
         yield from decode_lines(stream, str(path), encoding)
 
 
+def whole_file(path: Path) -> bytes:
+    """Return the content of a file in a format that cannot be streamed."""
+    with open_bytes(path) as stream:
+        content = b"".join(islice(iter(lambda: stream.read(1 << 20), b""), MAX_HELD_MIB + 1))
+    if len(content) > MAX_HELD_MIB << 20:
+        raise InputError(f"{path} is larger than {MAX_HELD_MIB} MiB. Split it.")
+    return content
+
+
 def without_surplus_blanks(lines: list[str], count: int) -> list[str]:
-    """The first `count` lines, if only blank ones follow, as editors leave them. Else all."""
+    """Return the first `count` lines if only blank ones follow, and otherwise all lines."""
     return lines if any(line.strip() for line in lines[count:]) else lines[:count]
 
 
 @contextmanager
 def open_bytes(path: Path) -> Iterator[IO[bytes]]:
-    """A file's bytes, unpacked if its name ends in .gz or .xz."""
+    """Open a file's bytes, unpacked if its name ends in .gz or .xz."""
     try:
         with path.open("rb") as file:
-            if path.suffix.lower() in COMPRESSIONS:
+            # pandas gives Parquet that is compressed inside such an ending too.
+            if path.suffix.lower() in COMPRESSIONS and not file.peek(4).startswith(b"PAR1"):
                 with io.BufferedReader(_Unpacked(file, path), 1 << 16) as unpacked:
                     yield unpacked
             else:
@@ -69,7 +84,7 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
 
 
 def decode_lines(stream: IO[bytes], name: str, encoding: str | None = None) -> Iterator[str]:
-    """The lines of an open binary stream, which messages call `name`."""
+    """Yield the lines of an open binary stream, which messages call `name`."""
     try:
         text = io.TextIOWrapper(stream, encoding or "utf-8", newline="\n")
     except LookupError:

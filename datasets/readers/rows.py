@@ -1,13 +1,17 @@
-"""What every reader of pairs is told, and what it yields."""
+"""What every reader of pairs is told, and what it yields or raises."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
+from damt_bench.base.errors import InputError
 from damt_bench.datasets.text.languages import Pair
+
+# Unicode keeps these two characters for a program's own use.
+LOST, UNKNOWN_MARKUP = "\ufdd0", "\ufdd1"
 
 
 class Row(NamedTuple):
@@ -28,19 +32,20 @@ class Row(NamedTuple):
 
 
 def further_references(rows: Sequence[Row], side: int) -> list[tuple[str, ...]]:
-    """The lines of each further reference of one side, blank where a sentence lacks it."""
+    """Return the lines of each further reference of one side, blank where a sentence lacks it."""
     return list(zip_longest(*(row.further[side] for row in rows), fillvalue=""))
 
 
 class MarkedRow(Row):
-    """A row that says itself which split it belongs to."""
+    """A row from a file that states the split of its rows, or which terms it prefers."""
 
     split: str
+    preferred_terms: int
 
     @classmethod
-    def of(cls, row: Row, split: str) -> "MarkedRow":
+    def of(cls, row: Row, split: str = "", preferred_terms: int = 0) -> "MarkedRow":
         marked = cls(*row)
-        marked.split = split
+        marked.split, marked.preferred_terms = split, preferred_terms
         return marked
 
 
@@ -53,7 +58,7 @@ class Quotes(StrEnum):
 
 @dataclass(frozen=True)
 class ReadingOptions:
-    """What the user says of their files. None leaves it to the file."""
+    """What the user says of their files. None leaves a choice to the file."""
 
     pair: Pair
     encoding: str | None = None
@@ -63,18 +68,22 @@ class ReadingOptions:
     quotes: Quotes | None = None
     keep_tags: bool = False
     """Whether paired formatting tags stay in the sentences of a memory."""
-    scripts_met: dict[str, tuple[str, str]] = field(default_factory=dict, compare=False)
+    split: str | None = None
+    language: str | None = None
+    """The language of monolingual text."""
+    format: str | None = None
+    group_by_file: bool = False
+    scripts_seen: dict[str, tuple[str, str]] = field(default_factory=dict, compare=False)
     """For each language, the script of the first label taken for it, and where that stands."""
 
 
 @dataclass(frozen=True)
 class Doubt:
-    """A sign that a text is not what it claims to be."""
+    """A sign that a text is not what it claims to be. A clear one refuses it, and others warn."""
 
     message: str
     """The cause and the cure, without the file's name."""
     refuses: bool = False
-    """Whether the fault is clear. Otherwise this is a warning."""
 
 
 @dataclass
@@ -88,3 +97,20 @@ class Findings:
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
+
+
+class NoSidesError(InputError):
+    """A table in which the two sides are not found."""
+
+
+class OtherPairError(NoSidesError):
+    """A file whose header, tags or name say that it is for other languages."""
+
+
+def intact(row: Row, findings: Findings) -> Iterator[Row]:
+    """Yield the row, or count it if its text has a place that could not be read."""
+    text = "".join(chain(row.sides, *row.further))
+    if LOST in text or UNKNOWN_MARKUP in text:
+        findings.skipped["unreadable character" if LOST in text else "unknown markup"] += 1
+    else:
+        yield row._replace(group=row.group.replace(LOST, "")) if LOST in row.group else row

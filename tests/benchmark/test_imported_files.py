@@ -1,7 +1,7 @@
 """What `data import` makes of the names, folders and zips of files."""
 
 import pytest
-from sample_data import tmx, unit, write, zipped
+from sample_data import tmx, unit, workbook, write, zipped
 
 DE, EN = "Tür\n", "door\n"
 TABLE = "de\ten\nTür\tdoor\n"
@@ -117,6 +117,7 @@ def test_each_format_is_known_by_its_ending_or_its_root(add, files, split):
         ({"a.en.xml": "<resources/>"}, "", "this kind of XML is not read"),
         ({"test.csv": "de,en,split\na,b,train\n"}, "", "has rows marked as train"),
         ({"a.zip": zipped({"x/a.tsv": "de\ten\na\tb\tc\n"})}, "", "Error: a.zip/x/a.tsv, line 2"),
+        ({"a.tmx": tmx([unit("a" * 1_000_001, "b")])}, "", "segment 1 has over 1,000,000"),
         ({"a.zip": zipped({"a.tsv": TABLE})[:-30]}, "", "a.zip cannot be unpacked"),
         ({"a.zip": zipped({"a.de": "a" * (9 << 20)})}, "", "250 times its size"),
     ],
@@ -125,7 +126,7 @@ def test_what_cannot_be_followed_is_refused(add, tmp_path, files, flags, message
     outcome, written = add(files, *flags.split())
     assert (outcome.code, written) == (2, {})
     assert message in outcome.err
-    assert not list(tmp_path.glob("cache/*"))
+    assert not list(tmp_path.glob("cache/*/*"))
 
 
 def test_sentences_may_hold_tags_and_tabs(add):
@@ -147,7 +148,7 @@ def test_a_zip_is_read_like_a_folder(add, tmp_path):
     assert written == sides("train", "dev")
     assert "Passed over (2): a.zip/x/C.de-en.xml, a.zip/x/README\n" in outcome.err
     assert "a.zip/val.tsv: tsv, 1 for dev" in outcome.out
-    assert not list(tmp_path.glob("cache/*"))
+    assert not list(tmp_path.glob("cache/*/*"))
 
 
 def test_a_folder_gives_only_what_is_for_the_pair(add):
@@ -173,6 +174,42 @@ def test_a_column_gives_the_split(add):
     assert (written, "1 marked as train, 1 marked as test" in outcome.out) == (sides("dev"), True)
     outcome, written = add(table, "--replace")
     assert (written, outcome.out.count("above the header")) == (sides("train", "dev", "test"), 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "split"),
+    [("glossary/pumps", "glossary"), ("split=test/0", "test"), ("Training manual", "train")],
+)
+def test_a_folder_or_a_sheet_gives_the_split(add, name, split):
+    assert add({f"in/{name}.tsv": TABLE}, given="in")[1] == sides(split)
+    table = [["de", "en"], ["Tür", "door"]]
+    book = workbook(dev=table, **{name.partition("/")[0]: table})
+    assert add({"a.xlsx": book}, "--replace")[1] == sides("dev", split)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"in/Blood test leaflet.tsv": TABLE},
+        {"in/Blood test leaflets/a.tsv": TABLE},
+        {"in/a.xlsx": workbook(**{"Blood test": [["de", "en"], ["Tür", "door"]]})},
+    ],
+    ids=["file", "folder", "sheet"],
+)
+def test_a_title_with_a_splits_word_needs_a_choice(add, files):
+    outcome, written = add(files, given="in")
+    assert (written, "--split" in outcome.err) == ({}, True)
+    assert add(files, "--split", "train", given="in")[1] == sides("train")
+
+
+def test_a_split_that_is_first_marked_late_in_a_table_is_followed(add):
+    rows = "".join(f"Tür {n},door {n},\n" for n in range(1100))
+    assert add({"a.csv": f"de,en,split\n{rows}Tür,door,test\n"})[1]["test.de"] == DE
+
+
+def test_omegats_glossary_is_a_table(add):
+    content = "# A comment\nTür\tgate\tforbidden\nTür\tdoor\n"
+    assert add({"glossary.txt": content})[1] == sides("glossary")
 
 
 def test_files_in_two_scripts_are_not_merged(add):

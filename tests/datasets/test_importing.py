@@ -11,13 +11,12 @@ from damt_bench.datasets.imports.user_data import import_domain
 from damt_bench.datasets.readers.formats.aligned import read_aligned
 from damt_bench.datasets.readers.inputs import Input, find_inputs
 from damt_bench.datasets.readers.rows import ReadingOptions, Row
-from damt_bench.datasets.readers.user_files import Choices
 from damt_bench.datasets.suites.opening import open_suite
 
 
 def importing(rows, name, suite):
     paths = write_split(suite.with_name(name), "corpus", rows)
-    inputs, _ = find_inputs(paths, ReadingOptions(DE_EN), Choices())
+    inputs, _ = find_inputs(paths, ReadingOptions(DE_EN))
     return lambda: import_domain(inputs, DE_EN, suite, "med", "append")
 
 

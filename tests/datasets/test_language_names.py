@@ -1,7 +1,9 @@
 import pytest
 
-from damt_bench.datasets.readers.layout.file_names import read_name, split_called, splits_in
+from damt_bench.base.errors import InputError
+from damt_bench.datasets.readers.layout.file_names import read_name
 from damt_bench.datasets.readers.layout.language_names import is_language, matching
+from damt_bench.datasets.readers.layout.splits import one_split, splits_named
 from damt_bench.datasets.text.languages import Pair
 
 
@@ -22,7 +24,11 @@ from damt_bench.datasets.text.languages import Pair
         ("zh-Hant", "zh-TW|zh_HK|zho_Hant|Chinese (Traditional)|zh-CHT", "zh-CN|简体中文|cmn_Hans"),
         ("zh-CN", "zh-Hans|Chinese Simplified|Chinese (China)", "zh-Hant|zh-TW"),
         ("sr-Latn", "sr@latin|sr-Latn-RS|Serbian (Latin)", "sr-Cyrl|Serbian (Cyrillic, Serbia)"),
-        ("en", "English (United States)|en-UK|English US|eng", "en_url|English comment|en_id"),
+        (
+            "en",
+            "English (United States)|en-UK|English US|English_United_States|eng",
+            "en_url|English comment|en_id|English_United_States_Def",
+        ),
     ],
 )
 def test_a_language_is_known_by_its_codes_and_names(code, same, others):
@@ -73,11 +79,26 @@ def test_what_a_files_name_says(name, stem, language, direction):
     assert found.direction == (direction and tuple(direction.split()))
 
 
-def test_splits_go_by_many_names():
-    for name in ("val", "valid", "newsdev2016", "ted.dev2010", "validation-00000-of-00001"):
-        assert splits_in(name) == {"dev"}
-    for name in ("a.devtest", "newstest2019", "tst2013", "test_2016_flickr", "myTestSet", "test1"):
-        assert splits_in(name) == {"test"}
-    for name in ("latest", "contest", "devices", "values", "child-development", "testament"):
-        assert splits_in(name) == set()
-    assert list(map(split_called, ["Test set", "test_upload0", "dev"])) == ["test", None, "dev"]
+@pytest.mark.parametrize(
+    ("names", "split"),
+    [
+        ("val|valid|newsdev2016|ted.dev2010|validation-00000-of-00001|Development", "dev"),
+        ("a.devtest|newstest2019|tst2013|test_2016_flickr|myTestSet|test1|held-out", "test"),
+        ("Test set|medical_test|Test (en-de)|split=test|test_EN-US|Medical test set", "test"),
+        ("newstest2019-deen-ref.en|wmttest2022|German test|emea-test|MedicalTest", "test"),
+        ("Glossary|PumpGlossary|glossary2024|Our pump glossary, final", "glossary"),
+        ("latest|contest|devices|values|child-development|testament|Training manual", None),
+    ],
+)
+def test_a_name_that_plainly_is_a_splits_is_followed(names, split):
+    found = {name: one_split(splits_named(name), name) for name in names.split("|")}
+    assert found == dict.fromkeys(found, split)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["Blood test leaflet", "Engine tune-up guide", "blood_test_leaflet", "Blood test", "test-kit"],
+)
+def test_a_name_that_may_be_a_title_is_refused(name):
+    with pytest.raises(InputError, match=r"may be a title.*--split"):
+        one_split(splits_named(name), name)

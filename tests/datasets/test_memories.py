@@ -2,6 +2,7 @@
 
 import gzip
 import random
+import struct
 
 import polib
 import pytest
@@ -117,6 +118,12 @@ def test_no_dtd_is_loaded_and_no_entity_expanded(tmp_path, memory):
         ("One<ept>&lt;/p&gt;</ept><bpt>&lt;p&gt;</bpt>two", "One two"),
         ("One<ph>&lt;br/&gt;</ph>two", "One two"),
         ('See<ph>&lt;img alt="<sub>the map</sub>"&gt;</ph>here', "See the map here"),
+        ("10<bpt>&lt;sup&gt;</bpt>6<ept>&lt;/sup&gt;</ept>, 2", "10⁶, 2"),
+        ("10<ph>&lt;sup&gt;</ph>-3<ph>&lt;/sup&gt;</ph> H<sub>2</sub>O", "10⁻³ H₂O"),
+        ("240<bpt>{\\cs6\\super </bpt>1<ept>}</ept> m<ph>{\\super 2}</ph>", "240¹ m²"),
+        ('10<bpt>&lt;cf superscript="on"&gt;</bpt><hi>6</hi><ept/>', "10⁶"),
+        ('A<bpt>&lt;cf superscript="off"&gt;</bpt>6<ept/>', "A6"),
+        ('m<hi type="x-superscript">2</hi>, 1<sup>st</sup>', "m², 1st"),
         ("One<!-- note -->\n    two <![CDATA[<s>]]>", "One two <s>"),
     ],
 )
@@ -138,6 +145,28 @@ def test_text_in_and_after_inline_tags_is_kept_and_native_markup_is_not(memory, 
 def test_broken_xml_names_its_line(memory, content, message):
     with pytest.raises(InputError, match=f"m.tmx, {message}"):
         memory(content)
+
+
+@pytest.mark.parametrize(
+    "segment",
+    [
+        "10<bpt>{}</bpt>6<ept>{}</ept>",
+        "10<g>-3</g>",
+        "10<sup>2.5</sup>",
+        "10<sup><hi>1</hi>2</sup>",
+        "a <del>old</del> word",
+        'a <mrk mtype="x-acme-struck">old</mrk> word',
+    ],
+)
+def test_a_unit_with_markup_that_is_not_understood_is_counted(tmp_path, segment):
+    content = tmx([unit("@", "x")]).replace("@", segment)
+    assert read(read_tmx, tmp_path / "m.tmx", content) == ([], {"unknown markup": 1})
+
+
+@pytest.mark.parametrize("depth", [101, 5000])
+def test_nesting_has_a_limit(memory, depth):
+    with pytest.raises(InputError, match="line 3: tags are nested over 100 deep"):
+        memory(tmx([unit("@", "x")]).replace("@", "<hi>" * depth + "a" + "</hi>" * depth))
 
 
 def test_an_encoding_overrides_the_declaration(memory):
@@ -297,6 +326,7 @@ def test_plurals_follow_the_rule(tmp_path, count, rule, forms):
     [
         *((name, True) for name in ["de.po", "de_AT.po", "app.po", "en-de.po", "de/how_to.po"]),
         *((name, False) for name in ["af.po", "app.fr.po", "app-pt_BR.po", "sv/app.po", "en.po"]),
+        *((name, False) for name in ["app_fil.po", "ast.po", "haw/app.po", "Spanish.po"]),
         ("de/fr.po", False),
         ("de/LC_MESSAGES/it.po", True),
         ("fr/LC_MESSAGES/app.po", False),
@@ -312,7 +342,7 @@ def test_a_catalogue_with_no_language_is_judged_by_its_name(tmp_path, name, is_g
 
 
 def test_a_name_that_contradicts_the_header_is_refused(tmp_path):
-    with pytest.raises(InputError, match="named as fr, but its header says Language: de"):
+    with pytest.raises(InputError, match="named as fr, but declares de"):
         read(read_po, tmp_path / "fr.po", catalogue("Language: de"))
     assert read(read_po, tmp_path / "no.po", catalogue("Language: nb"), Pair("nb", "en"))[0]
 
@@ -323,6 +353,27 @@ def test_comments_and_keywords_need_no_space(tmp_path):
         content = content.replace(f"{mark} ", mark)
     tight = read(read_po, tmp_path / "de.po", content)
     assert tight == read(read_po, tmp_path / "de.po", CATALOGUE)
+
+
+def test_escapes_and_trailing_comments_are_read_as_msgfmt_reads_them(tmp_path):
+    entries = r"""msgid "a"
+    msgstr "\303\226l" " T\xc3\xbcr \\303 \042#" # a "comment"
+
+    msgid "b"
+    msgstr "half \303"
+
+    msgid "c"
+    msgstr "unknown \q"
+    """
+    expected = [Row('Öl Tür \\303 "#', "a")], {"unreadable character": 2}
+    assert read(read_po, tmp_path / "de.po", entries) == expected
+
+
+def test_the_messages_of_a_mo_file_that_depend_on_the_system_are_counted(tmp_path):
+    header = struct.pack("<12I", 0x950412DE, 1, 1, 48, 56, 0, 0, 0, 0, 3, 0, 0)
+    content = header + struct.pack("<4I", 1, 64, 1, 66) + b"a\0b\0"
+    rows, skipped = read(read_mo, tmp_path / "de.mo", content)
+    assert (rows, skipped.total()) == ([Row("b", "a")], 3)
 
 
 def test_catalogues_in_two_scripts_are_not_merged(tmp_path):

@@ -6,11 +6,10 @@ import io
 import json
 import sys
 
-import openpyxl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sample_data import DE_EN, write
+from sample_data import DE_EN, parquet, workbook, write
 
 from damt_bench.base.errors import InputError
 from damt_bench.datasets.readers.formats.known_formats import READERS, format_of
@@ -32,25 +31,6 @@ def read(tmp_path_factory):
     return rows
 
 
-def workbook(hidden=(), **sheets):
-    book, buffer = openpyxl.Workbook(), io.BytesIO()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        sheet.sheet_state = "hidden" if name in hidden else "visible"
-        for row in rows:
-            sheet.append(row)
-    book.save(buffer)
-    return buffer.getvalue()
-
-
-def parquet(records):
-    pyarrow, files = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
-    buffer = io.BytesIO()
-    files.write_table(pyarrow.Table.from_pylist(records), buffer)
-    return buffer.getvalue()
-
-
 @pytest.mark.parametrize(
     ("name", "content"),
     [
@@ -58,6 +38,13 @@ def parquet(records):
         ("a.csv", "English (source),Target\ndoor,Tür"),
         ("a.csv", "Source,German\ndoor,Tür"),
         ("a.csv", "English,Translation\ndoor,Tür"),
+        ("a.csv", "English version,German version\ndoor,Tür"),
+        ("a.csv", "Our export\nNr;EN final;DE reviewed\n1;door;Tür"),
+        ("a.tsv", "Original wording\tThe text in German\ndoor\tTür"),
+        ("a.csv", "door,Tür,EN,DE\ndoor,porte,EN,FR"),
+        ("a.csv", "en,de,fuzzy\ndoor,Tür,False\ndoor,Tor,True"),
+        ("a.csv", "en,de,Review status\ndoor,Tür,Approved\ndoor,Tor,Draft\ndoor,Tor,Zebra"),
+        ("a.jsonl", '{"en": "a", "de": "b", "approved": false}\n{"en": "door", "de": "Tür"}'),
         ("a.csv", "Englisch;Deutsch\ndoor;Tür"),
         ("a.csv", "sentence_eng_Latn,sentence_deu_Latn\ndoor,Tür"),
         ("a.csv", "Source,Target\nen-US,de-DE\ndoor,Tür"),
@@ -91,6 +78,7 @@ def test_what_names_a_side_is_followed(read, name, content):
     ("name", "content", "message"),
     [
         ("a.csv", "Source (fr),Target (en)\na,b", "'Source \\(fr\\)' is neither de nor en"),
+        ("a.csv", "German version,French version\na,b", "no header names de and en"),
         ("a.csv", "Finnish,Swedish\na,b", "no header names de and en"),
         ("a.csv", "French,Translation\na,b", "no header names de and en"),
         ("a.csv", "Source,French,English\na,b,c", "no header names de and en"),
@@ -120,6 +108,9 @@ def test_a_conflict_is_refused(read, name, content, message):
         [("Ja", "Yes"), ("Es", "It")],
         [("Es", "It"), ("Ja", "Yes")],
         [("Winkel", "Angle"), ("Tür", "door")],
+        [("Deutsch lernen", "Learn German"), ("Tür", "door")],
+        [("Schäferhund", "German shepherd"), ("Tür", "door")],
+        [("Quelle wählen", "Select source"), ("Tür", "door")],
         [("Deutsch", "German"), ("Tür", "door")],
         [("Englisch", "English"), ("Französisch", "French"), ("Tür", "door")],
         [("Quelle", "Source"), ("Ziel", "Target"), ("Übersetzung", "Translation")],
@@ -223,7 +214,10 @@ def test_a_bare_sheet_is_read_as_its_name_says(read):
         (workbook(A=[["de", "en"], ["a", "b"]])[:900], "cannot be read as a workbook"),
         (workbook(A=[]), "is empty"),
         (workbook(A=[["a", "b"]] * 40 + [["a", "b", "c"]]), "sheet 'A': no header names"),
-        (workbook(A=[["de", "en"], *[[]] * 9000, {"XFD": "x"}]), "column XFD and row 9,002"),
+        (
+            workbook(A=[["de", "en"], *[[]] * 9000, {"XFD": "x"}]),
+            "takes over 25. MiB to read.*stray cells",
+        ),
     ],
     ids=range(5),
 )
@@ -241,8 +235,29 @@ def test_parquet_is_flat_or_has_a_translation_struct(read):
         read("a.parquet", parquet(flat)[:-9])
 
 
+def test_parquet_may_have_bytes_maps_and_columns_that_python_cannot_hold(read):
+    pyarrow = pytest.importorskip("pyarrow")
+    far = pyarrow.array([1 << 60], "timestamp[us]")
+    as_map = pyarrow.array([[("en", "door"), ("de", "Tür")]], pyarrow.map_("string", "string"))
+    for name, columns in {
+        "a.parquet.gzip": {"de": ["Tür".encode()], "en": [b"door"], "changed": far},
+        "a.parquet.gz": {
+            "translation": as_map,
+            "meta": pyarrow.StructArray.from_arrays([far], "a"),
+        },
+    }.items():
+        assert read(name, parquet(pyarrow.table(columns))) == DOOR
+
+
+def test_a_value_that_parquet_repeats_counts_as_often_as_it_is_read(read):
+    pyarrow = pytest.importorskip("pyarrow")
+    repeated = pyarrow.DictionaryArray.from_arrays([0] * 5000, ["Tür " * 50_000])
+    with pytest.raises(InputError, match="250 times its size"):
+        read("a.parquet", parquet(pyarrow.table({"de": repeated, "en": repeated})))
+
+
 def test_parquet_names_its_extra(read, monkeypatch):
-    monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
     with pytest.raises(InputError, match=r"\.\[parquet\]"):
         read("a.parquet", b"PAR1")
 

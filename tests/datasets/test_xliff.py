@@ -59,7 +59,7 @@ def test_files_are_groups_and_their_languages_give_the_sides(read):
     rows = [Row("Tür", "door", "a"), Row("Ventil", "valve", "b")]
     assert read(content) == (rows, {"other languages": 1})
     assert read(content, DE_EN.reversed(), group_by="")[0][0] == Row("door", "Tür")
-    with pytest.raises(InputError, match=r"translates de-DE into en-US, .* not el-en"):
+    with pytest.raises(InputError, match=r"translate de-DE into en-US, .* not el-en"):
         read(content, Pair("el", "en"))
 
 
@@ -78,6 +78,9 @@ def test_a_missing_target_language_is_taken_from_the_name(read):
         ('approved="no"', "", "unconfirmed"),
         ("", 'state="needs-review-translation"', "unconfirmed"),
         ("", 'state-qualifier="mt-suggestion"', "unconfirmed"),
+        ("", 'state="x-in-progress"', "unconfirmed"),
+        ("", 'state="translated" state-qualifier="rejected-grammar"', "rejected"),
+        ("", 'equiv-trans="no"', "not a translation of its own source"),
         ("", 'state="new"', "untranslated"),
         ('translate="no"', "", "not for translation"),
         ('mq:status="ManuallyConfirmed"', "", None),
@@ -126,6 +129,33 @@ def test_placeholders_of_version_1_stay(read):
     source = 'a<ph id="1">&lt;mq:ch val="&#9;" /&gt;</ph>b <x id="N" equiv-text="{{n}}"/>'
     target = 'a<x id="1" ctype="lb"/><bx id="3"/>b<ex id="4"/> <x id="2"/>'
     assert read(xliff_1(file_1(unit(source, target))))[0] == [Row("a b {{n}}", "a b {1}", "a")]
+
+
+def test_a_placeholder_has_the_sources_text_on_both_sides(read):
+    source = '<x id="A" equiv-text="{{ a }}"/> <x id="B" equiv-text="count"/> <x id="C"/>'
+    target = '<x id="C" equiv-text="{{ c }}"/> <x id="B"/> <x id="A" equiv-text="om {{ a"/>'
+    rows, _ = read(xliff_1(file_1(unit(source, target))))
+    assert rows == [Row("{{ a }} {1} {2}", "{2} {1} {{ a }}", "a")]
+    source = '<ph id="0" equiv="NAME" disp="{{ a }}"/> <ph id="1" equiv="PH"/>'
+    target = '<ph id="0" equiv="PH"/> <ph id="1" equiv="NAME"/>'
+    segment = f"<unit><segment><source>{source}</source><target>{target}</target></segment></unit>"
+    assert read(xliff_2(segment))[0] == [Row("{{ a }} {1}", "{1} {{ a }}", "a")]
+
+
+def test_phrases_tags_are_formatting_only_in_its_own_files(read):
+    written = "{b>Auf<b}{j}10{^>6<^} {1>zu<1}{2}"
+    content = xliff_1(file_1(unit(written.replace("<", "&lt;"))))
+    assert read(content, name="a.mxliff")[0][0].source == "Auf 10⁶ zu{2}"
+    kept = '<g id="1">Auf</g> 10<g id="2">6</g> <g id="3">zu</g>{2}'
+    assert read(content, name="a.mxliff", keep_tags=True)[0][0].source == kept
+    assert read(content)[0][0].source == written
+
+
+def test_what_a_reviewer_deleted_or_merged_is_not_used(read):
+    marked = '<mrk mtype="x-sdl-feedback-{}">{}</mrk>'
+    units = unit(target=marked.format("deleted", "gate") + marked.format("added", "door"))
+    rows, skipped = read(xliff_1(file_1(f'{units}<group merged-trans="yes">{unit()}</group>')))
+    assert (rows, skipped.total()) == ([Row("Tür", "door", "a")], 1)
 
 
 def test_version_2_gives_segments_with_their_original_data(read):

@@ -5,6 +5,8 @@ import tarfile
 import zipfile
 from xml.sax.saxutils import escape
 
+import pytest
+
 from damt_bench.datasets.text.languages import Pair
 
 DE_EN = Pair("de", "en")
@@ -76,3 +78,25 @@ def opus_zip(corpus, rows, languages=("de", "en"), **further):
         f"{stem}.{code}": text(row[side] for row in rows) for side, code in enumerate(languages)
     }
     return zipped({"README": "about", **further, **sides, f"{stem}.xml": "<links/>"})
+
+
+def workbook(hidden=(), **sheets):
+    import openpyxl
+
+    book, buffer = openpyxl.Workbook(), io.BytesIO()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        sheet.sheet_state = "hidden" if name in hidden else "visible"
+        for row in rows:
+            sheet.append(row)
+    book.save(buffer)
+    return buffer.getvalue()
+
+
+def parquet(records):
+    pyarrow, files = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+    buffer = io.BytesIO()
+    table = pyarrow.Table.from_pylist(records) if isinstance(records, list) else records
+    files.write_table(table, buffer, store_schema=False)
+    return buffer.getvalue()

@@ -54,7 +54,7 @@ def align(names: Sequence[str], files: Sequence[Iterator[str]]) -> Iterator[Row]
         # Blank lines that an editor left at the end shift nothing.
         counts, blank = [paired] * len(files), True
         for surplus in chain([lines], rows):
-            counts = [count + (it is not None) for count, it in zip(counts, surplus, strict=True)]
+            counts = [n + (line is not None) for n, line in zip(counts, surplus, strict=True)]
             blank = blank and not any(line and line.strip() for line in surplus)
         if not blank:
             lengths = (f"{name} has {n} lines" for name, n in zip(names, counts, strict=True))

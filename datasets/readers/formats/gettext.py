@@ -7,49 +7,50 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-import langcodes
 import polib
 
 from damt_bench.base.errors import InputError
 from damt_bench.datasets.readers.layout import labels
-from damt_bench.datasets.readers.limits import MAX_CATALOGUE_BYTES
-from damt_bench.datasets.readers.lines import COMPRESSIONS, open_bytes, read_lines
-from damt_bench.datasets.readers.rows import Findings, ReadingOptions, Row
-from damt_bench.datasets.text.languages import primary
+from damt_bench.datasets.readers.layout.direction import check_name, is_forward
+from damt_bench.datasets.readers.lines import read_lines, whole_file
+from damt_bench.datasets.readers.rows import LOST, Findings, ReadingOptions, Row, intact
 
 _PLURAL_RULE = re.compile(r"\bplural\s*=([^;]*)")
-_IGNORED_COMMENT = re.compile(r"\s*#(?![:,~])|\s*#~\s*\|")
-_KEYWORD = re.compile(r'^\s*(#[:,~])?\s*(msg\w+(?:\[\d+])?(?="))?')
-_SAME_LANGUAGE_DISTANCE = 10
-_SCRIPT_MODIFIERS = {"latin": "-Latn", "latn": "-Latn", "cyrillic": "-Cyrl"}
-_CODE = re.compile(r"([a-z]{2})(?:[-_][a-z]{4})?(?:[-_](?:[a-z]{2}|\d{3}))?", re.IGNORECASE)
-
-
-class OtherLanguageError(InputError):
-    """A file for neither language of the pair."""
+_STRING = re.compile(r'"((?:[^"\\]++|\\.)*+)"')
+_STATEMENT = re.compile(
+    rf"\s*+(#~)?\s*+(msg\w+(?:\[\d+])?)?((?:\s*+{_STRING.pattern})++)\s*+(?:#.*)?"
+)
+_ESCAPE = re.compile(r"((?:\\[0-7]{1,3}|\\x[0-9a-fA-F]{1,2})++)|\\(.)")
 
 
 def read_po(path: Path, options: ReadingOptions, findings: Findings) -> Iterator[Row]:
-    _whole(path)
-    lines = read_lines(path, options.encoding or polib.detect_encoding(str(path)))
-    # polib ends a line wherever `str.splitlines` does.
-    content = "".join(_for_polib(" ".join(line.splitlines())) + "\n" for line in lines)
-    last = content.rstrip().rpartition("\n")[2].strip()
-    if not last.endswith('"') and not last.startswith("#"):
-        number = content.rstrip().count("\n") + 1
-        raise InputError(
-            f"{path}, line {number}: the catalogue is empty or cut short. Copy it again."
-        )
+    whole_file(path)
+    encoding, lines = options.encoding or polib.detect_encoding(str(path)), []
+    for number, line in enumerate(read_lines(path, encoding), 1):
+        # polib ends a line wherever `str.splitlines` does.
+        if (known := _for_polib(" ".join(line.splitlines()), encoding)) is None:
+            raise InputError(
+                f"{path}, line {number}: {line.strip()[:40]!r} is no line of a catalogue, or is "
+                "cut short. Repair that line; `msgfmt -c` explains it."
+            )
+        lines.append(f"{known}\n")
     try:
-        catalogue = polib.pofile(content, encoding="utf-8")
+        catalogue = polib.pofile("".join(lines) + "\n", encoding="utf-8")
     except (OSError, ValueError, IndexError) as error:
         raise InputError(f"{path}: {error}. Repair that line; `msgfmt -c` explains it.") from None
     return _rows(catalogue, path, options, findings)
 
 
 def read_mo(path: Path, options: ReadingOptions, findings: Findings) -> Iterator[Row]:
+    content = whole_file(path)
     try:
-        catalogue = polib.mofile(_whole(path), encoding=options.encoding)  # type: ignore[call-overload]
+        catalogue = polib.mofile(content, encoding=options.encoding)  # type: ignore[call-overload]
+        if not content.endswith(b"\0"):
+            raise ValueError("it is cut short")
+        # From its revision 1, the format keeps the messages that polib skips in a table apart.
+        if catalogue.version & 0xFFFF:
+            (count,) = struct.unpack_from("<I" if content[0] == 0xDE else ">I", content, 36)
+            findings.skipped["with a placeholder such as %<PRIu64>"] += count
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not {error.encoding}. Give its --encoding.") from None
     except (OSError, ValueError, LookupError, struct.error) as error:
@@ -60,7 +61,7 @@ def read_mo(path: Path, options: ReadingOptions, findings: Findings) -> Iterator
 def translations(
     entry: polib.POEntry | polib.MOEntry, singular: int = 0, plural: int = 1
 ) -> Iterator[Row]:
-    """An entry's message and its plural, with these forms. An untranslated one has no target."""
+    """Yield an entry's message and its plural with these forms, or with no target."""
     file = next((name for name, _ in getattr(entry, "occurrences", ())), "")
     if not entry.msgid_plural:
         yield Row(entry.msgid, entry.msgstr, file)
@@ -73,61 +74,27 @@ def translations(
     yield Row(entry.msgid_plural, forms.get(plural, ""), file)
 
 
-def language_in_name(path: Path, options: ReadingOptions, original: str) -> str:
-    """The language into which a file's name or folder says that it translates, if either does."""
-    stem, folder = _stem_and_folder(path)
-    tails = [(mark[0], stem[mark.end() :]) for mark in re.finditer("[._-]", stem)]
-    heads = [stem[: mark.start()] for mark in re.finditer("[._-]", stem)]
-    # From the surest place to the least sure: the end of `how_to.po` is also a language's code.
-    names = [
-        *([folder] if path.absolute().parent.name == "LC_MESSAGES" else []),
-        stem,
-        *(tail for mark, tail in tails if mark == "."),
-        folder,
-        *(tail for _, tail in tails),
-        *(head for head in heads if _in_pair(head, options) or stem[len(head)] == "."),
-    ]
-    found = [tag for tag in map(_tag, names) if _in_pair(tag, options) or _is_language(tag)]
-    if labels.matching(original, [_tag(stem)]) and not stem.islower():
-        return _tag(stem)
-    others = (tag for tag in found if not labels.matching(original, [tag]))
-    return next(others, found[0] if found else "")
+def _for_polib(line: str, encoding: str) -> str | None:
+    """Return a line in the one spelling that polib reads rightly, or None if it is not valid."""
 
+    def rewritten(escape: re.Match[str]) -> str:
+        if not escape[1]:
+            return escape[0] if escape[2] in 'ntrvbf"\\' else LOST
+        codes = escape[1].split("\\")[1:]
+        written = bytes(int(x[1:], 16) if x[0] == "x" else int(x, 8) % 256 for x in codes)
+        text = polib.escape(written.decode(encoding, "replace"))
+        return re.sub("[\0-\x1f\x85\u2028\u2029\ufffd]", LOST, text)
 
-def _stem_and_folder(path: Path) -> tuple[str, str]:
-    name = Path(path.stem) if path.suffix.lower() in COMPRESSIONS else path
-    folder = path.absolute().parent
-    return name.stem, (folder.parent if folder.name == "LC_MESSAGES" else folder).name
-
-
-def _tag(locale: str) -> str:
-    """A locale as a language tag: `sr@latin` is `sr-Latn`."""
-    language, _, modifier = locale.strip().partition("@")
-    script = _SCRIPT_MODIFIERS.get(modifier.lower())
-    return primary(language) + script if script else language.removesuffix(".UTF-8")
-
-
-def _in_pair(name: str, options: ReadingOptions) -> bool:
-    return any(labels.matching(language, [name]) for language in options.pair.languages)
-
-
-def _is_language(name: str) -> bool:
-    return _is_code(name) or labels.is_language(name)
-
-
-def _is_code(name: str) -> bool:
-    return bool((code := _CODE.fullmatch(name)) and langcodes.tag_is_valid(code[1]))
-
-
-def _for_polib(line: str) -> str:
-    """polib wants a space after each keyword and each comment's mark, and gettext does not."""
-    if _IGNORED_COMMENT.match(line):
-        return "#"
-    return _KEYWORD.sub(lambda found: "".join(f"{word} " for word in found.groups() if word), line)
+    if statement := _STATEMENT.fullmatch(line):
+        text = _ESCAPE.sub(rewritten, "".join(_STRING.findall(statement[3])))
+        return " ".join(filter(None, [statement[1], statement[2], f'"{text}"']))
+    if (line := line.strip()).startswith(("#:", "#,")):
+        return f"{line[:2]} {line[2:]}"
+    return "" if line[:1] in ("", "#") else None
 
 
 def _plural_forms(header: dict[str, str]) -> tuple[int, int] | None:
-    """The forms for one and for several, by the catalogue's rule, if it has one that works."""
+    """Return the forms for one and for several, if the catalogue has a rule that works."""
     rule = _PLURAL_RULE.search(header.get("Plural-Forms", ""))
     try:
         form = gettext.c2py(rule[1].strip() if rule else "")
@@ -138,22 +105,12 @@ def _plural_forms(header: dict[str, str]) -> tuple[int, int] | None:
     return singular, next((f for f, count in uses.items() if f != singular and count > 1), singular)
 
 
-def _whole(path: Path) -> bytes:
-    with open_bytes(path) as stream:
-        content = stream.read(MAX_CATALOGUE_BYTES + 1)
-    if len(content) > MAX_CATALOGUE_BYTES:
-        raise InputError(f"{path} is larger than {MAX_CATALOGUE_BYTES >> 20} MiB. Split it.")
-    return content
-
-
 def _rows(
     catalogue: polib.POFile | polib.MOFile, path: Path, options: ReadingOptions, findings: Findings
 ) -> Iterator[Row]:
-    if options.group_by:
-        raise labels.missing_group(path, options, [])
+    labels.check_group(path, options)
     forward = _msgid_is_source(catalogue.metadata, path, options, findings)
     forms = _plural_forms(catalogue.metadata)
-    findings.note(f"msgid is {options.pair.source if forward else options.pair.target}")
     for entry in catalogue:
         if entry.obsolete or "fuzzy" in entry.flags:
             findings.skipped["obsolete" if entry.obsolete else "fuzzy"] += 1
@@ -171,9 +128,8 @@ def _rows(
             if not translated:
                 findings.skipped["untranslated"] += 1
             else:
-                yield (
-                    Row(message, translated, group) if forward else Row(translated, message, group)
-                )
+                row = Row(message, translated, group)
+                yield from intact(row if forward else row.reversed(), findings)
 
 
 def _msgid_is_source(
@@ -181,38 +137,13 @@ def _msgid_is_source(
 ) -> bool:
     """Messages are English unless the header or `--columns` says otherwise."""
     if options.columns in (("msgid", "msgstr"), ("msgstr", "msgid")):
+        findings.note(f"{options.columns[0]} is {options.pair.source}")
         return options.columns[0] == "msgid"
-    original = header.get("X-Source-Language") or "en"
-    declared = _tag(header.get("Language", ""))
-    translated = declared or language_in_name(path, options, original)
-    for forward, pair in ((True, options.pair), (False, options.pair.reversed())):
-        if labels.matching(pair.source, [original]) and (
-            not translated or labels.matching(pair.target, [translated])
-        ):
-            labels.hold_to_one_script(pair.target, translated, options, str(path))
-            if declared:
-                _check_name(path, declared, original)
-            else:
-                reason = "by its name or folder" if translated else "as nothing says otherwise"
-                findings.note(f"no Language header: taken to be {pair.target}, {reason}")
-            return forward
-    raise OtherLanguageError(
-        f"{path} seems to translate {original} into {translated or 'an unnamed language'}, which "
-        f"is not {options.pair}. Change --pair, or give the sides in its order with --columns "
-        "msgid,msgstr or --columns msgstr,msgid."
-    )
-
-
-def _check_name(path: Path, declared: str, original: str) -> None:
-    """A catalogue begun as a copy of another language's often keeps that one's header."""
-    stem, folder = _stem_and_folder(path)
-    named = _tag(folder if path.absolute().parent.name == "LC_MESSAGES" else stem)
-    if not (_is_code(named) and _is_code(declared)) or primary(named) == primary(original):
-        return
-    # Some languages have two codes, as Norwegian has no and nb.
-    if langcodes.tag_distance(primary(named), primary(declared)) > _SAME_LANGUAGE_DISTANCE:
-        raise InputError(
-            f"{path} is named as {named}, but its header says Language: {declared}. Correct one of "
-            "them, or give the sides in the order of --pair with --columns msgid,msgstr or "
-            "--columns msgstr,msgid."
-        )
+    original, declared = header.get("X-Source-Language") or "en", header.get("Language", "")
+    try:
+        forward = is_forward(original, declared, path, options, findings)
+        check_name(path, original, declared)
+        return forward
+    except InputError as error:
+        cure = "Or give the sides in its order with --columns msgid,msgstr or msgstr,msgid."
+        raise type(error)(f"{error} {cure}") from None

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from damt_bench.base.errors import InputError
-from damt_bench.datasets.readers.formats.records import Record, read_records
+from damt_bench.datasets.readers.layout.records import Record, read_records
 from damt_bench.datasets.readers.lines import read_lines
 from damt_bench.datasets.readers.rows import Findings, ReadingOptions, Row
 

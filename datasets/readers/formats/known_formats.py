@@ -31,7 +31,7 @@ READERS: dict[str, Callable[[Path, ReadingOptions, Findings], Iterator[Row]]] = 
     "po": read_po,
     "mo": read_mo,
 }
-"""For the formats in which one file holds both sides."""
+"""The readers of the formats in which one file holds both sides."""
 ONE_SIDED = ("text", "sgm")
 TABLES = ("tsv", "csv", "xlsx", "jsonl", "parquet")
 
@@ -42,7 +42,7 @@ _ENDINGS = {
     "csv": "csv",
     "xlsx": "xlsx xlsm xlsb xls ods",
     "jsonl": "jsonl ndjson json",
-    "parquet": "parquet",
+    "parquet": "parquet parq pq",
     "tmx": "tmx",
     "xliff": "xlf xliff sdlxliff mqxliff mxliff",
     "tbx": "tbx",
@@ -52,6 +52,7 @@ _ENDINGS = {
     "": "groups docx doc odt rtf pdf pptx html htm xhtml srt vtt yaml yml properties resx pot "
     "zip tgz tar bz2 zst 7z rar arrow sdltm sdltb sdlppx sdlrpx mqxlz ttx",
 }
+_PARQUET_CODECS = (".gzip", ".snappy", ".zstd", ".zst", ".brotli", ".lz4")
 _FORMATS = {ending: format for format, endings in _ENDINGS.items() for ending in endings.split()}
 _ROOTS = {
     "tmx": "tmx",
@@ -64,14 +65,16 @@ _ROOTS = {
 
 
 def stem_and_ending(path: Path) -> tuple[str, str]:
-    """A file's name without the ending of a format, and its last ending, whatever that is."""
+    """Return a file's name without the ending of a format, and its last ending."""
     name = Path(path.stem if path.suffix.lower() in COMPRESSIONS else path.name)
+    if name.stem.lower().endswith(".parquet") and name.suffix in _PARQUET_CODECS:
+        name = Path(name.stem)
     ending = name.suffix.lower()[1:]
     return name.stem if ending in _FORMATS else name.name, ending
 
 
 def format_of(path: Path) -> str | None:
-    """By the ending, and for XML by the root. "" is not read, and None is an unknown ending."""
+    """Return the format of an ending or an XML root: "" if it is not read, None if unknown."""
     format = _FORMATS.get(stem_and_ending(path)[1])
     return _ROOTS.get(_root(path), "") if format == "xml" else format
 

@@ -1,15 +1,15 @@
 """TSV and CSV, as people and spreadsheets save them."""
 
 import csv
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 from damt_bench.base.errors import InputError
-from damt_bench.datasets.readers.formats import grids
-from damt_bench.datasets.readers.formats.grids import HEADER_WITHIN_LINES, NumberedCells, Shape
-from damt_bench.datasets.readers.formats.quoting import quotes_in
+from damt_bench.datasets.readers.layout import grids
+from damt_bench.datasets.readers.layout.grids import HEADER_WITHIN_LINES, NumberedCells, Shape
+from damt_bench.datasets.readers.layout.sides import Sides
 from damt_bench.datasets.readers.limits import MAX_LINE_CHARACTERS
 from damt_bench.datasets.readers.lines import read_lines
 from damt_bench.datasets.readers.rows import Findings, Quotes, ReadingOptions, Row
@@ -29,7 +29,8 @@ def _read(path: Path, options: ReadingOptions, findings: Findings, usual: str) -
     def lines() -> Iterator[str]:
         # The csv module would end a row at a carriage return.
         for line in read_lines(path, options.encoding or "utf-8"):
-            yield line.replace("\r", " ") + "\n"
+            is_comment = line.startswith("#") and "\t" not in line and _is_omegat(path, options)
+            yield "\n" if is_comment else line.replace("\r", " ") + "\n"
 
     def checked(records: Iterable[NumberedCells]) -> Iterator[NumberedCells]:
         for number, cells in records:
@@ -44,8 +45,12 @@ def _read(path: Path, options: ReadingOptions, findings: Findings, usual: str) -
     top = list(islice(lines(), HEADER_WITHIN_LINES))
     if not any(map(str.strip, top)):
         raise InputError(f"{path} is empty, or starts with {HEADER_WITHIN_LINES} empty lines.")
-    delimiter, shape = _by_header(top, path, options) or _by_position(top, path, options, usual)
-    quotes = options.quotes or (quotes_in(lines(), str(path)) if delimiter == "\t" else Quotes.CSV)
+    delimiter, shape = (
+        _by_header(top, path, options, grids.by_header)
+        or _by_header(top, path, options, grids.by_wordy_header)
+        or _by_position(top, path, options, usual)
+    )
+    quotes = options.quotes or (_quotes_in(lines(), str(path)) if delimiter == "\t" else Quotes.CSV)
     records = checked(_records(lines(), delimiter, quotes, path))
     yield from grids.read_grid(records, shape, path, options, findings)
 
@@ -53,7 +58,7 @@ def _read(path: Path, options: ReadingOptions, findings: Findings, usual: str) -
 def _records(
     lines: Iterable[str], delimiter: str, quotes: Quotes, path: Path, strict: bool = True
 ) -> Iterator[NumberedCells]:
-    """Rows with their first line's number. Empty rows and empty last cells are left out."""
+    """Yield rows with their first line's number, without empty rows and empty last cells."""
     reader = csv.reader(
         lines,
         delimiter=delimiter,
@@ -74,7 +79,9 @@ def _records(
         ) from None
 
 
-def _by_header(top: list[str], path: Path, options: ReadingOptions) -> tuple[str, Shape] | None:
+def _by_header(
+    top: list[str], path: Path, options: ReadingOptions, find: Callable[..., Shape | None]
+) -> tuple[str, Shape] | None:
     found = []
     for delimiter in _DELIMITERS:
         # Line by line, so that a stray quote in a title hides nothing.
@@ -83,10 +90,15 @@ def _by_header(top: list[str], path: Path, options: ReadingOptions) -> tuple[str
             for number, line in enumerate(top, 1)
             for _, cells in _records([line], delimiter, Quotes.CSV, path, strict=False)
         ]
-        if shape := grids.by_header(records, options, f"{path}, line"):
+        if shape := find(records, options, f"{path}, line"):
             width = len(next(csv.reader([top[shape.header_line - 1]], delimiter=delimiter)))
             found.append((delimiter, replace(shape, width=max(width, shape.width))))
     return min(found, key=lambda each: each[1].header_line, default=None)
+
+
+def _is_omegat(path: Path, options: ReadingOptions) -> bool:
+    """OmegaT's glossary.txt has lines of comment, and may have a comment as a third column."""
+    return options.split == "glossary" and path.suffix.lower() in (".txt", ".utf8")
 
 
 def _by_position(
@@ -98,6 +110,9 @@ def _by_position(
         tops.append(list(_records(top, delimiter, quotes, path, strict=False)))
         if shape := grids.by_position(tops[-1], options):
             found.append((delimiter, shape))
+    terms = [(number, cells[:2]) for number, cells in tops[0] if not cells[0].isdecimal()]
+    if _is_omegat(path, options) and not options.columns and grids.by_position(terms, options):
+        return "\t", Shape(Sides([0, 1], "position"), 3, ["", "", "comment"])
     if len(found) > 1:
         raise InputError(
             f"{path} has no header, and both {found[0][0]!r} and {found[1][0]!r} "
@@ -108,3 +123,41 @@ def _by_position(
         widest = max(tops, key=lambda rows: len(rows[0][1]) if rows else 0)
         raise grids.no_sides(widest, options, str(path), "line")
     return found[0]
+
+
+def _quotes_in(lines: Iterable[str], name: str) -> Quotes:
+    """Tell quotation marks from quoting, which leaves no bare quote and has a cause or is total."""
+    record: list[str] = []
+
+    def recorded() -> Iterator[str]:
+        for line in lines:
+            record.append(line)
+            yield line
+
+    reader = csv.reader(recorded(), delimiter="\t", strict=True)
+    first_quoted, escaped, needless, some_bare = 0, False, False, False
+    try:
+        for cells in reader:
+            written, position = "".join(record), 0
+            record.clear()
+            for cell in cells:
+                if written.startswith('"', position):
+                    first_quoted = first_quoted or reader.line_num
+                    escaped |= '"' in cell or ("\n" in cell and "\t" not in cell)
+                    needless |= not any(mark in cell for mark in '",;\t\n')
+                    position += cell.count('"') + 2
+                elif '"' in cell:
+                    return Quotes.TEXT
+                else:
+                    some_bare |= any(map(str.isalpha, cell))
+                position += len(cell) + 1
+    except csv.Error:
+        return Quotes.TEXT
+    if escaped or (first_quoted and not some_bare):
+        return Quotes.CSV
+    if needless or not first_quoted:
+        return Quotes.TEXT
+    raise InputError(
+        f"{name}, line {first_quoted}: the quotes around a cell may be part of its text, or may "
+        "have been added by a spreadsheet. Say which with --quotes text or --quotes csv."
+    )

@@ -1,9 +1,7 @@
 """WMT's test sets: XML since 2021 (.xml, with the root `<dataset>`), and SGM before (.sgm).
 
 Segments are matched by document and id, never by position, and documents are groups. An XML file
-holds both sides, in either direction, with any number of references. Segments with none, and
-documents of test suites, are counted and not used. An SGM file holds one side: `read_sgm` reads
-it, and `pair_sgm` pairs the sides. `read_test_set` gives all that a file holds, for scoring.
+holds both sides, with any number of references. An SGM file holds one side.
 """
 
 import re
@@ -17,17 +15,16 @@ from xml.sax.saxutils import unescape
 from lxml.etree import _Element as Element
 
 from damt_bench.base.errors import InputError
-from damt_bench.datasets.readers.formats.gettext import OtherLanguageError
 from damt_bench.datasets.readers.formats.xml_stream import (
-    LOST,
     elements,
-    intact,
     name_of,
     plain_text,
+    single_spaced,
 )
 from damt_bench.datasets.readers.layout import labels
+from damt_bench.datasets.readers.layout.language_names import matching
 from damt_bench.datasets.readers.lines import read_lines
-from damt_bench.datasets.readers.rows import Findings, ReadingOptions, Row
+from damt_bench.datasets.readers.rows import LOST, Findings, ReadingOptions, Row, intact
 
 # SGM is not XML: its text has bare & and <, and its names come in either case, often unquoted.
 _SGM_TAG = re.compile(r"<(/?)(srcset|refset|tstset|doc|seg)(\s[^<>]*)?>", re.IGNORECASE)
@@ -38,6 +35,7 @@ _START = re.compile(
     re.IGNORECASE,
 )
 _SGM_ROLES = {"srcset": "src", "refset": "ref", "tstset": "hyp"}
+_GROUP_NAMES = ("document", "doc", "docid")
 _QUOTES = {"&quot;": '"', "&apos;": "'"}
 
 
@@ -51,13 +49,11 @@ Segments = dict[SegmentId, str]
 
 @dataclass
 class WmtTestSet:
-    """The texts of a file, each in the file's order. A translator may lack some segments."""
+    """The texts of a file, by translator or system. A translator may lack some segments."""
 
     source: Segments = field(default_factory=dict)
     references: dict[str, Segments] = field(default_factory=dict)
-    """By translator."""
     outputs: dict[str, Segments] = field(default_factory=dict)
-    """By system."""
     source_language: str | None = None
     target_language: str | None = None
 
@@ -69,36 +65,25 @@ class WmtTestSet:
 class SgmFile(NamedTuple):
     path: Path
     texts: list[Segments]
-    """Its source, or else its references, or else its first system's output."""
+    """The file's source, or else its references, or else its first system's output."""
     language: str | None
-    """As the file declares it. Many declare none, or "any"."""
+    """The language that the file declares. Many declare none, or "any"."""
     unused: int
-    """How many other segments it has."""
+    """The number of its other segments."""
 
 
 def read_wmt(path: Path, options: ReadingOptions, findings: Findings) -> Iterator[Row]:
-    _check_group(path, options)
-    codes_seen: set[str] = set()
-    paired = False
+    labels.check_group(path, options, *_GROUP_NAMES)
+    languages = labels.TaggedLanguages(path, options)
     for document in _documents(path, options.encoding, findings):
         texts: dict[str, list[Segments]] = {}
         for side in document.iterchildren("{*}src", "{*}ref"):
             texts.setdefault(side.get("lang", ""), []).append(_segments(side, document, path))
-        codes = list(texts)
-        codes_seen.update(codes)
-        sides = labels.language_positions(codes, options, str(path))
-        if sides is None:
-            findings.skipped["lacks a language"] += len(document.findall("{*}src//{*}seg"))
-            continue
-        paired = True
-        sources, targets = (texts[codes[side]] for side in sides)
-        yield from _matched(sources, targets, options, findings)
-    if not paired:
-        raise OtherLanguageError(
-            f"{path}: no document has both {options.pair.source} and {options.pair.target}. "
-            f"Language codes found: {', '.join(sorted(codes_seen)) or 'none'}. Give --pair two, "
-            "and a file that has references."
-        )
+        size = len(document.findall("{*}src//{*}seg"))
+        if sides := languages.positions(tuple(texts), findings, size):
+            sources, targets = (list(texts.values())[side] for side in sides)
+            yield from _matched(sources, targets, options, findings)
+    languages.check_found("document with a reference")
 
 
 def read_sgm(path: Path, encoding: str | None = None) -> SgmFile:
@@ -116,11 +101,11 @@ def pair_sgm(
     options: ReadingOptions,
     findings: Findings,
 ) -> Iterator[Row]:
-    """The pairs of the files of two sides. A side's later files are further references."""
-    _check_group(sources[0].path, options)
+    """Pair the files of two sides. A side's later files are further references."""
+    labels.check_group(sources[0].path, options, *_GROUP_NAMES)
     for files, language in zip((sources, targets), options.pair.languages, strict=True):
         for file in files:
-            if file.language and not labels.matching(language, [file.language]):
+            if file.language and not matching(language, [file.language]):
                 raise InputError(
                     f"{file.path} declares the language {file.language}, but is given as "
                     f"{language}. Rename it, or change --pair."
@@ -138,7 +123,7 @@ def pair_sgm(
 
 
 def versions_of(texts: Iterable[Segments]) -> dict[SegmentId, tuple[str, ...]]:
-    """Each segment in all the texts that have it. Each document may have its own translator."""
+    """Return each segment's versions in the texts. Each document may have its own translator."""
     versions: dict[SegmentId, tuple[str, ...]] = {}
     for segments in texts:
         for key, text in segments.items():
@@ -147,7 +132,7 @@ def versions_of(texts: Iterable[Segments]) -> dict[SegmentId, tuple[str, ...]]:
 
 
 def markup_of(start: str) -> Literal["wmt", "sgm"] | None:
-    """Which kind of test set begins like this, if any."""
+    """Return the kind of test set that begins like this, if any."""
     found = _START.match(start)
     return None if not found else "wmt" if found[1] else "sgm"
 
@@ -155,7 +140,7 @@ def markup_of(start: str) -> Literal["wmt", "sgm"] | None:
 def read_test_set(
     path: Path, markup: Literal["wmt", "sgm"], encoding: str | None = None
 ) -> WmtTestSet:
-    """All that a file holds, without test suites."""
+    """Return all that a file holds, without test suites, for scoring."""
     if markup == "sgm":
         return _sgm_test_set(path, encoding)
     found = WmtTestSet()
@@ -175,11 +160,6 @@ def read_test_set(
     found.source_language = next(iter(languages[True]), None)
     found.target_language = next(iter(languages[False]), None)
     return found
-
-
-def _check_group(path: Path, options: ReadingOptions) -> None:
-    if options.group_by not in (None, "", "doc", "docid", "document"):
-        raise labels.missing_group(path, options, ["document"])
 
 
 def _documents(path: Path, encoding: str | None, findings: Findings) -> Iterator[Element]:
@@ -258,7 +238,7 @@ def _sgm_test_set(path: Path, encoding: str | None) -> WmtTestSet:
             count += 1
             around = {key: value for _, each, _ in opened[:-1] for key, value in each.items()}
             key = SegmentId(around.get("docid", ""), opened[-1][1].get("id", str(count)))
-            text = re.sub(r"[ \t\r\n]+", " ", unescape(content[start : tag.start()], _QUOTES))
+            text = single_spaced(unescape(content[start : tag.start()], _QUOTES))
             author = around.get("refid") or around.get("sysid", "")
             _add(found.text(role, author), key, text.strip(" "), place)
         opened.pop()

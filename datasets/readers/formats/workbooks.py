@@ -1,30 +1,29 @@
 """Spreadsheets of Excel and LibreOffice: each visible sheet that has both sides."""
 
 import datetime
-import io
+import pickle
 import re
-import zipfile
+import subprocess
+import sys
 from collections.abc import Iterator
-from itertools import islice
+from dataclasses import replace
 from pathlib import Path
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
-
 from damt_bench.base.errors import InputError
-from damt_bench.datasets.readers.archives import DAMAGE
-from damt_bench.datasets.readers.formats import grids
-from damt_bench.datasets.readers.formats.grids import HEADER_WITHIN_LINES, NumberedCells, Shape
-from damt_bench.datasets.readers.layout.file_names import split_called
-from damt_bench.datasets.readers.layout.sides import OtherPairError
-from damt_bench.datasets.readers.limits import (
-    MAX_SHEET_CELLS,
-    MAX_WORKBOOK_BYTES,
-    check_unpacked_size,
+from damt_bench.datasets.readers.layout import grids
+from damt_bench.datasets.readers.layout.grids import HEADER_WITHIN_LINES, NumberedCells, Shape
+from damt_bench.datasets.readers.layout.splits import table_split
+from damt_bench.datasets.readers.limits import MAX_COMPRESSION_RATIO
+from damt_bench.datasets.readers.lines import whole_file
+from damt_bench.datasets.readers.rows import (
+    Findings,
+    MarkedRow,
+    OtherPairError,
+    ReadingOptions,
+    Row,
 )
-from damt_bench.datasets.readers.lines import open_bytes
-from damt_bench.datasets.readers.rows import Findings, MarkedRow, ReadingOptions, Row
 
-_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)><(?!/)')
+_LEAST_MEMORY_BYTES, _MOST_MEMORY_BYTES = 256 << 20, 8 << 30
 
 
 class _Spelled(str):
@@ -35,12 +34,14 @@ def read_workbook(path: Path, options: ReadingOptions, findings: Findings) -> It
     sheets = dict(_sheets(path, findings))
     if not sheets:
         raise InputError(f"{path} is empty, or all of its sheets are hidden.")
+    splits = {name: table_split(name, path, is_chosen=True) for name in sheets}
+    chosen = {name: replace(options, split=splits[name] or options.split) for name in sheets}
     shapes: dict[str, Shape | None] = {}
     refusals: list[InputError] = []
     for name, rows in sheets.items():
         try:
-            top = rows[:HEADER_WITHIN_LINES]
-            shapes[name] = grids.by_header(top, options, f"{path}, sheet {name!r}, row")
+            given = rows[:HEADER_WITHIN_LINES], chosen[name], f"{path}, sheet {name!r}, row"
+            shapes[name] = grids.by_header(*given) or grids.by_wordy_header(*given)
         except OtherPairError as error:
             refusals.append(error)
     # Beside sheets with a header, two bare columns are more likely notes than pairs.
@@ -51,7 +52,7 @@ def read_workbook(path: Path, options: ReadingOptions, findings: Findings) -> It
         try:
             if not (shape := shapes.get(name)):
                 raise grids.no_sides(rows, options, f"{path}, sheet {name!r}", "row")
-            pairs = list(grids.read_grid(rows, shape, path, options, findings, name))
+            pairs = list(grids.read_grid(rows, shape, path, chosen[name], findings, name))
         except InputError as error:
             if shape and not isinstance(error, OtherPairError):
                 raise
@@ -62,10 +63,10 @@ def read_workbook(path: Path, options: ReadingOptions, findings: Findings) -> It
         has_read = True
         if count := sum(isinstance(side, _Spelled) for row in pairs for side in row[:2]):
             findings.note(f"sheet {name!r}: {count:,} numbers and dates are read without formats")
-        split = split_called(name)
+        split = table_split(name, path, bool(options.split))
         for row in pairs:
-            is_marked = split in ("train", "dev", "test") and not isinstance(row, MarkedRow)
-            yield MarkedRow.of(row, split) if split and is_marked else row
+            own, preferred_terms = getattr(row, "split", ""), getattr(row, "preferred_terms", 0)
+            yield MarkedRow.of(row, own or split, preferred_terms) if split else row
     if not has_read:
         raise refusals[0]
 
@@ -76,7 +77,7 @@ def _bare_shape(rows: list[NumberedCells], options: ReadingOptions) -> Shape | N
     margin = 0 if options.columns else max(0, width - 2)
     if any(cell.strip() for _, cells in rows for cell in cells[:margin]):
         return None
-    top = [(number, cells[margin:]) for number, cells in islice(rows, HEADER_WITHIN_LINES)]
+    top = [(number, cells[margin:]) for number, cells in rows[:HEADER_WITHIN_LINES]]
     if shape := grids.by_position(top, options):
         shape.sides.positions = [margin + position for position in shape.sides.positions]
         return Shape(shape.sides, width, [])
@@ -84,57 +85,38 @@ def _bare_shape(rows: list[NumberedCells], options: ReadingOptions) -> Shape | N
 
 
 def _sheets(path: Path, findings: Findings) -> Iterator[tuple[str, list[NumberedCells]]]:
-    with open_bytes(path) as stream:
-        content = stream.read(MAX_WORKBOOK_BYTES + 1)
-    try:
-        _check_size(content, path)
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        for sheet in workbook.sheets_metadata:
-            if sheet.typ != SheetTypeEnum.WorkSheet:
-                continue
-            values = workbook.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
-            numbered = enumerate((grids.trimmed(list(map(_shown, row))) for row in values), 1)
-            rows = [(number, cells) for number, cells in numbered if cells]
-            if rows and sheet.visible != SheetVisibleEnum.Visible:
-                findings.note(f"sheet {sheet.name!r} is not read: it is hidden")
-                findings.skipped["on a hidden sheet"] += len(rows)
-            elif rows:
-                yield sheet.name, rows
-    except (CalamineError, *DAMAGE) as error:
+    content = whole_file(path)
+    memory = min(_MOST_MEMORY_BYTES, _LEAST_MEMORY_BYTES + MAX_COMPRESSION_RATIO * len(content))
+    program = [
+        sys.executable,
+        "-P",
+        str(Path(__file__).with_name("workbook_cells.py")),
+        str(memory),
+    ]
+    done = subprocess.run(program, input=content, capture_output=True, check=False)
+    complaint = done.stderr.decode(errors="replace").strip()
+    if done.returncode and re.search("(?i)memory|limit exceeded", complaint):
         raise InputError(
-            f"{path} cannot be read as a workbook ({error}). Save it again as .xlsx without a "
-            "password. If it is a text table, say so with --input-format."
-        ) from None
-
-
-def _check_size(content: bytes, path: Path) -> None:
-    """The library holds a sheet whole, with the empty cells between the filled ones."""
-    too_large = InputError(f"{path} holds over {MAX_WORKBOOK_BYTES >> 30} GiB. Save it as CSV.")
-    if len(content) > MAX_WORKBOOK_BYTES:
-        raise too_large
-    if not zipfile.is_zipfile(io.BytesIO(content)):
-        return
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        unpacked = sum(member.file_size for member in archive.infolist())
-        check_unpacked_size(str(path), len(content), unpacked)
-        if unpacked > MAX_WORKBOOK_BYTES:
-            raise too_large
-        for name in archive.namelist():
-            if name.startswith("xl/worksheets/") and name.endswith(".xml"):
-                letters, height = b"", 0
-                for cell in _FILLED_CELL.finditer(archive.read(name)):
-                    letters, height = max(letters, cell[1].rjust(3, b"@")), int(cell[2])
-                width = sum((x - ord("@")) * 26**n for n, x in enumerate(reversed(letters)))
-                if width * height > MAX_SHEET_CELLS:
-                    column = letters.decode().lstrip("@")
-                    raise InputError(
-                        f"{path} has a sheet that reaches column {column} and "
-                        f"row {height:,}, over {MAX_SHEET_CELLS:,} cells. Delete its stray cells."
-                    )
+            f"{path} takes over {memory >> 20:,} MiB to read, which a table of its size does not. "
+            "Delete its stray cells, far below or beside the table, or save it as CSV."
+        )
+    if done.returncode:
+        raise InputError(
+            f"{path} cannot be read as a workbook ({complaint.rpartition('Error: ')[2][:100]}). "
+            "Save it again as .xlsx without a password. If it is text, give --input-format."
+        )
+    for name, is_visible, values in pickle.loads(done.stdout):
+        shown = ((number, grids.trimmed(list(map(_shown, row)))) for number, row in values)
+        rows = [(number, cells) for number, cells in shown if cells]
+        if rows and not is_visible:
+            findings.note(f"sheet {name!r} is not read: it is hidden")
+            findings.skipped["on a hidden sheet"] += len(rows)
+        elif rows:
+            yield name, rows
 
 
 def _shown(value: object) -> str:
-    """As a cell with the General format shows it. Dates are written as in ISO 8601."""
+    """Spell a value as the General format shows it, and a date as in ISO 8601."""
     if isinstance(value, str):
         return value
     if isinstance(value, bool):

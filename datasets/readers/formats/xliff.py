@@ -1,10 +1,7 @@
 """XLIFF 1.2 and 2.x (.xlf, .xliff), also as Trados (.sdlxliff) and memoQ (.mqxliff) write it.
 
-Each segment is a pair, and each `<file>` a group. The file's languages say which side is which.
-Segments that are untranslated, unconfirmed (a draft, a match or a machine's output that nobody has
-confirmed, or a rejected one) or marked `translate="no"` are counted and not used. A translation
-with no state at all is used. Suggestions in `<alt-trans>` or `<mtc:matches>` are never read.
-Inline tags are read as in TMX.
+Each confirmed segment is a pair, and each `<file>` a group. A translation with no state at all is
+used. Suggestions in `<alt-trans>` or `<mtc:matches>` are never read.
 """
 
 import re
@@ -15,44 +12,36 @@ from typing import NamedTuple
 from lxml.etree import _Element as Element
 
 from damt_bench.base.errors import InputError
-from damt_bench.datasets.readers.formats.gettext import OtherLanguageError, language_in_name
 from damt_bench.datasets.readers.formats.inline_tags import Code, InlineTags, code_text, trados_key
-from damt_bench.datasets.readers.formats.xml_stream import (
-    XML_LANG,
-    child,
-    elements,
-    intact,
-    name_of,
-)
+from damt_bench.datasets.readers.formats.xml_stream import child, elements, name_of
 from damt_bench.datasets.readers.layout import labels
-from damt_bench.datasets.readers.rows import Findings, ReadingOptions, Row
+from damt_bench.datasets.readers.layout.direction import is_forward
+from damt_bench.datasets.readers.layout.statuses import is_approved
+from damt_bench.datasets.readers.rows import Findings, OtherPairError, ReadingOptions, Row, intact
 
 _TRADOS = "{http://sdl.com/FileTypes/SdlXliff/1.0}"
 _TRADOS_CONFIRMED = ("Translated", "ApprovedTranslation", "ApprovedSignOff")
 _MEMOQ_STATUS = "{MQXliff}status"
 _MEMOQ_CONFIRMED = re.compile("(?<!Un)Confirmed|Proofread")
-_PHRASE_CONFIRMED = "{http://www.memsource.com/mxlf/2.0}confirmed"
-_DONE = ("translated", "reviewed", "signed-off", "final")
-_NOT_BEGUN = ("new", "needs-translation")
-_NOT_DONE = re.compile("^needs-|^initial$|draft|rejected|fuzzy|suggestion|leveraged-mt")
+_PHRASE = "http://www.memsource.com/mxlf/2.0"
+_FROM_A_MEMORY = re.compile("(exact|id)-match|leveraged-(glossary|inherited|repository|tm)|")
 
 
 class _Segment(NamedTuple):
     source: Element | None
     target: Element | None
     fault: str | None
-    """Why its state rules it out."""
+    """The reason why its state rules it out."""
 
 
 def read_xliff(path: Path, options: ReadingOptions, findings: Findings) -> Iterator[Row]:
-    if options.group_by not in (None, "", "original"):
-        raise labels.missing_group(path, options, ["original"])
-    directions: dict[tuple[str, str], bool | None] = {}
+    labels.check_group(path, options, "original")
+    directions: dict[tuple[str, str], bool | OtherPairError] = {}
     tags, defined = InlineTags(options.keep_tags), {}
     names = ["trans-unit", "unit", "tag", "group", "file"]
     for unit in elements(path, names, options.encoding, findings):
         if unit.tag == f"{_TRADOS}tag":
-            defined[trados_key(unit.get("id", ""))] = _trados_code(unit)
+            defined[trados_key(unit)] = _trados_code(unit)
         elif name_of(unit) == "file":
             defined = {}
         elif name_of(unit) in ("trans-unit", "unit"):
@@ -62,13 +51,21 @@ def read_xliff(path: Path, options: ReadingOptions, findings: Findings) -> Itera
             for segment in _segments_1(unit) if old else _segments_2(unit):
                 languages = _languages(unit, segment)
                 if languages not in directions:
-                    directions[languages] = _is_forward(*languages, path, options, findings)
+                    try:
+                        directions[languages] = is_forward(*languages, path, options, findings)
+                    except OtherPairError as error:
+                        directions[languages] = error
                 forward = directions[languages]
-                if fault := "other languages" if forward is None else _fault(unit, segment):
+                if (
+                    fault := _fault(unit, segment)
+                    if isinstance(forward, bool)
+                    else "other languages"
+                ):
                     # Trados keeps the document's structure in units of tags alone.
                     if _has_text(segment.source):
                         findings.skipped[fault] += 1
                     continue
+                tags.is_phrase = _PHRASE in unit.nsmap.values() or ".mxliff" in path.suffixes
                 sides = tags.sentences(segment.source, segment.target, codes)
                 if not sides[1].strip():
                     findings.skipped["untranslated"] += 1
@@ -77,19 +74,14 @@ def read_xliff(path: Path, options: ReadingOptions, findings: Findings) -> Itera
                     findings.note("grouped by original document")
                 yield from intact(Row(*(sides if forward else sides[::-1]), group), findings)
     tags.report(findings)
-    if not directions:
-        raise InputError(
-            f"{path} has no XLIFF units. If it is another format, give --input-format."
-        )
-    if set(directions.values()) == {None}:
-        found = ", ".join(f"{a or '?'} into {b or '?'}" for a, b in directions)
-        raise OtherLanguageError(
-            f"{path} translates {found}, which is not {options.pair}. Change --pair."
-        )
+    refusals = [each for each in directions.values() if isinstance(each, OtherPairError)]
+    if len(refusals) == len(directions):
+        cure = "If it is another format, give --input-format."
+        raise refusals[0] if refusals else InputError(f"{path} has no XLIFF units. {cure}")
 
 
 def _segments_1(unit: Element) -> Iterator[_Segment]:
-    """The segments of a unit of XLIFF 1, which marks them in a second copy of its source."""
+    """Yield the segments of a unit of XLIFF 1, which marks them in a second copy of its source."""
     target = child(unit, "target")
     segmented = child(unit, "seg-source")
     sources, targets = _marked(segmented), _marked(target)
@@ -117,26 +109,31 @@ def _marked(side: Element | None) -> dict[str, Element]:
 def _state_1(unit: Element, target: Element | None) -> str | None:
     if target is None:
         return "untranslated"
+    state, qualifier = target.get("state", ""), target.get("state-qualifier", "")
+    if "reject" in qualifier:
+        return "rejected"
+    if target.get("equiv-trans") == "no" or _inherited(unit, "merged-trans") == "yes":
+        return "not a translation of its own source"
     if status := unit.get(_MEMOQ_STATUS):
         return None if _MEMOQ_CONFIRMED.search(status) else "unconfirmed"
-    state = target.get("state", "")
-    if state in _DONE or unit.get("approved") == "yes":
+    if (state and is_approved(state)) or unit.get("approved") == "yes":
         return None
-    if state in _NOT_BEGUN:
+    if state in ("new", "needs-translation"):
         return "untranslated"
-    doubted = unit.get("approved") == "no" or unit.get(_PHRASE_CONFIRMED) == "0"
-    said = (state, target.get("state-qualifier", ""))
-    return "unconfirmed" if doubted or any(map(_NOT_DONE.search, said)) else None
+    doubted = unit.get("approved") == "no" or unit.get(f"{{{_PHRASE}}}confirmed") == "0"
+    return "unconfirmed" if state or doubted or not _FROM_A_MEMORY.fullmatch(qualifier) else None
 
 
 def _segments_2(unit: Element) -> Iterator[_Segment]:
     for segment in unit.iterchildren("{*}segment"):
-        fault = "unconfirmed" if segment.get("state") == "initial" else None
+        fault = None if is_approved(segment.get("state", "")) else "unconfirmed"
+        if "reject" in segment.get("subState", "").lower():
+            fault = "rejected"
         yield _Segment(child(segment, "source"), child(segment, "target"), fault)
 
 
 def _fault(unit: Element, segment: _Segment) -> str | None:
-    # memoQ marks so the segments that are locked, which their status says more of.
+    # memoQ marks its locked segments like this, and their status decides instead.
     if _inherited(unit, "translate") == "no" and not unit.get(_MEMOQ_STATUS):
         return "not for translation"
     if segment.target is None or not (len(segment.target) or _has_text(segment.target)):
@@ -154,28 +151,11 @@ def _inherited(element: Element, *keys: str) -> str:
 
 
 def _languages(unit: Element, segment: _Segment) -> tuple[str, str]:
-    source, target = ("" if side is None else side.get(XML_LANG, "") for side in segment[:2])
+    source, target = ("" if side is None else labels.language_tag(side) for side in segment[:2])
     return (
         _inherited(unit, "source-language", "srcLang") or source,
         target or _inherited(unit, "target-language", "trgLang"),
     )
-
-
-def _is_forward(
-    source: str, target: str, path: Path, options: ReadingOptions, findings: Findings
-) -> bool | None:
-    """Whether the file's source is the pair's, or None if it is for other languages."""
-    named = target or language_in_name(path, options, source)
-    for pair in (options.pair, options.pair.reversed()):
-        if labels.matching(pair.source, [source]) and (
-            not named or labels.matching(pair.target, [named])
-        ):
-            for language, label in zip(pair.languages, (source, named), strict=True):
-                labels.hold_to_one_script(language, label, options, str(path))
-            assumed = "" if target else f", and the target is taken to be {pair.target}"
-            findings.note(f"the source is {pair.source}{assumed}")
-            return pair == options.pair
-    return None
 
 
 def _document(unit: Element, path: Path) -> str:

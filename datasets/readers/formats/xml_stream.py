@@ -16,14 +16,11 @@ from lxml import etree
 from lxml.etree import _Element as Element
 
 from damt_bench.base.errors import InputError
-from damt_bench.datasets.readers.limits import MAX_CATALOGUE_BYTES
+from damt_bench.datasets.readers.limits import MAX_HELD_MIB, MAX_NESTING
 from damt_bench.datasets.readers.lines import open_bytes, undecodable, unknown_encoding
-from damt_bench.datasets.readers.rows import Findings, Row
+from damt_bench.datasets.readers.rows import LOST, Findings
 
-XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
-LOST = "\ufdd0"
-"""Stands where a character could not be read. Unicode keeps it for a program's own use."""
-
+_TOO_DEEP = etree.XPath("/".join("*" * MAX_NESTING))
 _CHUNK_CHARACTERS = 1 << 16
 _MARK_LOST = "damt-bench-mark-lost"
 codecs.register_error(_MARK_LOST, lambda error: (LOST, error.end))
@@ -54,7 +51,7 @@ _SUSPECT = re.compile(
 def elements(
     path: Path, names: Sequence[str], encoding: str | None, findings: Findings
 ) -> Iterator[Element]:
-    """Each element of these names, in any namespace. It is emptied when the next is asked for."""
+    """Yield each element of these names. It is emptied when the next one is asked for."""
     parser = etree.XMLPullParser(
         tag=[f"{{*}}{name}" for name in names],
         resolve_entities=False,
@@ -71,6 +68,8 @@ def elements(
             parser.feed(mender.mend(piece).encode())
             for _, element in parser.read_events():
                 assert isinstance(element, Element)
+                if _TOO_DEEP(element):
+                    raise etree.XMLSyntaxError("depth", 0, element.sourceline or 1, 0, None)
                 yield element
                 element.clear()
                 while element.getprevious() is not None and element.getparent() is not None:
@@ -78,6 +77,9 @@ def elements(
         parser.close()
     except etree.XMLSyntaxError as error:
         reason = re.sub(r", line \d+, column \d+$", "", error.msg).strip()
+        if "depth" in reason:
+            problem = f"tags are nested over {MAX_NESTING} deep. Close or remove them"
+            raise InputError(f"{path}, line {error.lineno}: {problem}.") from None
         raise InputError(
             f"{path}, line {error.lineno or 1}: not well-formed XML ({reason}). Repair that line "
             "or, if the file was cut short, export or copy it again."
@@ -102,16 +104,8 @@ def single_spaced(text: str) -> str:
     return re.sub(r"[ \t\r\n]+", " ", text)
 
 
-def intact(row: Row, findings: Findings) -> Iterator[Row]:
-    """The row, unless a character of its sentences was lost."""
-    if any(LOST in text for text in (row.source, row.target, *row.further[0], *row.further[1])):
-        findings.skipped["unreadable character"] += 1
-    else:
-        yield row._replace(group=row.group.replace(LOST, ""))
-
-
 def _decoded(path: Path, encoding: str | None) -> Iterator[str]:
-    """The file's text, without its declaration. A stray byte is marked as lost."""
+    """Yield the file's text, without its declaration. A stray byte is marked as lost."""
     with open_bytes(path) as stream:
         assert isinstance(stream, io.BufferedReader)
         encoding = encoding or _stated_encoding(stream.peek(1024), path)
@@ -158,13 +152,13 @@ def _stated_encoding(start: bytes, path: Path) -> str:
 
 
 def _whole_tags(chunks: Iterator[str], path: Path) -> Iterator[str]:
-    """The same text, cut only before a tag."""
+    """Yield the same text, cut only before a tag."""
     held, retry_at = "", 0
     for chunk in chunks:
         held += chunk
-        if len(held) > MAX_CATALOGUE_BYTES:
+        if len(held) > MAX_HELD_MIB << 20:
             raise InputError(
-                f"{path} has more than {MAX_CATALOGUE_BYTES >> 20} MiB of text in one element. "
+                f"{path} has more than {MAX_HELD_MIB} MiB of text in one element. "
                 "Export it without embedded files."
             )
         if len(held) >= retry_at:

@@ -1,4 +1,4 @@
-"""What the name of a file, a folder or a sheet says of languages, sides and splits."""
+"""What the name of a file, a folder or a sheet says of languages and sides."""
 
 import re
 from collections.abc import Sequence
@@ -7,20 +7,6 @@ from dataclasses import dataclass
 from damt_bench.datasets.readers.layout.language_names import is_language, matching, named
 from damt_bench.datasets.text.languages import Pair
 
-_SPLIT_WORDS = {
-    "train": "train training",
-    "dev": "dev devel val valid validation tune",
-    "test": "test tst devtest eval heldout holdout",
-    "mono": "mono monolingual",
-    "extra": "extra",
-}
-_SPLITS = {word: split for split, words in _SPLIT_WORDS.items() for word in words.split()}
-# Within a longer name, these are more often its subject.
-_WHOLE_NAMES = {"development": "dev", "tuning": "dev", "testing": "test", "evaluation": "test"}
-_SPLIT_WORD = re.compile(
-    rf"(?:news(?:discuss)?|general|wmt\d*|flores\d*)?({'|'.join(_SPLITS)})(?:sets?|data)?\d*[ab]?"
-)
-_SET_WORDS = re.compile(r"[._ -]?(?:sets?|data|split|files)$|[._ -]\d+$")
 _ROLE = re.compile(
     r"(?<![^._ -])(?:(src|source)|tgt|trg|target|ref(?:erence)?(?:[._-]?(?:\d\d?|[a-d]))?)"
     r"(?![^._ -])",
@@ -41,9 +27,9 @@ _MOST_WORDS = 3
 @dataclass(frozen=True)
 class Name:
     stem: str
-    """Without the language and the role: the same for aligned files."""
+    """The name without the language and the role, which is the same for aligned files."""
     language: str | None = None
-    """As it is spelled. It may be neither of the pair's."""
+    """The language as the name spells it. It may be neither of the pair's."""
     stands_alone: bool = False
     """Whether the language is all of the name, or of a part between dots."""
     direction: tuple[str, str] | None = None
@@ -68,27 +54,11 @@ def read_name(name: str, pair: Pair) -> Name:
 
 
 def side_of(label: str | None, pair: Pair) -> int | None:
-    """0 if the label names the pair's source, and 1 if its target."""
+    """Return 0 if the label names the pair's source, and 1 if it names its target."""
     sides = [side for side, code in enumerate(pair.languages) if matching(code, [label or ""])]
     if len(sides) == 2:
         sides = matching(label or "", pair.languages)
     return sides[0] if len(sides) == 1 else None
-
-
-def splits_in(name: str) -> set[str]:
-    """Those that the words of a file's name stand for."""
-    if whole := split_called(name):
-        return {whole}
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", name)
-    words = re.split(r"[._ ()-]", re.sub(r"dev[_ -]test", "devtest", spaced.lower()))
-    return {_SPLITS[found[1]] for found in map(_SPLIT_WORD.fullmatch, words) if found}
-
-
-def split_called(name: str) -> str | None:
-    """The split of a folder, a sheet or a value that is called nothing else."""
-    name = _SET_WORDS.sub("", name.strip().lower())
-    found = _SPLIT_WORD.fullmatch(re.sub(r"dev[_ -]test", "devtest", name))
-    return _SPLITS[found[1]] if found else _WHOLE_NAMES.get(name)
 
 
 def _without(name: str, start: int, end: int) -> str:
@@ -96,7 +66,7 @@ def _without(name: str, start: int, end: int) -> str:
 
 
 def _spans(name: str) -> list[tuple[int, int]]:
-    """The runs of a few words that cross no dot, the longest first."""
+    """Return the runs of a few words that cross no dot, the longest first."""
     words = [word.span() for word in _WORD.finditer(name)]
     runs = (
         (words[first][0], words[first + count][1])
@@ -107,7 +77,7 @@ def _spans(name: str) -> list[tuple[int, int]]:
 
 
 def _language_span(name: str, pair: Pair) -> tuple[int, int] | None:
-    """Of a language between dots, or else at the end or the start, or else inside."""
+    """Find a language between dots, or else at the end or the start, or else inside."""
 
     def rank(span: tuple[int, int]) -> tuple[bool, ...] | None:
         start, end = span
@@ -160,13 +130,13 @@ def _is_joined(word: str, name: str, pair: Pair) -> bool:
     """WMT writes `deen`. Only its files are trusted with this for other languages: not `defi`."""
     sides = {side_of(word[:2], pair), side_of(word[2:], pair)}
     after_year = re.search(rf"(?:test|dev)B?\d{{4}}-{re.escape(word)}\b", name)
-    return sides == {0, 1} or bool(after_year and not splits_in(word))
+    return sides == {0, 1} or bool(after_year and word != "test")
 
 
 def _widest(
     couples: Sequence[tuple[tuple[str, str], tuple[int, int]]], inner: tuple[int, int], pair: Pair
 ) -> tuple[tuple[str, str], tuple[int, int]] | None:
-    """en-zh_TW, and not its en-zh, even where the pair has zh-CN."""
+    """Prefer en-zh_TW to the en-zh inside it, even where the pair has zh-CN."""
     for languages, (start, end) in couples:
         around = start <= inner[0] and inner[1] <= end
         if around and all(is_language(x) or side_of(x, pair) is not None for x in languages):

@@ -25,6 +25,7 @@ _ORDINARY_WORDS = frozenset(
 _TAG = re.compile(r"([a-z]{2,3})(?:-([a-z]{4}))?(?:-([a-z]{2}|\d{3}))?")
 _QUALIFIED = re.compile(r"(.+?)\s*(?:[(\[@,]| - )\s*(.+?)[)\]]?")
 _SCRIPT_WORDS = {"simplified": "Hans", "chs": "Hans", "traditional": "Hant", "cht": "Hant"}
+_SCRIPT_WORDS["prc"] = "Hans"
 _LONGEST_NAME = 60
 
 
@@ -92,10 +93,11 @@ def named(label: str) -> Named | None:
         return base
     if code := _look_up("language", label):
         return _by_code(code.lower())
-    head, _, tail = label.replace(" ", "-").rpartition("-")
-    base = named(head) if head and tail not in _ORDINARY_WORDS else None
-    if base and (closer := _qualified(base, tail)) != base:
-        return closer if not _by_code(head) or tail in _SCRIPT_WORDS else None
+    joined = label.replace(" ", "-")
+    for head, _, tail in (joined.rpartition("-"), joined.partition("-")):
+        base = named(head) if head and tail and tail not in _ORDINARY_WORDS else None
+        if base and (closer := _qualified(base, tail)) != base:
+            return closer if not _by_code(head) or tail in _SCRIPT_WORDS else None
     return None
 
 
@@ -120,6 +122,12 @@ def is_language(label: str, spoken: Sequence[str] = ()) -> bool:
     tongues = ["en", found.language, *(each.language for each in map(named, spoken) if each)]
     codes = (_look_up("language", name, tongue) or "" for tongue in tongues)
     return in_use and found.language in map(primary, codes)
+
+
+def is_written(code: str) -> bool:
+    """Return whether a short word is the code of a language that people write, as `fil` is."""
+    found = _by_code(plain(code))
+    return bool(found and Language.make(found.language).writing_population())
 
 
 def is_ordinary_word(label: str) -> bool:

@@ -8,15 +8,15 @@ from damt_bench.base.errors import InputError
 from damt_bench.datasets.readers.layout import labels
 from damt_bench.datasets.readers.layout.headings import heading
 from damt_bench.datasets.readers.layout.language_names import is_language
-from damt_bench.datasets.readers.layout.sides import (
+from damt_bench.datasets.readers.layout.row_maker import RowMaker
+from damt_bench.datasets.readers.layout.sides import find_sides, names_a_side
+from damt_bench.datasets.readers.rows import (
+    Findings,
     NoSidesError,
     OtherPairError,
-    RowMaker,
-    find_sides,
-    names_a_side,
+    ReadingOptions,
+    Row,
 )
-from damt_bench.datasets.readers.limits import MAX_LINE_CHARACTERS
-from damt_bench.datasets.readers.rows import Findings, ReadingOptions, Row
 
 Record = Mapping[str, object]
 _Key = tuple[str, str]
@@ -50,12 +50,13 @@ def read_records(
 
     def cell(position: int) -> str:
         value = values[fields[position]]
-        if isinstance(value, str) and value.isascii() and len(value) <= MAX_LINE_CHARACTERS:
+        if isinstance(value, str) and value.isascii():
             return value
-        is_needed = position in maker.sides.positions or options.group_by
-        if isinstance(value, str) or is_needed:
+        if isinstance(value, str) or position in maker.sides.positions or options.group_by:
             return _text(value, f"{path}, {unit} {number}: {maker.names[position]!r}")
-        return ""
+        if isinstance(value, bytes):
+            return value.decode(errors="replace")
+        return str(value) if isinstance(value, bool) else ""
 
     grouped = False
     for number, record in records:  # noqa: B007
@@ -65,8 +66,7 @@ def read_records(
             continue
         maker, fields = found
         grouped = grouped or maker.group is not None
-        if row := maker.row(cell):
-            yield row
+        yield from maker.rows(cell)
     if not makers:
         is_for_others = sum(map(is_language, keys_seen)) > 1 and not options.columns
         wanted = " and ".join(options.columns or options.pair.languages)
@@ -74,8 +74,8 @@ def read_records(
             f"{path}: no {unit} has keys for {wanted}. Keys found: "
             f"{', '.join(keys_seen) or 'none'}. Choose with --columns KEY,KEY."
         )
-    if options.group_by and not grouped:
-        raise labels.missing_group(path, options, list(keys_seen))
+    if not grouped:
+        labels.check_group(path, options, *keys_seen)
 
 
 def _flattened(record: Record) -> tuple[tuple[_Key, ...], list[object]]:
@@ -92,7 +92,7 @@ def _flattened(record: Record) -> tuple[tuple[_Key, ...], list[object]]:
 
 
 def _scopes(keys: Sequence[_Key], options: ReadingOptions) -> Iterator[dict[int, str]]:
-    """The sets of fields in which to seek the sides, each with the names that they go by.
+    """Yield the sets of fields in which to seek the sides, with the names that they go by.
 
     An object such as a glossary may have any word for a key, so its keys name nothing unless
     the sides are among them.
@@ -104,7 +104,7 @@ def _scopes(keys: Sequence[_Key], options: ReadingOptions) -> Iterator[dict[int,
             top[index] = f"{parent}.{key}"
         elif not parent or parent.lower() in _ABOUT_THE_RECORD or labels.as_key(key) in asked:
             top[index] = key
-        # As in {"source": {"lang": "en", "text": ...}}.
+        # An example is {"source": {"lang": "en", "text": ...}}.
         elif names_a_side(parent, options.pair) and _is_about_a_side(key):
             top[index] = f"{parent} {key}"
     inner = {
@@ -130,16 +130,12 @@ def _is_about_a_side(key: str) -> bool:
 
 
 def _text(value: object, place: str) -> str:
-    if value is None:
-        return ""
-    if not isinstance(value, str):
+    if not isinstance(value, str | bytes | None):
         raise InputError(f"{place} must be a string, not {value!r:.60}.")
-    if len(value) > MAX_LINE_CHARACTERS:
-        raise InputError(f"{place} has over {MAX_LINE_CHARACTERS:,} characters. Give sentences.")
     try:
-        value.encode()
-    except UnicodeEncodeError:
-        raise InputError(
-            f"{place} holds half of a surrogate pair. Repair its \\u escape."
-        ) from None
-    return value
+        return (value.encode() if isinstance(value, str) else value or b"").decode()
+    except UnicodeError:
+        problem = (
+            "half of a surrogate pair" if isinstance(value, str) else "bytes that are no UTF-8"
+        )
+        raise InputError(f"{place} holds {problem}. Repair it, or remove the row.") from None

@@ -8,18 +8,23 @@ from pathlib import Path
 from damt_bench.base.errors import InputError
 from damt_bench.datasets.readers.layout import labels
 from damt_bench.datasets.readers.layout.file_names import side_of
-from damt_bench.datasets.readers.layout.headings import heading
-from damt_bench.datasets.readers.layout.language_names import is_language, is_ordinary_word, named
-from damt_bench.datasets.readers.layout.sides import (
+from damt_bench.datasets.readers.layout.headings import heading, key_words
+from damt_bench.datasets.readers.layout.language_names import (
+    is_language,
+    is_ordinary_word,
+    is_written,
+    named,
+    plain,
+)
+from damt_bench.datasets.readers.layout.row_maker import RowMaker
+from damt_bench.datasets.readers.layout.sides import Sides, chosen_sides, find_sides, names_a_side
+from damt_bench.datasets.readers.rows import (
+    Findings,
     NoSidesError,
     OtherPairError,
-    RowMaker,
-    Sides,
-    chosen_sides,
-    find_sides,
-    names_a_side,
+    ReadingOptions,
+    Row,
 )
-from damt_bench.datasets.readers.rows import Findings, ReadingOptions, Row
 
 HEADER_WITHIN_LINES = 30
 _ROLE_NAMES = ("source", "target")
@@ -34,8 +39,8 @@ class Shape:
     width: int
     header: list[str]
     header_line: int = 0
-    """Its last, if it has two."""
-    above: Sequence[list[str]] = ()
+    """The header's line, or the last of its two lines. It is 0 if there is none."""
+    rows_above: int = 0
 
 
 def trimmed(cells: list[str]) -> list[str]:
@@ -45,7 +50,7 @@ def trimmed(cells: list[str]) -> list[str]:
 
 
 def by_header(top: Sequence[NumberedCells], options: ReadingOptions, place: str) -> Shape | None:
-    """The first of the top rows that names both sides, and is no row of data."""
+    """Find the first of the top rows that names both sides, and is no row of data."""
     for index, (number, cells) in enumerate(top):
         here, below = f"{place} {number}", [row for _, row in top[index + 1 :]]
         if _holds_language_values(cells, below or [row for _, row in top[:index]], options):
@@ -66,8 +71,7 @@ def by_header(top: Sequence[NumberedCells], options: ReadingOptions, place: str)
                 f"{here}: {cells!r:.80} may be the header, or a row of data like the one above it. "
                 "Put the header first, or leave an empty row between it and the title."
             )
-        above = [row for _, row in top[:index]]
-        # A second header, such as en-US and de-DE below Source and Target.
+        # There may be a second header, such as en-US and de-DE below Source and Target.
         if below and all(_is_code(cell, options) for cell in _at(below[0], sides)):
             second = _joined(cells, below[0], sides)
             if found := find_sides(second, replace(options, columns=None), here):
@@ -76,16 +80,37 @@ def by_header(top: Sequence[NumberedCells], options: ReadingOptions, place: str)
                 cells, sides, number = second, found, top[index + 1][0]
                 below = below[1:]
         _refuse_row_numbers(cells, sides, below, here)
-        return Shape(sides, len(cells), cells, number, above)
+        return Shape(sides, len(cells), cells, number, index)
     return None
 
 
+def by_wordy_header(top: Sequence[NumberedCells], options: ReadingOptions, at: str) -> Shape | None:
+    """Find a header such as `German version, English version` in the first row of several cells."""
+    index = next((index for index, (_, cells) in enumerate(top) if len(cells) > 1), None)
+    number, cells = (0, []) if index is None else top[index]
+    words = list(map(key_words, cells))
+    sides = find_sides(words, replace(options, columns=None), f"{at} {number}")
+    if not sides or _at(words, sides) == [cell.strip() for cell in _at(cells, sides)]:
+        return None
+    # A sentence and its translation name the same role, if they name any.
+    first, second = map(heading, _at(words, sides))
+    if first.role == second.role is not None and not (first.language and second.language):
+        return None
+    if numbers := _column_numbers(options):
+        sides = chosen_sides(numbers, words + [""] * max(numbers), options, f"{at} {number}")
+    elif options.columns:
+        return None
+    return Shape(sides, len(cells), cells, number, index or 0)
+
+
 def by_position(top: Sequence[NumberedCells], options: ReadingOptions) -> Shape | None:
-    """A table with no header: two columns, or those that are given by number."""
+    """Find the sides with no header: two columns, DeepL's four, or those given by number."""
     rows = [cells for _, cells in top]
     width = max(map(len, rows), default=0)
     if numbers := _column_numbers(options):
         return Shape(Sides(numbers, "choice"), width, []) if width > max(numbers) else None
+    if all(len(cells) == 4 and all(map(is_written, cells[2:])) for cells in rows) and rows:
+        return Shape(Sides([0, 1], "roles"), 4, ["source", "target", "source_lang", "target_lang"])
     pairs = sum(len(cells) == 2 for cells in rows)
     if options.columns or width != 2 or len(rows[0]) != 2 or 2 * pairs <= len(rows):
         return None
@@ -118,12 +143,12 @@ def read_grid(
         return RowMaker(header, sides, group, options, findings, path, sheet=sheet)
 
     unit = f"sheet {sheet!r}: header in row" if sheet else "header on line"
-    findings.note(f"{unit} {shape.header_line}" if shape.header else "no header")
-    if shape.above:
-        findings.skipped["above the header"] += len(shape.above)
+    findings.note(f"{unit} {shape.header_line}" if shape.header_line else "no header")
+    if shape.rows_above:
+        findings.skipped["above the header"] += shape.rows_above
     maker = maker_for(shape.header, shape.sides)
     names = {_folded(cell) for cell in _at(shape.header, shape.sides)} if shape.header else set()
-    names |= {labels.plain(code) for code in options.pair.languages if shape.header}
+    names |= {plain(code) for code in options.pair.languages if shape.header}
     for number, cells in rows:
         if number <= shape.header_line:
             continue
@@ -136,12 +161,11 @@ def read_grid(
                 findings.skipped["repeated header"] += 1
                 maker = maker_for(cells, again) if again else maker
                 continue
-        if row := maker.row(cells.__getitem__):
-            yield row
+        yield from maker.rows(cells.__getitem__)
 
 
 def _folded(cell: str) -> str:
-    return labels.plain(cell[:100].lstrip("\ufeff"))
+    return plain(cell[:100].lstrip("\ufeff"))
 
 
 def _at(cells: Sequence[str], sides: Sides) -> list[str]:
@@ -181,7 +205,7 @@ def _is_code(cell: str, options: ReadingOptions) -> bool:
 def _holds_language_values(
     cells: list[str], below: Sequence[list[str]], options: ReadingOptions
 ) -> bool:
-    """As in `1,en,de,Open,Öffnen`, where the next rows name languages in the same places."""
+    """Detect a row such as `1,en,de,Open,Öffnen`, by languages in the same places below it."""
     columns = [i for i, cell in enumerate(cells) if side_of(cell, options.pair) is not None]
     return (len(cells) > len(columns) > 0 and len(below) > 0) and all(
         column < len(row) and (_is_code(row[column], options) or is_ordinary_word(row[column]))
@@ -224,7 +248,7 @@ def _refuse_row_numbers(
 
 
 def _looks_like_header(cells: list[str], options: ReadingOptions) -> bool:
-    """Whether the first row of two bare columns names a side, though not both of ours."""
+    """Return whether the first row of two bare columns names a side, but not both of ours."""
     if _is_glossary_entry(cells, Sides([0, 1], "choice")):
         return False
     found = list(map(heading, cells))
@@ -238,6 +262,7 @@ def _looks_like_header(cells: list[str], options: ReadingOptions) -> bool:
         or any(each.role is not None and not each.is_weak and not each.language for each in found)
         or all(each.holds and not each.language for each in found)
         or cells == ["0", "1"]
+        or len({named(key_words(cell)) for cell in cells if is_language(key_words(cell))}) == 2
     )
 
 
@@ -254,6 +279,6 @@ def _group_column(header: list[str], width: int, path: Path, options: ReadingOpt
         column = int(options.group_by) - 1 if 0 < int(options.group_by) <= width else None
     else:
         column = labels.group_position(header, options)
-    if column is None and options.group_by:
-        raise labels.missing_group(path, options, header)
+    if column is None:
+        labels.check_group(path, options, *header)
     return column
