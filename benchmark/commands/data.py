@@ -1,13 +1,12 @@
 """`damt-bench data`: list, fetch, inspect, import, align and crawl."""
 
-import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from damt_bench.base.errors import InputError
-from damt_bench.base.locations import cache_folder, cache_path
+from damt_bench.base.locations import cache_folder, cache_path, scratch_folder
 from damt_bench.commands import align, crawl
 from damt_bench.commands.aligning_flags import (
     DEFAULT_ENCODER,
@@ -100,7 +99,8 @@ def fetch(
     for download, size in zip(missing, sizes, strict=True):
         print(f"{download}\n  {megabytes(size)}; {download.terms}")
     if missing:
-        total = f"{'more than ' * (None in sizes)}{megabytes(sum(filter(None, sizes)))}"
+        total = megabytes(sum(filter(None, sizes)))
+        total = f"more than {total}" if None in sizes else total
         print(f"To download: {total}, into {opened.download_folder}", flush=True)
     if not (dry_run and missing):
         for download in missing:
@@ -131,12 +131,11 @@ def inspect(
     flags = ReadingFlags(
         split, language, input_format, encoding, columns, group_by, quotes, keep_tags
     )
-    # The cache is on a disk that has room for corpora, which the system's scratch may not be.
-    with tempfile.TemporaryDirectory(prefix=".inspect-", dir=cache_folder()) as scratch:
+    with scratch_folder() as scratch:
         if len(paths) == 1 and is_suite_folder(paths[0]):
             if any(flags):
                 raise InputError(f"{paths[0]} is a suite folder, which takes only --pair.")
-            suite = FolderSuite(str(paths[0]), Path(scratch))
+            suite = FolderSuite(str(paths[0]), scratch)
             for name in suite.domains(languages):
                 found = survey(suite.domain(languages, name), languages)
                 print(f"{name}")
@@ -145,18 +144,21 @@ def inspect(
                     warn_of(path, doubt)
                 _show_survey(found, "  ", [doubt for _, doubt in doubts])
         else:
-            with reading(paths, languages, flags) as inputs:
-                domain = domain_of(inputs, languages, PreparedStore(Path(scratch)))
+            with reading(paths, languages, flags) as given:
+                (inputs,) = given.values()
+                domain = domain_of(inputs, languages, PreparedStore(scratch))
                 found = survey(domain, languages)
-            _show_survey(found, "", [it for each in inputs for it in each.findings.doubts])
+            _show_survey(found, "", [doubt for each in inputs for doubt in each.findings.doubts])
 
 
 @command.command("import")
 def import_files(
     paths: Paths,
     pair: PairOption,
-    domain: Annotated[str, typer.Option(help="The name to give the domain.")],
     to: Annotated[Path, typer.Option(metavar="FOLDER", help="The suite folder, new or not.")],
+    domain: Annotated[
+        str | None, typer.Option(help="The domain's name. Default: each folder is a domain.")
+    ] = None,
     split: SplitOption = None,
     language: Language = None,
     input_format: FormatOption = None,
@@ -177,8 +179,8 @@ def import_files(
     encoder: Encoder = DEFAULT_ENCODER,
     min_score: MinScore = DEFAULT_MIN_SCORE,
 ) -> None:
-    """Add files to a suite folder as one domain. The files themselves are never changed."""
-    from damt_bench.datasets.imports.user_data import IfPresent, import_domain
+    """Add files to a suite folder. The files themselves are never changed."""
+    from damt_bench.datasets.imports.user_data import IfPresent, import_domains
 
     if append and replace:
         raise InputError("Give either --append or --replace.")
@@ -189,17 +191,19 @@ def import_files(
     )
     suite, aligning = to.expanduser(), AligningFlags(sentences, encoder, min_score)
     if unaligned:
-        folder, written = align.import_aligned(
-            paths, languages, suite, domain, if_present, flags, aligning, force
-        )
+        if domain is None:
+            raise InputError("--align needs --domain, the name to give the domain.")
+        given = paths, languages, suite, domain, if_present, flags, aligning, force
+        results = [align.import_aligned(*given)]
     elif aligning != AligningFlags():
         raise InputError("--sentences, --encoder and --min-score need --align.")
     else:
-        with reading(paths, languages, flags) as inputs:
-            folder, written = import_domain(inputs, languages, suite, domain, if_present, force)
-    print(f"Wrote to {folder}")
-    for each in written:
-        print(f"  {each.target}: {each.count:,}; dropped: {counted(each.dropped)}")
+        with reading(paths, languages, flags, domain) as inputs:
+            results = import_domains(inputs, languages, suite, if_present, force)
+    for folder, written in results:
+        print(f"Wrote to {folder}")
+        for each in written:
+            print(f"  {each.target}: {each.count:,}; dropped: {counted(each.dropped)}")
 
 
 command.command("align")(align.command)

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 import typer
 
 from damt_bench.base.errors import InputError
-from damt_bench.base.locations import cache_path
 from damt_bench.datasets.readers.rows import Doubt, Quotes, ReadingOptions
 from damt_bench.datasets.text.languages import Pair
 
@@ -101,23 +100,33 @@ class ReadingFlags(NamedTuple):
 
 
 @contextmanager
-def reading(paths: list[Path], pair: Pair, flags: ReadingFlags) -> "Iterator[list[Input]]":
-    """The inputs, to be read inside the block. After it, says how each was read."""
+def reading(
+    paths: list[Path], pair: Pair, flags: ReadingFlags, domain: str | None = ""
+) -> "Iterator[dict[str, list[Input]]]":
+    """Yield each domain's inputs to be read, and afterwards print how each input was read.
+
+    If `domain` is None, the folders among the paths are the domains.
+    """
+    from damt_bench.datasets.imports.domain_folders import domain_folders
     from damt_bench.datasets.readers.inputs import find_inputs
     from damt_bench.datasets.readers.user_files import unpacked
 
-    options = flags.options(pair)
-    # The cache is on a disk that has room for corpora, which the system's scratch may not be.
-    with unpacked(paths, cache_path()) as files:
-        inputs, passed_over = find_inputs(files.paths, options)
+    options, inputs = flags.options(pair), {}
+    with unpacked(paths) as files:
+        found = domain_folders(files.paths, pair) if domain is None else ({domain: files.paths}, [])
+        given, passed_over = found
+        for name, own in given.items():
+            inputs[name], unread = find_inputs(own, options)
+            passed_over += unread
         if passed_over:
             names = files.shown(", ".join(map(str, passed_over[:_SHOWN_INPUTS])))
             print(f"Passed over ({len(passed_over):,}): {names}", file=sys.stderr)
         yield inputs
-    print(files.shown("\n".join(_described(inputs))))
-    for each in inputs:
-        for doubt in each.findings.doubts:
-            warn_of(files.shown(each.name), doubt)
+    for read in inputs.values():
+        print(files.shown("\n".join(_described(read))))
+        for each in read:
+            for doubt in each.findings.doubts:
+                warn_of(files.shown(each.name), doubt)
 
 
 def warn_of(name: object, doubt: Doubt) -> None:

@@ -4,7 +4,7 @@ import json
 import re
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain
@@ -46,45 +46,75 @@ def import_domain(
     if_present: IfPresent,
     force: bool = False,
 ) -> tuple[Path, list[Written]]:
-    """Add the inputs to a domain. Returns its folder, and what was written there.
+    """Add the inputs to one domain, and return its folder and what was written there."""
+    return import_domains({domain: inputs}, pair, suite, if_present, force)[0]
+
+
+def import_domains(
+    domains: Mapping[str, Sequence[Input]],
+    pair: Pair,
+    suite: Path,
+    if_present: IfPresent,
+    force: bool = False,
+) -> list[tuple[Path, list[Written]]]:
+    """Add each domain's inputs, and return each one's folder and what was written there.
 
     Without `force`, text that is clearly not what it claims to be is refused.
     """
-    targets = by_target(inputs)
     finish_change(suite)
-    guarded_folder(inputs, pair, suite, domain, if_present)
+    for name, inputs in domains.items():
+        guarded_folder(inputs, pair, suite, name, if_present)
     nearest = next(path for path in (suite, *suite.absolute().parents) if path.exists())
     with ExitStack() as stack:
         # The inputs are read first, so that a bad one leaves nothing, and nobody waits for it.
-        spools = [
-            stack.enter_context(
-                tempfile.TemporaryFile("w+", encoding="utf-8", newline="\n", dir=nearest)
-            )
-            for _ in targets
-        ]
-        written = [
-            _read(group, pair, spool, force)
-            for group, spool in zip(targets.values(), spools, strict=True)
-        ]
+        spools: dict[str, list[tuple[Written, IO[str]]]] = {name: [] for name in domains}
+        for name, inputs in domains.items():
+            for group in by_target(inputs).values():
+                spool = stack.enter_context(
+                    tempfile.TemporaryFile("w+", encoding="utf-8", newline="\n", dir=nearest)
+                )
+                spools[name].append((_read(group, pair, spool, force), spool))
         suite.mkdir(parents=True, exist_ok=True)
         change = stack.enter_context(changing(suite))
-        # Another import may have come in between.
-        folder = guarded_folder(inputs, pair, suite, domain, if_present)
-        dropped = folder.dropped()
-        for each, spool in zip(written, spools, strict=True):
-            appending = if_present == "append" and bool(_present(folder, each.target))
-            earlier = _earlier(folder, each.target) if appending else ()
-            _stage(chain(earlier, _spooled(spool)), folder, each.target, change)
-            before = Counter(dropped.get(each.target) if appending else {})
-            dropped[each.target] = before + each.dropped
-        if any(each.is_leftovers for each in inputs):
-            change.staged(folder.path / layout.LEFTOVERS_FILE).write_text(layout.LEFTOVERS_NOTE)
-        counts, version = folder.path / layout.DROPPED_FILE, suite / layout.VERSION_FILE
-        if any(dropped.values()) or counts.exists():
-            change.staged(counts).write_text(json.dumps(dropped, indent=1) + "\n")
-        if not version.exists():
+        results = []
+        for name, inputs in domains.items():
+            # Another import may have come in between.
+            folder = guarded_folder(inputs, pair, suite, name, if_present)
+            _stage_domain(spools[name], folder, if_present, change)
+            _mark_leftovers(inputs, folder, if_present, change)
+            results.append((folder.path, [written for written, _ in spools[name]]))
+        if not (version := suite / layout.VERSION_FILE).exists():
             change.staged(version).write_text(f"format_version = {layout.FORMAT_VERSION}\n")
-    return folder.path, written
+    return results
+
+
+def _stage_domain(
+    spools: Sequence[tuple[Written, IO[str]]],
+    folder: DomainFolder,
+    if_present: IfPresent,
+    change: Change,
+) -> None:
+    dropped, counts = folder.dropped(), folder.path / layout.DROPPED_FILE
+    for written, spool in spools:
+        appending = if_present == "append" and bool(_present(folder, written.target))
+        earlier = _earlier(folder, written.target) if appending else ()
+        _stage(chain(earlier, _spooled(spool)), folder, written.target, change)
+        before = Counter(dropped.get(written.target) if appending else {})
+        dropped[written.target] = before + written.dropped
+    if any(dropped.values()) or counts.exists():
+        change.staged(counts).write_text(json.dumps(dropped, indent=1) + "\n")
+
+
+def _mark_leftovers(
+    inputs: Sequence[Input], folder: DomainFolder, if_present: IfPresent, change: Change
+) -> None:
+    """Mark the mono files as an alignment's leftovers, until all of them are replaced."""
+    mark, names = folder.path / layout.LEFTOVERS_FILE, {each.target for each in inputs}
+    present = set(filter(folder.file, (f"mono.{code}" for code in folder.pair.languages)))
+    if any(each.is_leftovers for each in inputs):
+        change.staged(mark).write_text(layout.LEFTOVERS_NOTE)
+    elif mark.exists() and present <= (names if if_present == "replace" else set()):
+        change.remove(mark)
 
 
 def domain_path(suite: Path, pair: Pair, domain: str) -> Path:

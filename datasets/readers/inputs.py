@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 
 from damt_bench.base.errors import InputError
@@ -25,6 +26,7 @@ from damt_bench.datasets.readers.user_files import UserFile, user_files
 from damt_bench.datasets.text.languages import Pair
 
 FILES_THAT_MAKE_GROUPS = 5
+_ROWS_THAT_SHOW_SPLITS = 1000
 _PARALLEL_SPLITS = ("train", "dev", "test", "glossary")
 
 
@@ -127,7 +129,12 @@ def _two_sided(file: UserFile, options: ReadingOptions) -> list[Input]:
         return READERS[file.format](file.path, own_options, findings)
 
     try:
-        marks = _marks(file, read) if file.format in TABLES or file.in_folder else set()
+        # The first rows show whether the file is for this pair, and whether it marks splits.
+        rows = (getattr(row, "split", None) for row in read(Findings()))
+        marks = set(
+            islice(rows, _ROWS_THAT_SHOW_SPLITS if file.format in TABLES else file.in_folder)
+        )
+        marks.update(rows if marks - {None} or file.format == "xlsx" else ())
     except NoSidesError as error:
         # A folder's spreadsheets are often about something else.
         is_unrelated = isinstance(error, OtherPairError) or file.format in ("xlsx", "parquet")
@@ -135,9 +142,9 @@ def _two_sided(file: UserFile, options: ReadingOptions) -> list[Input]:
             return []
         raise
     default = named or "train"
-    splits = [split for split in _PARALLEL_SPLITS if split in {m or default for m in marks}]
+    splits = [split for split in _PARALLEL_SPLITS if split in {mark or default for mark in marks}]
     if options.split:
-        # It chooses among several splits, and overrules a single one.
+        # --split chooses among several splits, and overrules a single one.
         if len(splits) < 2:
             return [Input([file.path], file.format, options.split, None, read)]
         splits = [options.split]
@@ -159,20 +166,9 @@ def _two_sided(file: UserFile, options: ReadingOptions) -> list[Input]:
                 elif marked not in splits:
                     own.skipped[f"marked as {marked}"] += 1
 
-        return Input([file.path], file.format, split, None, read_part if marks - {""} else read)
+        return Input([file.path], file.format, split, None, read_part)
 
     return list(map(part, splits))
-
-
-def _marks(file: UserFile, read: Callable[[Findings], Iterator[Row]]) -> set[str]:
-    """Return the splits that rows name, with "" for none. Reading also checks the languages."""
-    marks = set()
-    for row in read(Findings()):
-        marks.add(getattr(row, "split", None))
-        # Where a table has a column of splits, all of its rows are marked, if only as "".
-        if file.format not in TABLES or (marks == {None} and file.format not in ("xlsx", "jsonl")):
-            break
-    return {mark or "" for mark in marks}
 
 
 def _with_declared(file: UserFile, options: ReadingOptions) -> UserFile:

@@ -1,7 +1,6 @@
 """The files among a user's files, folders and zips, with what their names and folders say."""
 
 import re
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -9,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from damt_bench.base.errors import InputError
+from damt_bench.base.locations import scratch_folder
 from damt_bench.datasets.readers.archives import unpack_zip
 from damt_bench.datasets.readers.formats import known_formats as formats
 from damt_bench.datasets.readers.layout.file_names import Name, read_name, side_of
@@ -136,14 +136,13 @@ class Unpacked:
 
 
 @contextmanager
-def unpacked(paths: Sequence[Path], scratch: Path) -> Iterator[Unpacked]:
-    """Unpack the zips among paths under `scratch`, for as long as they are read."""
+def unpacked(paths: Sequence[Path]) -> Iterator[Unpacked]:
+    """Unpack the zips among paths into the cache, for as long as they are read."""
     zips = [path for path in paths if path.suffix.lower() == ".zip" and path.is_file()]
     if not zips:
         yield Unpacked(list(paths), {})
         return
-    scratch.mkdir(0o700, parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".unpacked-", dir=scratch) as top:
+    with scratch_folder() as top:
         folders = {path: Path(top, str(number), path.name) for number, path in enumerate(zips)}
         names = {str(folder): str(path) for path, folder in folders.items()}
         found = Unpacked([folders.get(path, path) for path in paths], names)

@@ -1,3 +1,5 @@
+from itertools import product
+
 import pytest
 from loopback import serving
 from sample_data import DE_EN, opus_zip, pairs, text, tmx, unit, word, write, write_split
@@ -175,6 +177,25 @@ def test_excels_unicode_text_is_read_when_described(here, add):
     assert contents(here / "suite/de-en/med")["train.de"] == 'Er sagt "groß"\n'
 
 
+@pytest.mark.parametrize("given", ["multi", "multi/all", "multi/all/it multi/all/law"])
+def test_a_folder_for_each_domain_comes_in_with_one_command(here, cli, given):
+    for domain, split in product(("it", "law"), ("train", "dev", "test")):
+        write_split(here / "multi/all" / domain, split, pairs(3, f"{domain} {split}"))
+    write(here / "multi/README.txt", "About")
+    command = "data", "import", *given.split(), "--pair", "de-en", "--to", "suite"
+    write(here / "multi/all/law/test.en", "cut short\n")
+    assert (cli(*command).code, (here / "suite").exists()) == (2, False)
+    write_split(here / "multi/all/law", "test", pairs(3, "law test"))
+    assert cli(*command).code == 0
+    assert contents(here / "suite/de-en") == contents(here / "multi/all")
+
+
+@pytest.mark.parametrize("given", ["test/a.tsv", "test"])
+def test_what_is_no_domains_folder_needs_a_domain(here, cli, given):
+    write(here / "test/a.tsv", table(pairs(1)))
+    assert "--domain" in cli("data", "import", given, "--pair", "de-en", "--to", "suite").err
+
+
 def allowed(outcome):
     (line,) = (line for line in outcome.out.splitlines() if "it allows:" in line)
     return set(line.partition(": ")[2].split(", "))
@@ -190,7 +211,7 @@ def test_inspect_says_what_is_there_and_what_would_be_dropped(here, cli):
     assert "removed from train: 3 exact" in outcome.out
     assert "Usable: train 35, dev 2, test 3" in outcome.out
     assert {"back", "ibt", "supervised"} <= allowed(outcome)
-    assert list((here / "cache").iterdir()) == []
+    assert not list(here.glob("cache/*/*"))
 
 
 def test_inspect_says_which_methods_a_domain_of_a_folder_allows(here, cli):

@@ -3,6 +3,7 @@
 import itertools
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 from sample_data import DE_EN, pairs, write_split
 from sudden_death import dies_doing
@@ -61,3 +62,6 @@ def test_leftovers_of_an_alignment_add_to_the_halves(tmp_path):
     assert list(after.in_mono_source) == [*before.in_mono_source, "Gedruckt in Ulm"]
     assert after.in_mono_target == before.in_mono_target
     assert len(after.in_mono_target) == 25
+    import_domain([replace(leftovers, is_leftovers=False)], DE_EN, suite, "med", "replace")
+    own = open_suite(str(suite), tmp_path / "cache").task(DE_EN, "none", "med")
+    assert list(own.in_mono_source) == ["Gedruckt in Ulm"]

@@ -5,7 +5,7 @@ from sample_data import DE_EN, pairs, write_split
 
 from damt_bench.datasets.preparation import prepared_store as storage
 from damt_bench.datasets.suites.opening import open_suite
-from damt_bench.planning.curves import subsets
+from damt_bench.planning.subsets import subsets
 
 DAMAGE = {
     "cut": lambda path: path.write_bytes(path.read_bytes()[:30]),

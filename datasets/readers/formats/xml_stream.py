@@ -21,6 +21,7 @@ from damt_bench.datasets.readers.lines import open_bytes, undecodable, unknown_e
 from damt_bench.datasets.readers.rows import LOST, Findings
 
 _TOO_DEEP = etree.XPath("/".join("*" * MAX_NESTING))
+_NESTED = f"tags are nested over {MAX_NESTING} deep. Close or remove them."
 _CHUNK_CHARACTERS = 1 << 16
 _MARK_LOST = "damt-bench-mark-lost"
 codecs.register_error(_MARK_LOST, lambda error: (LOST, error.end))
@@ -69,7 +70,7 @@ def elements(
             for _, element in parser.read_events():
                 assert isinstance(element, Element)
                 if _TOO_DEEP(element):
-                    raise etree.XMLSyntaxError("depth", 0, element.sourceline or 1, 0, None)
+                    raise InputError(f"{path}, line {element.sourceline}: {_NESTED}")
                 yield element
                 element.clear()
                 while element.getprevious() is not None and element.getparent() is not None:
@@ -78,8 +79,7 @@ def elements(
     except etree.XMLSyntaxError as error:
         reason = re.sub(r", line \d+, column \d+$", "", error.msg).strip()
         if "depth" in reason:
-            problem = f"tags are nested over {MAX_NESTING} deep. Close or remove them"
-            raise InputError(f"{path}, line {error.lineno}: {problem}.") from None
+            raise InputError(f"{path}, line {error.lineno}: {_NESTED}") from None
         raise InputError(
             f"{path}, line {error.lineno or 1}: not well-formed XML ({reason}). Repair that line "
             "or, if the file was cut short, export or copy it again."

@@ -61,5 +61,6 @@ def _languages_in_names(path: Path, options: ReadingOptions) -> list[str]:
         name = read_name(spelled, options.pair)
         found += name.direction or [name.language if spelled == stem or name.stands_alone else ""]
     # The end of how_to.po is a language's code too, so such codes count last.
-    found += filter(is_written, [re.split("[._-]", stem)[-1], *(set(names) - {stem})])
+    codes = [re.split("[._-]", stem)[-1], *(set(names) - {stem})]
+    found += [code for code in codes if is_written(code)]
     return list(filter(None, found))
