@@ -149,6 +149,12 @@ def pairs_across(pairs: Lines, first: Sequence[Lines], second: Sequence[Lines]) 
     return int(across.sum())
 
 
+def sources_in_training(test: Lines, training: Lines, side: int) -> int:
+    """Count the test lines whose source has the same letters as that of a training pair."""
+    known = np.unique(_hashes([training.side(side)], FOLDED))
+    return int(_among(test.hashes[test.chosen, side, FOLDED], known).sum())
+
+
 def _hashes(pieces: Sequence[Lines], form: int) -> Hashes:
     chosen = [piece.hashes[piece.chosen, :, form].ravel() for piece in pieces]
     return np.concatenate([np.empty(0, np.uint64), *chosen])

@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from damt_bench.base.errors import InputError
-from damt_bench.datasets.readers.formats.aligned import read_aligned, with_further
+from damt_bench.datasets.readers.formats.aligned import read_aligned
 from damt_bench.datasets.readers.formats.known_formats import ONE_SIDED, READERS, TABLES
 from damt_bench.datasets.readers.formats.plain_text import check_sentences
 from damt_bench.datasets.readers.formats.wmt import pair_sgm, read_sgm, read_test_set, versions_of
@@ -15,13 +15,7 @@ from damt_bench.datasets.readers.layout import couples, labels
 from damt_bench.datasets.readers.layout.file_names import side_of
 from damt_bench.datasets.readers.limits import MAX_LINE_CHARACTERS
 from damt_bench.datasets.readers.lines import read_lines
-from damt_bench.datasets.readers.rows import (
-    Findings,
-    NoSidesError,
-    OtherPairError,
-    ReadingOptions,
-    Row,
-)
+from damt_bench.datasets.readers.rows import Findings, ReadingOptions, Row
 from damt_bench.datasets.readers.user_files import UserFile, user_files
 from damt_bench.datasets.text.languages import Pair
 
@@ -86,6 +80,9 @@ def find_inputs(paths: Sequence[Path], options: ReadingOptions) -> tuple[list[In
         each for file in files if file.format in READERS for each in _two_sided(file, options)
     ]
     sides = [_with_declared(file, options) for file in files if file.format in ONE_SIDED]
+    for file in sides:
+        if (side := side_of(spelled := couples.language_of(file), options.pair)) is not None:
+            labels.check_scripts([options.pair.languages[side]], [spelled], options, file.path)
     aligned = couples.find_couples(sides, options)
     coupled = {file for couple in aligned for side in couple for file in side}
     inputs += [_aligned(*couple, options) for couple in aligned]
@@ -98,12 +95,10 @@ def find_inputs(paths: Sequence[Path], options: ReadingOptions) -> tuple[list[In
             "Give a file on its own to learn why it is not read."
         )
     training = [each for each in inputs if each.split == "train"]
-    if options.group_by_file or (
-        options.group_by is None and len(training) >= FILES_THAT_MAKE_GROUPS
-    ):
-        for each in inputs if options.group_by_file else training:
-            each.group = " ".join(str(Path(*each.paths[0].absolute().parts[-2:])).split())
-            each.findings.note("where nothing else gives a group, the file is one")
+    are_many = options.group_by is None and len(training) >= FILES_THAT_MAKE_GROUPS
+    for each in inputs if options.group_by_file else training if are_many else ():
+        each.group = " ".join(str(Path(*each.paths[0].absolute().parts[-2:])).split())
+        each.findings.note("where nothing else gives a group, the file is one")
     used = {path for each in inputs for path in each.paths}
     return inputs, [file.path for file in files if file.path not in used]
 
@@ -135,9 +130,12 @@ def _two_sided(file: UserFile, options: ReadingOptions) -> list[Input]:
             islice(rows, _ROWS_THAT_SHOW_SPLITS if file.format in TABLES else file.in_folder)
         )
         marks.update(rows if marks - {None} or file.format == "xlsx" else ())
-    except NoSidesError as error:
+    except labels.NoSidesError as error:
         # A folder's spreadsheets are often about something else.
-        is_unrelated = isinstance(error, OtherPairError) or file.format in ("xlsx", "parquet")
+        is_unrelated = isinstance(error, labels.OtherPairError) or file.format in (
+            "xlsx",
+            "parquet",
+        )
         if file.in_folder and is_unrelated:
             return []
         raise
@@ -194,15 +192,12 @@ def _aligned(sources: list[UserFile], targets: list[UserFile], options: ReadingO
         pair = options.pair
         findings.note(f"{source.path.name} is {pair.source}, {target.path.name} is {pair.target}")
         if is_sgm:
-            first, second = (
-                [read_sgm(f.path, encoding) for f in side] for side in (sources, targets)
-            )
-            return pair_sgm(first, second, options, findings)
+            texts = [read_sgm(file.path, encoding) for file in files]
+            return pair_sgm(texts[: len(sources)], texts[len(sources) :], options, findings)
         for file in files:
             check_sentences(file.path, encoding, tabs_are_text=bool(options.format))
         further = [[file.path for file in side[1:]] for side in (sources, targets)]
-        rows = read_aligned(source.path, target.path, groups, encoding)
-        return with_further(rows, source.path, further, encoding)
+        return read_aligned(source.path, target.path, groups, encoding, further)
 
     paths = [file.path for file in files] + ([groups] if groups else [])
     split = next(filter(None, (file.split(options) for file in files)), "train")
@@ -217,9 +212,8 @@ def _monolingual(file: UserFile, options: ReadingOptions) -> Input | None:
         named = None
     language = options.language or named
     is_wanted = language in pair.languages and named in (None, language)
-    if file.in_folder and not (
-        is_wanted and (options.language or not couples.is_for_others(file, pair))
-    ):
+    is_for_others = not options.language and couples.is_for_others(file, pair)
+    if file.in_folder and (is_for_others or not is_wanted):
         return None
     if file.format == "text":
         check_sentences(file.path, encoding, tabs_are_text=bool(options.format))
@@ -234,12 +228,9 @@ def _monolingual(file: UserFile, options: ReadingOptions) -> Input | None:
             f"{options.language or ' or '.join(pair.languages)}. Leave it out, or rename it."
         )
     if options.language:
-        is_extra = options.split == "extra" or (
-            not options.split and file.named_splits().get("extra", False)
-        )
+        split = options.split or ("extra" if file.named_splits().get("extra") else None)
     else:
         split = file.split(options)
-        is_extra = split == "extra"
         is_side = file.name.role is not None or file.format == "sgm"
         if split in _PARALLEL_SPLITS or (is_side and not split):
             raise InputError(
@@ -247,8 +238,6 @@ def _monolingual(file: UserFile, options: ReadingOptions) -> Input | None:
                 "to take this one as monolingual text. A further reference is named like its "
                 f"source, as test.ref2.{language} is."
             )
-    if side is not None:
-        labels.check_scripts([language], [spelled], options, file.path)
 
     def read(_: Findings) -> Iterator[Row]:
         if file.format == "sgm":
@@ -256,7 +245,7 @@ def _monolingual(file: UserFile, options: ReadingOptions) -> Input | None:
             return (Row(line, "") for versions in segments for line in versions or [""])
         return (Row(line, "") for line in read_lines(file.path, encoding))
 
-    return Input([file.path], file.format, "extra" if is_extra else "mono", language, read)
+    return Input([file.path], file.format, split or "mono", language, read)
 
 
 def _is_surely_named(file: UserFile, pair: Pair) -> bool:

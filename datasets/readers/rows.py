@@ -1,4 +1,4 @@
-"""What every reader of pairs is told, and what it yields or raises."""
+"""What every reader of pairs is told, and what it yields."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,6 @@ from enum import StrEnum
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
-from damt_bench.base.errors import InputError
 from damt_bench.datasets.text.languages import Pair
 
 # Unicode keeps these two characters for a program's own use.
@@ -97,14 +96,6 @@ class Findings:
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
-
-
-class NoSidesError(InputError):
-    """A table in which the two sides are not found."""
-
-
-class OtherPairError(NoSidesError):
-    """A file whose header, tags or name say that it is for other languages."""
 
 
 def intact(row: Row, findings: Findings) -> Iterator[Row]:

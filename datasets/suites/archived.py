@@ -33,7 +33,8 @@ def archived_domain(
 def _read(sources: Sequence[ArchiveSource]) -> Iterator[Row]:
     for source in sources:
         path = source.archive.path
-        yield from align(
+        aligned = align(
             [f"{member} in {path}" for member in source.members],
             [member_lines(path, member) for member in source.members],
         )
+        yield from (Row(first, second) for first, second in aligned)

@@ -11,7 +11,7 @@ from pathlib import Path
 from damt_bench.base.errors import InputError
 from damt_bench.base.format_versions import readable_version
 from damt_bench.datasets.preparation.domain import GLOSSARY, HELD_OUT
-from damt_bench.datasets.readers.formats.aligned import read_aligned, with_further
+from damt_bench.datasets.readers.formats.aligned import read_aligned
 from damt_bench.datasets.readers.lines import COMPRESSIONS
 from damt_bench.datasets.readers.rows import Row
 from damt_bench.datasets.text.languages import Pair
@@ -98,7 +98,7 @@ class DomainFolder:
 
     def rows(self, split: str) -> Iterator[Row]:
         if files := self.aligned(split):
-            yield from with_further(read_aligned(*files), files[0], self.further(split))
+            yield from read_aligned(*files, further=self.further(split))
 
     def dropped(self) -> dict[str, dict[str, int]]:
         """What `data import` left out, by split and reason."""

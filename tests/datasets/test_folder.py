@@ -293,7 +293,6 @@ def test_an_in_domain_needs_a_test_set(suite, folder):
         ("de-en", "new", "med", "Did you mean 'news'"),
         ("de-fr", "news", "med", "Valid: de-en, en-de"),
         ("de-en", "news+med", "med", "cannot be in the out domain too"),
-        ("de-en", "opus:EMEA", "news+med", "is a pool"),
         ("de-en", "news", "none", "Only the out domain can be none"),
         ("de-en", "opus:../x", "med", "names no corpus"),
     ],

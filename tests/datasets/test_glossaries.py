@@ -106,6 +106,11 @@ def test_a_tables_synonyms_follow_the_preferred_term(read, content):
     assert read("a.csv", content) == ([*VALVE, ("valve", "Klappe")], {})
 
 
+@pytest.mark.parametrize("header", ["Term,Translation,Synonym", "Term 1,Term 2,Note"])
+def test_a_column_of_unknown_language_gives_no_synonyms(read, header):
+    assert read("a.csv", f"{header}\nvalve,Ventil,Klappe") == (VALVE, {})
+
+
 def test_another_column_in_a_terms_language_is_no_synonym(read):
     with pytest.raises(InputError, match="could be the same side"):
         read("a.csv", "en,Term (de),Sentence (de)\nvalve,Ventil,Das Ventil ist zu.")

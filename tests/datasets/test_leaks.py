@@ -7,6 +7,7 @@ import random
 import pytest
 from sample_data import DE_EN, pairs, text, write, write_split
 
+from damt_bench.datasets.preparation.leaks import sources_in_training
 from damt_bench.datasets.preparation.survey import survey
 from damt_bench.datasets.suites.opening import open_suite
 from damt_bench.datasets.text.languages import Pair
@@ -184,3 +185,12 @@ def test_a_glossary_loses_the_entries_that_are_held_out_lines(tmp_path, pair):
     assert list(task.glossary if pair == DE_EN else task.glossary.reversed()) == terms
     assert task.audit["leaks"]["glossary"] == {"exact": 2, "folded": 1, "tagged": 1}
     assert survey(suite.domain(pair, "in"), pair).sizes["glossary"] == 2
+
+
+def test_the_test_lines_that_the_training_pairs_hold_are_counted(tmp_path):
+    test = pairs(4, "test")
+    train = [test[0], (test[0][0], "again"), (test[1][0].upper(), "other"), ("anders", test[2][1])]
+    write_split(tmp_path / "de-en" / "in", "test", test)
+    write_split(tmp_path / "de-en" / "in", "train", train)
+    domain = open_suite(str(tmp_path), tmp_path / ".c").domain(DE_EN, "in")
+    assert sources_in_training(domain.held_out("test"), domain.training(), side=0) == 2

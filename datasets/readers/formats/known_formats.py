@@ -18,50 +18,33 @@ from damt_bench.datasets.readers.formats.xliff import read_xliff
 from damt_bench.datasets.readers.lines import COMPRESSIONS, open_bytes
 from damt_bench.datasets.readers.rows import Findings, ReadingOptions, Row
 
-READERS: dict[str, Callable[[Path, ReadingOptions, Findings], Iterator[Row]]] = {
-    "tsv": read_tsv,
-    "csv": read_csv,
-    "xlsx": read_workbook,
-    "jsonl": read_json_lines,
-    "parquet": read_parquet,
-    "tmx": read_tmx,
-    "xliff": read_xliff,
-    "tbx": read_tbx,
-    "wmt": read_wmt,
-    "po": read_po,
-    "mo": read_mo,
+_NOT_READ = "groups docx doc odt rtf pdf pptx html htm xhtml srt vtt yaml yml properties resx pot "
+_NOT_READ += "zip tgz tar bz2 zst 7z rar arrow sdltm sdltb sdlppx sdlrpx mqxlz ttx"
+_Reader = Callable[[Path, ReadingOptions, Findings], Iterator[Row]]
+# Each format has its endings, and a reader if one file holds both sides. "" is not read.
+_KNOWN: dict[str, tuple[str, _Reader | None]] = {
+    "text": ("txt text", None),
+    "sgm": ("sgm sgml", None),
+    "tsv": ("tsv tab", read_tsv),
+    "csv": ("csv", read_csv),
+    "xlsx": ("xlsx xlsm xlsb xls ods", read_workbook),
+    "jsonl": ("jsonl ndjson json", read_json_lines),
+    "parquet": ("parquet parq pq", read_parquet),
+    "tmx": ("tmx", read_tmx),
+    "xliff": ("xlf xliff sdlxliff mqxliff mxliff", read_xliff),
+    "tbx": ("tbx", read_tbx),
+    "wmt": ("xml", read_wmt),
+    "po": ("po", read_po),
+    "mo": ("mo", read_mo),
+    "": (_NOT_READ, None),
 }
-"""The readers of the formats in which one file holds both sides."""
+READERS = {format: reader for format, (_, reader) in _KNOWN.items() if reader}
 ONE_SIDED = ("text", "sgm")
 TABLES = ("tsv", "csv", "xlsx", "jsonl", "parquet")
-
-_ENDINGS = {
-    "text": "txt text",
-    "sgm": "sgm sgml",
-    "tsv": "tsv tab",
-    "csv": "csv",
-    "xlsx": "xlsx xlsm xlsb xls ods",
-    "jsonl": "jsonl ndjson json",
-    "parquet": "parquet parq pq",
-    "tmx": "tmx",
-    "xliff": "xlf xliff sdlxliff mqxliff mxliff",
-    "tbx": "tbx",
-    "po": "po",
-    "mo": "mo",
-    "xml": "xml",
-    "": "groups docx doc odt rtf pdf pptx html htm xhtml srt vtt yaml yml properties resx pot "
-    "zip tgz tar bz2 zst 7z rar arrow sdltm sdltb sdlppx sdlrpx mqxlz ttx",
-}
 _PARQUET_CODECS = (".gzip", ".snappy", ".zstd", ".zst", ".brotli", ".lz4")
-_FORMATS = {ending: format for format, endings in _ENDINGS.items() for ending in endings.split()}
-_ROOTS = {
-    "tmx": "tmx",
-    "xliff": "xliff",
-    "martif": "tbx",
-    "tbx": "tbx",
-    "dataset": "wmt",
-    **dict.fromkeys(["mteval", "srcset", "refset"], "sgm"),
-}
+_FORMATS = {ending: format for format, (known, _) in _KNOWN.items() for ending in known.split()}
+_ROOTS = {"tmx": "tmx", "xliff": "xliff", "martif": "tbx", "tbx": "tbx", "dataset": "wmt"}
+_ROOTS |= {"mteval": "sgm", "srcset": "sgm", "refset": "sgm"}
 
 
 def stem_and_ending(path: Path) -> tuple[str, str]:
@@ -76,7 +59,7 @@ def stem_and_ending(path: Path) -> tuple[str, str]:
 def format_of(path: Path) -> str | None:
     """Return the format of an ending or an XML root: "" if it is not read, None if unknown."""
     format = _FORMATS.get(stem_and_ending(path)[1])
-    return _ROOTS.get(_root(path), "") if format == "xml" else format
+    return _ROOTS.get(_root(path), "") if format == "wmt" else format
 
 
 def _root(path: Path) -> str:

@@ -25,7 +25,7 @@ def read_tbx(path: Path, options: ReadingOptions, findings: Findings) -> Iterato
             # A status counts wherever it stands in the group around its term.
             for group in section:
                 for term in group.iter("{*}term"):
-                    found = Term(tags.sentences(term, None)[0].strip(), shared + _fields(group))
+                    found = tags.sentences(term, None)[0].strip(), shared + _fields(group)
                     terms.setdefault(labels.language_tag(section), []).append(found)
         if sides := languages.positions(tuple(terms), findings):
             for row in usable_rows([list(terms.values())[side] for side in sides], "", findings):

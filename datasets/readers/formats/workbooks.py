@@ -10,18 +10,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from damt_bench.base.errors import InputError
-from damt_bench.datasets.readers.layout import grids
+from damt_bench.datasets.readers.layout import grids, labels
 from damt_bench.datasets.readers.layout.grids import HEADER_WITHIN_LINES, NumberedCells, Shape
 from damt_bench.datasets.readers.layout.splits import table_split
 from damt_bench.datasets.readers.limits import MAX_COMPRESSION_RATIO
 from damt_bench.datasets.readers.lines import whole_file
-from damt_bench.datasets.readers.rows import (
-    Findings,
-    MarkedRow,
-    OtherPairError,
-    ReadingOptions,
-    Row,
-)
+from damt_bench.datasets.readers.rows import Findings, MarkedRow, ReadingOptions, Row
 
 _LEAST_MEMORY_BYTES, _MOST_MEMORY_BYTES = 256 << 20, 8 << 30
 
@@ -42,7 +36,7 @@ def read_workbook(path: Path, options: ReadingOptions, findings: Findings) -> It
         try:
             given = rows[:HEADER_WITHIN_LINES], chosen[name], f"{path}, sheet {name!r}, row"
             shapes[name] = grids.by_header(*given) or grids.by_wordy_header(*given)
-        except OtherPairError as error:
+        except labels.OtherPairError as error:
             refusals.append(error)
     # Beside sheets with a header, two bare columns are more likely notes than pairs.
     if not any(shapes.values()):
@@ -54,7 +48,7 @@ def read_workbook(path: Path, options: ReadingOptions, findings: Findings) -> It
                 raise grids.no_sides(rows, options, f"{path}, sheet {name!r}", "row")
             pairs = list(grids.read_grid(rows, shape, path, chosen[name], findings, name))
         except InputError as error:
-            if shape and not isinstance(error, OtherPairError):
+            if shape and not isinstance(error, labels.OtherPairError):
                 raise
             refusals.append(error)
             findings.note(f"sheet {name!r} is not read: it does not name both sides")
@@ -80,8 +74,7 @@ def _bare_shape(rows: list[NumberedCells], options: ReadingOptions) -> Shape | N
     top = [(number, cells[margin:]) for number, cells in rows[:HEADER_WITHIN_LINES]]
     if shape := grids.by_position(top, options):
         shape.sides.positions = [margin + position for position in shape.sides.positions]
-        return Shape(shape.sides, width, [])
-    return None
+    return shape and Shape(shape.sides, width, [])
 
 
 def _sheets(path: Path, findings: Findings) -> Iterator[tuple[str, list[NumberedCells]]]:

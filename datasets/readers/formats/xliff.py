@@ -17,7 +17,7 @@ from damt_bench.datasets.readers.formats.xml_stream import child, elements, name
 from damt_bench.datasets.readers.layout import labels
 from damt_bench.datasets.readers.layout.direction import is_forward
 from damt_bench.datasets.readers.layout.statuses import is_approved
-from damt_bench.datasets.readers.rows import Findings, OtherPairError, ReadingOptions, Row, intact
+from damt_bench.datasets.readers.rows import Findings, ReadingOptions, Row, intact
 
 _TRADOS = "{http://sdl.com/FileTypes/SdlXliff/1.0}"
 _TRADOS_CONFIRMED = ("Translated", "ApprovedTranslation", "ApprovedSignOff")
@@ -36,7 +36,7 @@ class _Segment(NamedTuple):
 
 def read_xliff(path: Path, options: ReadingOptions, findings: Findings) -> Iterator[Row]:
     labels.check_group(path, options, "original")
-    directions: dict[tuple[str, str], bool | OtherPairError] = {}
+    directions: dict[tuple[str, str], bool | labels.OtherPairError] = {}
     tags, defined = InlineTags(options.keep_tags), {}
     names = ["trans-unit", "unit", "tag", "group", "file"]
     for unit in elements(path, names, options.encoding, findings):
@@ -53,7 +53,7 @@ def read_xliff(path: Path, options: ReadingOptions, findings: Findings) -> Itera
                 if languages not in directions:
                     try:
                         directions[languages] = is_forward(*languages, path, options, findings)
-                    except OtherPairError as error:
+                    except labels.OtherPairError as error:
                         directions[languages] = error
                 forward = directions[languages]
                 if (
@@ -74,7 +74,7 @@ def read_xliff(path: Path, options: ReadingOptions, findings: Findings) -> Itera
                     findings.note("grouped by original document")
                 yield from intact(Row(*(sides if forward else sides[::-1]), group), findings)
     tags.report(findings)
-    refusals = [each for each in directions.values() if isinstance(each, OtherPairError)]
+    refusals = [each for each in directions.values() if isinstance(each, labels.OtherPairError)]
     if len(refusals) == len(directions):
         cure = "If it is another format, give --input-format."
         raise refusals[0] if refusals else InputError(f"{path} has no XLIFF units. {cure}")

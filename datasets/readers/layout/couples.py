@@ -7,7 +7,6 @@ from pathlib import Path
 from damt_bench.base.errors import InputError
 from damt_bench.datasets.readers.formats.known_formats import stem_and_ending
 from damt_bench.datasets.readers.layout.file_names import side_of
-from damt_bench.datasets.readers.layout.labels import check_scripts
 from damt_bench.datasets.readers.layout.language_names import is_ordinary_word, matching
 from damt_bench.datasets.readers.rows import ReadingOptions
 from damt_bench.datasets.readers.user_files import UserFile
@@ -30,9 +29,6 @@ def find_couples(files: Sequence[UserFile], options: ReadingOptions) -> list[Cou
     couples = [each for family in families.values() for each in _in_family(family, options)]
     if not couples and len(files) == len(pairable) and not any(f.in_folder for f in files):
         couples = _given_alone(files, options)
-    for couple in couples:
-        for code, side in zip(options.pair.languages, couple, strict=True):
-            _check_scripts(code, side, options)
     return couples
 
 
@@ -55,11 +51,6 @@ def is_for_others(file: UserFile, pair: Pair) -> bool:
 
 def is_only_a_word(label: str, pair: Pair) -> bool:
     return is_ordinary_word(label) and side_of(label, pair) is None
-
-
-def _check_scripts(code: str, files: Sequence[UserFile], options: ReadingOptions) -> None:
-    for file in files:
-        check_scripts([code], [language_of(file)], options, file.path)
 
 
 def _may_be_a_side(file: UserFile, options: ReadingOptions) -> bool:
@@ -88,7 +79,6 @@ def _in_family(family: list[UserFile], options: ReadingOptions) -> Iterator[Coup
         yield from (([by_role[0][role]], [by_role[1][role]]) for role in (0, 1))
         return
     for code, found in zip(options.pair.languages, sides, strict=True):
-        _check_scripts(code, found, options)
         if len(found) > 1 and not _are_references(found, options):
             raise InputError(
                 f"{' and '.join(str(file.path) for file in found)} could each be the {code} side. "

@@ -7,9 +7,9 @@ from langcodes import tag_distance
 
 from damt_bench.base.errors import InputError
 from damt_bench.datasets.readers.layout.file_names import read_name
-from damt_bench.datasets.readers.layout.labels import check_scripts
+from damt_bench.datasets.readers.layout.labels import OtherPairError, check_scripts
 from damt_bench.datasets.readers.layout.language_names import is_written, matching, named
-from damt_bench.datasets.readers.rows import Findings, OtherPairError, ReadingOptions
+from damt_bench.datasets.readers.rows import Findings, ReadingOptions
 
 # Some languages have two codes, as Norwegian has no and nb.
 _SAME_LANGUAGE_DISTANCE = 10

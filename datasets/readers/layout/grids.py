@@ -1,7 +1,7 @@
 """Rows of cells, from a text table or a sheet: find the header, and read the pairs below it."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,26 +9,16 @@ from damt_bench.base.errors import InputError
 from damt_bench.datasets.readers.layout import labels
 from damt_bench.datasets.readers.layout.file_names import side_of
 from damt_bench.datasets.readers.layout.headings import heading, key_words
-from damt_bench.datasets.readers.layout.language_names import (
-    is_language,
-    is_ordinary_word,
-    is_written,
-    named,
-    plain,
-)
+from damt_bench.datasets.readers.layout.language_names import is_language, is_ordinary_word, named
 from damt_bench.datasets.readers.layout.row_maker import RowMaker
 from damt_bench.datasets.readers.layout.sides import Sides, chosen_sides, find_sides, names_a_side
-from damt_bench.datasets.readers.rows import (
-    Findings,
-    NoSidesError,
-    OtherPairError,
-    ReadingOptions,
-    Row,
-)
+from damt_bench.datasets.readers.rows import Findings, ReadingOptions, Row
 
 HEADER_WITHIN_LINES = 30
+_CODE = re.compile("[A-Za-z]{2}(-[A-Za-z]{2,4})?")
 _ROLE_NAMES = ("source", "target")
 
+_Rows = Sequence[list[str]]
 NumberedCells = tuple[int, list[str]]
 """A row that is not empty, with its number, and without its empty last cells."""
 
@@ -56,8 +46,8 @@ def by_header(top: Sequence[NumberedCells], options: ReadingOptions, place: str)
         if _holds_language_values(cells, below or [row for _, row in top[:index]], options):
             continue
         try:
-            sides = _sides(cells, below, options, here, is_first=not index)
-        except OtherPairError:
+            sides = _sides(cells, [] if index else below, options, here)
+        except labels.OtherPairError:
             if index and len(top[index - 1][1]) >= len(cells):
                 continue
             raise
@@ -109,7 +99,7 @@ def by_position(top: Sequence[NumberedCells], options: ReadingOptions) -> Shape 
     width = max(map(len, rows), default=0)
     if numbers := _column_numbers(options):
         return Shape(Sides(numbers, "choice"), width, []) if width > max(numbers) else None
-    if all(len(cells) == 4 and all(map(is_written, cells[2:])) for cells in rows) and rows:
+    if all(len(cells) == 4 and all(map(_CODE.fullmatch, cells[2:])) for cells in rows) and rows:
         return Shape(Sides([0, 1], "roles"), 4, ["source", "target", "source_lang", "target_lang"])
     pairs = sum(len(cells) == 2 for cells in rows)
     if options.columns or width != 2 or len(rows[0]) != 2 or 2 * pairs <= len(rows):
@@ -123,7 +113,7 @@ def no_sides(
     number, cells = next((row for row in top if len(row[1]) != 2), top[0] if top else (1, []))
     languages = [heading(cell).language or "" for cell in (top[0][1] if top else ())]
     is_for_others = sum(map(is_language, languages)) > 1 and not options.columns
-    return (OtherPairError if is_for_others else NoSidesError)(
+    return (labels.OtherPairError if is_for_others else labels.NoSidesError)(
         f"{name}: no header names {' and '.join(options.columns or options.pair.languages)}, and "
         f"it is not a bare table of two columns: {unit} {number} reads {cells!r:.100}. Add such a "
         "header, or choose the columns with --columns NAME,NAME or --columns 1,2."
@@ -139,8 +129,11 @@ def read_grid(
     sheet: str = "",
 ) -> Iterator[Row]:
     def maker_for(header: list[str], sides: Sides) -> RowMaker:
-        group = _group_column(header, shape.width, path, options)
-        return RowMaker(header, sides, group, options, findings, path, sheet=sheet)
+        names = header + [""] * (shape.width - len(header))
+        maker = RowMaker(names, sides, options, findings, path, sheet=sheet)
+        if maker.group is None:
+            labels.check_group(path, options, *header)
+        return maker
 
     unit = f"sheet {sheet!r}: header in row" if sheet else "header on line"
     findings.note(f"{unit} {shape.header_line}" if shape.header_line else "no header")
@@ -148,7 +141,7 @@ def read_grid(
         findings.skipped["above the header"] += shape.rows_above
     maker = maker_for(shape.header, shape.sides)
     names = {_folded(cell) for cell in _at(shape.header, shape.sides)} if shape.header else set()
-    names |= {plain(code) for code in options.pair.languages if shape.header}
+    names |= {labels.as_key(code) for code in options.pair.languages if shape.header}
     for number, cells in rows:
         if number <= shape.header_line:
             continue
@@ -156,7 +149,7 @@ def read_grid(
         first, second = maker.sides.positions
         # Tables that were joined bring their headers along, and not always in one order.
         if names and _folded(cells[first]) in names and _folded(cells[second]) in names:
-            again = _sides(cells, [], options, f"{path}, line {number}", is_first=False)
+            again = _sides(cells, [], options, f"{path}, line {number}")
             if again or cells[: len(shape.header)] == shape.header:
                 findings.skipped["repeated header"] += 1
                 maker = maker_for(cells, again) if again else maker
@@ -165,35 +158,29 @@ def read_grid(
 
 
 def _folded(cell: str) -> str:
-    return plain(cell[:100].lstrip("\ufeff"))
+    return labels.as_key(cell[:100].lstrip("\ufeff"))
 
 
 def _at(cells: Sequence[str], sides: Sides) -> list[str]:
     return [cells[position] if position < len(cells) else "" for position in sides.positions]
 
 
-def _sides(
-    cells: list[str],
-    below: Sequence[list[str]],
-    options: ReadingOptions,
-    place: str,
-    is_first: bool,
-) -> Sides | None:
+def _sides(cells: list[str], below: _Rows, options: ReadingOptions, place: str) -> Sides | None:
+    """Return the sides if a row is a header. `below` is empty unless it is the first row."""
     numbers = _column_numbers(options)
     if not numbers:
         return find_sides(cells, options, place)
     if len(cells) <= max(numbers):
         return None
     chosen = [cells[number] for number in numbers]
-    is_header = all(names_a_side(cell, options.pair) for cell in chosen) or (
-        is_first and any(_heads_numbers(i, cells, below) for i in range(len(cells)))
-    )
+    heads_numbers = any(_heads_numbers(i, cells, below) for i in range(len(cells)))
+    is_header = heads_numbers or all(names_a_side(cell, options.pair) for cell in chosen)
     if not is_header or _is_glossary_entry(cells, Sides(numbers, "choice")):
         return None
     return chosen_sides(numbers, cells, options, place)
 
 
-def _heads_numbers(column: int, cells: list[str], below: Sequence[list[str]]) -> bool:
+def _heads_numbers(column: int, cells: list[str], below: _Rows) -> bool:
     numbers = (column < len(row) and row[column].strip().isdecimal() for row in below)
     return len(below) > 1 and not any(map(str.isdecimal, cells[column])) and all(numbers)
 
@@ -202,9 +189,7 @@ def _is_code(cell: str, options: ReadingOptions) -> bool:
     return side_of(cell, options.pair) is not None or is_language(cell)
 
 
-def _holds_language_values(
-    cells: list[str], below: Sequence[list[str]], options: ReadingOptions
-) -> bool:
+def _holds_language_values(cells: list[str], below: _Rows, options: ReadingOptions) -> bool:
     """Detect a row such as `1,en,de,Open,Öffnen`, by languages in the same places below it."""
     columns = [i for i, cell in enumerate(cells) if side_of(cell, options.pair) is not None]
     return (len(cells) > len(columns) > 0 and len(below) > 0) and all(
@@ -236,9 +221,7 @@ def _joined(header: list[str], second: list[str], sides: Sides) -> list[str]:
     return joined
 
 
-def _refuse_row_numbers(
-    cells: list[str], sides: Sides, below: Sequence[list[str]], place: str
-) -> None:
+def _refuse_row_numbers(cells: list[str], sides: Sides, below: _Rows, place: str) -> None:
     for position in sides.positions if sides.basis == "languages" else ():
         if is_ordinary_word(cells[position]) and _heads_numbers(position, cells, below):
             raise InputError(
@@ -267,18 +250,5 @@ def _looks_like_header(cells: list[str], options: ReadingOptions) -> bool:
 
 
 def _column_numbers(options: ReadingOptions) -> list[int] | None:
-    with suppress(ValueError):
-        numbers = [int(column) - 1 for column in options.columns or ()]
-        if numbers and min(numbers) >= 0:
-            return numbers
-    return None
-
-
-def _group_column(header: list[str], width: int, path: Path, options: ReadingOptions) -> int | None:
-    if options.group_by and options.group_by.isdecimal():
-        column = int(options.group_by) - 1 if 0 < int(options.group_by) <= width else None
-    else:
-        column = labels.group_position(header, options)
-    if column is None:
-        labels.check_group(path, options, *header)
-    return column
+    numbers = [int(column) - 1 if column.isdecimal() else -1 for column in options.columns or [""]]
+    return numbers if min(numbers) >= 0 else None

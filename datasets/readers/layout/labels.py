@@ -9,12 +9,20 @@ from lxml.etree import _Element as Element
 
 from damt_bench.base.errors import InputError
 from damt_bench.datasets.readers.layout.language_names import matching, named, plain
-from damt_bench.datasets.readers.rows import Findings, OtherPairError, ReadingOptions
+from damt_bench.datasets.readers.rows import Findings, ReadingOptions
 
 # The widest unit comes first.
 _GROUP_NAMES = ["group", "site", "website", "host", "url", "source-url", "src-url"]
 _GROUP_NAMES += ["source-document", "document", "document-id", "doc", "doc-id", "docid"]
 _GROUP_NAMES += ["file", "filename", "file-name"]
+
+
+class NoSidesError(InputError):
+    """A table in which the two sides are not found."""
+
+
+class OtherPairError(NoSidesError):
+    """A file whose header, tags or name say that it is for other languages."""
 
 
 class TaggedLanguages:
@@ -85,6 +93,8 @@ def group_position(labels: Sequence[str], options: ReadingOptions) -> int | None
     """Return the label that `--group-by` names, or else the first that usually names a group."""
     if options.group_by == "":
         return None
+    if options.group_by in map(str, range(1, len(labels) + 1)):
+        return int(options.group_by) - 1
     plain_labels = list(map(as_key, labels))
     if options.group_by is None:
         names = [*_GROUP_NAMES, *(f"{plain(code)}-url" for code in sorted(options.pair.languages))]

@@ -10,13 +10,7 @@ from damt_bench.datasets.readers.layout.headings import heading
 from damt_bench.datasets.readers.layout.language_names import is_language
 from damt_bench.datasets.readers.layout.row_maker import RowMaker
 from damt_bench.datasets.readers.layout.sides import find_sides, names_a_side
-from damt_bench.datasets.readers.rows import (
-    Findings,
-    NoSidesError,
-    OtherPairError,
-    ReadingOptions,
-    Row,
-)
+from damt_bench.datasets.readers.rows import Findings, ReadingOptions, Row
 
 Record = Mapping[str, object]
 _Key = tuple[str, str]
@@ -42,8 +36,7 @@ def read_records(
         for scope in _scopes(keys, options):
             names = tuple(scope.values())
             if names not in makers and (sides := find_sides(names, options, str(path))):
-                group = labels.group_position(names, options)
-                makers[names] = RowMaker(names, sides, group, options, findings, path, "key")
+                makers[names] = RowMaker(names, sides, options, findings, path, "key")
             if names in makers:
                 return makers[names], list(scope)
         return None
@@ -58,23 +51,21 @@ def read_records(
             return value.decode(errors="replace")
         return str(value) if isinstance(value, bool) else ""
 
-    grouped = False
     for number, record in records:  # noqa: B007
         keys, values = _flattened(record)
         if not (found := layout(keys)):
             findings.skipped["lacks a language"] += 1
             continue
         maker, fields = found
-        grouped = grouped or maker.group is not None
         yield from maker.rows(cell)
     if not makers:
         is_for_others = sum(map(is_language, keys_seen)) > 1 and not options.columns
         wanted = " and ".join(options.columns or options.pair.languages)
-        raise (OtherPairError if is_for_others else NoSidesError)(
+        raise (labels.OtherPairError if is_for_others else labels.NoSidesError)(
             f"{path}: no {unit} has keys for {wanted}. Keys found: "
             f"{', '.join(keys_seen) or 'none'}. Choose with --columns KEY,KEY."
         )
-    if not grouped:
+    if all(maker.group is None for maker in makers.values()):
         labels.check_group(path, options, *keys_seen)
 
 

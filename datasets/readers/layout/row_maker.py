@@ -1,6 +1,7 @@
 """Turning the fields of a table or a record into rows, by their values and their file's name."""
 
 import functools
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,13 +14,7 @@ from damt_bench.datasets.readers.layout.language_names import is_language, named
 from damt_bench.datasets.readers.layout.sides import CURE, Sides, synonyms_of
 from damt_bench.datasets.readers.layout.splits import table_split
 from damt_bench.datasets.readers.layout.statuses import Term, status_field, usable_rows
-from damt_bench.datasets.readers.rows import (
-    Findings,
-    MarkedRow,
-    OtherPairError,
-    ReadingOptions,
-    Row,
-)
+from damt_bench.datasets.readers.rows import Findings, MarkedRow, ReadingOptions, Row
 
 _SHOWN_NAMES = 8
 
@@ -30,7 +25,6 @@ class RowMaker:
 
     names: Sequence[str]
     sides: Sides
-    group: int | None
     options: ReadingOptions
     findings: Findings
     path: Path
@@ -39,6 +33,7 @@ class RowMaker:
 
     def __post_init__(self) -> None:
         headings, positions = list(map(heading, self.names)), self.sides.positions
+        self.group = labels.group_position(self.names, self.options)
         self._split = next((i for i, each in enumerate(headings) if each.holds == "split"), None)
         self._language_fields = [
             (index, each)
@@ -50,8 +45,7 @@ class RowMaker:
         self._split_called = functools.lru_cache(maxsize=256)(table_split)
         self._is_glossary = self.options.split == "glossary"
         self._terms = {
-            first: [first, *(synonyms_of(first, self.names) if self._is_glossary else ())]
-            for first in positions
+            first: [first, *synonyms_of(first, self.names, self.options)] for first in positions
         }
         self._statuses = {i: self._statuses_of(i) for terms in self._terms.values() for i in terms}
         if self.sides.basis == "languages":
@@ -74,24 +68,23 @@ class RowMaker:
         group = "" if self.group is None else labels.group_of(cell(self.group))
         rows = [Row(cell(positions[0]), cell(positions[1]), group)]
         if self._is_glossary or any(self._statuses.values()):
-            filled = [
-                [i for i in self._terms[side] if cell(i).strip()] or [side] for side in positions
-            ]
-            terms = [
-                [Term(cell(i), [(self.names[s], cell(s)) for s in self._statuses[i]]) for i in side]
-                for side in filled
-            ]
-            rows = usable_rows(terms, group, self.findings)
+            rows = usable_rows([self._side(i, cell) for i in positions], group, self.findings)
         if self._split is None or self._is_glossary:
             return rows
         split = self._split_called(cell(self._split), self.path, bool(self.options.split))
         return [MarkedRow.of(row, split) for row in rows]
 
+    def _side(self, first: int, cell: Callable[[int], str]) -> list[Term]:
+        filled = [index for index in self._terms[first] if cell(index).strip()] or [first]
+        return [(cell(i), [(self.names[s], cell(s)) for s in self._statuses[i]]) for i in filled]
+
     def _statuses_of(self, term: int) -> list[int]:
         """Return the fields that may rule out a term or sentence. In a glossary, any note may."""
-        own, found = heading(self.names[term] if term < len(self.names) else ""), []
+        own, found = heading(self.names[term]), []
+        counts, nearest = Counter(self.names), None
         for index, name in enumerate(self.names):
             status = status_field(name)
+            nearest = index if heading(name).language or index in self._terms else nearest
             is_note = self._is_glossary and not heading(name).holds
             if index in self._terms or not (status or is_note):
                 continue
@@ -102,10 +95,8 @@ class RowMaker:
             else:
                 is_ours = about.role is None or own.role in (None, about.role)
             # A field that is repeated describes the nearest term before it.
-            if self.names.count(name) > 1:
-                texts = [i for i in range(index) if heading(self.names[i]).language]
-                is_ours = max([-1, *texts, *(i for i in self._terms if i < index)]) == term
-            found += [index] if is_ours else []
+            if nearest == term if counts[name] > 1 else is_ours:
+                found.append(index)
         return found
 
     def _positions_by_values(self, values: tuple[str, ...]) -> list[int] | None:
@@ -126,7 +117,7 @@ class RowMaker:
         codes = [pair.languages[side or 0] for _, side in sides]
         labels.check_scripts(codes, [value for _, value in stated], self.options, self.path)
         positions, why = self.sides.positions, ""
-        roles = [heading(self.names[i]).role if self.names else None for i in positions]
+        roles = [heading(self.names[i]).role for i in positions]
         if turns and set(roles) == {0, 1}:
             by_role = positions if roles[0] == 0 else positions[::-1]
             positions, why = by_role[::-1] if turns.pop() else by_role, ", by the row's values"
@@ -158,7 +149,7 @@ class RowMaker:
             stated = name.direction or ([name.language] if name.language and is_own else [])
             sides = [side_of(language, pair) for language in stated]
             if None in sides and (name.direction or is_language(stated[0])):
-                raise OtherPairError(
+                raise labels.OtherPairError(
                     f"{place}: the name {spelled!r} says {' and '.join(stated)}, which is not "
                     f"{pair}, and no header names the languages. {CURE}"
                 )
@@ -170,8 +161,7 @@ class RowMaker:
         return None
 
     def _called(self, position: int) -> str:
-        name = position < len(self.names) and self.names[position]
-        return repr(name) if name else str(position + 1)
+        return repr(self.names[position]) if self.names[position] else str(position + 1)
 
     def _note(self, text: str) -> None:
         self.findings.note(f"sheet {self.sheet!r}: {text}" if self.sheet else text)

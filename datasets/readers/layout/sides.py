@@ -13,7 +13,7 @@ from damt_bench.datasets.readers.layout.language_names import (
     is_ordinary_word,
     matching,
 )
-from damt_bench.datasets.readers.rows import OtherPairError, ReadingOptions
+from damt_bench.datasets.readers.rows import ReadingOptions
 from damt_bench.datasets.text.languages import Pair
 
 _CHOOSE = "Choose with --columns, by name or by number"
@@ -33,8 +33,7 @@ def find_sides(names: Sequence[str], options: ReadingOptions, place: str) -> Sid
     """Return the two sides among column names or keys, if both are there."""
 
     def single(found: list[list[int]], cure: str = _CHOOSE) -> list[int]:
-        if options.split == "glossary":
-            found = [[i for i in each if i not in synonyms_of(each[0], names)] for each in found]
+        found = [sorted({*each} - {*synonyms_of(each[0], names, options)}) for each in found]
         return labels.single_positions(found, names, place, cure)
 
     if options.columns:
@@ -53,7 +52,9 @@ def find_sides(names: Sequence[str], options: ReadingOptions, place: str) -> Sid
         if stated == [None, None]:
             return Sides(positions, "roles")
         if stated[0] == stated[1]:
-            raise OtherPairError(f"{place}: both sides are named as one language. {_CHOOSE}.")
+            raise labels.OtherPairError(
+                f"{place}: both sides are named as one language. {_CHOOSE}."
+            )
         return Sides(positions[:: -1 if stated[0] == 1 or stated[1] == 0 else 1], "languages")
     # In a header such as `Source, German`, the column that has no language is in the other one.
     unnamed = [i for found in by_role for i in found if not headings[i].language]
@@ -64,11 +65,14 @@ def find_sides(names: Sequence[str], options: ReadingOptions, place: str) -> Sid
     return None
 
 
-def synonyms_of(first: int, names: Sequence[str]) -> list[int]:
+def synonyms_of(first: int, names: Sequence[str], options: ReadingOptions) -> list[int]:
     """Return the later columns of a glossary that repeat a name, or are named for its synonyms."""
+    own = heading(names[first])
+    if options.split != "glossary" or (own.role is None and not own.language):
+        return []
     bare = [re.sub(r"[\W\d_]|synonyms?|terms?", "", name.casefold()) for name in names]
-    later = range(first + 1, len(names))
-    return [index for index in later if bare[index] == bare[first] and heading(names[index]).holds]
+    later = [index for index in range(first + 1, len(names)) if bare[index] == bare[first]]
+    return [index for index in later if heading(names[index]).role == own.role]
 
 
 def chosen_sides(
@@ -120,5 +124,7 @@ def _is_meant(language: str) -> bool:
 def _stated_side(name: str, pair: Pair, place: str) -> int | None:
     language = heading(name).language
     if language and side_of(language, pair) is None:
-        raise OtherPairError(f"{place}: {name!r} is neither {' nor '.join(pair.languages)}. {CURE}")
+        raise labels.OtherPairError(
+            f"{place}: {name!r} is neither {' nor '.join(pair.languages)}. {CURE}"
+        )
     return side_of(language, pair)

@@ -4,7 +4,6 @@ import functools
 import re
 from collections.abc import Iterable, Sequence
 from itertools import product
-from typing import NamedTuple
 
 from damt_bench.datasets.readers.layout.headings import ColumnHeading, heading, spaced
 from damt_bench.datasets.readers.limits import MAX_SYNONYMS
@@ -30,12 +29,8 @@ _YES, _NO = (
 )
 _MOST_REASONS = 20
 
-
-class Term(NamedTuple):
-    """A term or a sentence, and the name and value of each field that describes it."""
-
-    text: str
-    fields: Iterable[tuple[str, str]]
+Term = tuple[str, Iterable[tuple[str, str]]]
+"""A term or a sentence, and the name and value of each field that describes it."""
 
 
 @functools.lru_cache(maxsize=4096)
