@@ -98,6 +98,9 @@ class Transformer(nn.Module):
         dropout = self.shape.attention_dropout if self.training else 0.0
         return partial(attend, asking=asking, asked=asked, causal=causal, dropout=dropout)
 
+    def source_language(self, route: Route) -> int:
+        return self.languages.index(route.source)
+
     def encode(self, source: Layout, route: Route) -> Tensor:
         return self.run_encoder(self.embedding(source.tokens), source, route)
 
@@ -111,7 +114,7 @@ class Transformer(nn.Module):
         return self.encoder.forward(
             embedded,
             source.positions,
-            self.languages.index(route.source),
+            self.source_language(route),
             attends * self.shape.encoder_layers,
             shifts=shifts,
         )

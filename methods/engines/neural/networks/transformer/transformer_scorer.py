@@ -1,7 +1,7 @@
 """Step-by-step decoding of the shared Transformer, with a key-value cache."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 
 import torch
 from torch import Tensor
@@ -53,11 +53,15 @@ class TransformerScorer:
         self._model, self._route, self._lay_out = model, route, lay_out
         self.end = end
 
+    @cached_property
+    def _output_layer(self) -> Callable[[Tensor], Tensor]:
+        return self._model.output_layer(self._route)
+
     def start(self, sources: Sentences) -> None:
         layout = self._lay_out(sources)
         self._sources = layout.listing
         self._outputs = Listing(self._sources.slots[:, :0], torch.zeros_like(self._sources.counts))
-        self._used, self._output_layer = 0, self._model.output_layer(self._route)
+        self._used = 0
         remembered = self._model.remember(layout, self._route)
         self._memories = [(_cached(keys), _cached(values)) for keys, values in remembered]
         self._caches = [_Cache() for _ in self._model.decoder.layers]

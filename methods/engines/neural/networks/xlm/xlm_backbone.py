@@ -18,6 +18,10 @@ from damt_bench.base.options import checked
 from damt_bench.datasets.text.languages import primary
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.batches import Route
+from damt_bench.methods.engines.neural.networks.transformer.pretrained_weights import (
+    fill_stack,
+    refusing_misfits,
+)
 from damt_bench.methods.engines.neural.networks.transformer.transformer_backbone import (
     TransformerBackbone,
 )
@@ -123,38 +127,28 @@ def start_from_xlm(
     if not with_weights:
         return backbone
     theirs = {name.removeprefix("transformer."): w for name, w in read_weights(folder).items()}
-    ours = backbone.model.state_dict()
-    try:
-        for name, weight in _renamed(theirs, shape, rows, len(backbone.vocabulary)):
-            if name.endswith("positions.weight"):  # Any beyond the checkpoint's are left to learn.
-                ours[name][: len(weight)] = weight[: len(ours[name])]
-            else:
-                ours[name].copy_(weight)
-    except (KeyError, IndexError, RuntimeError) as error:
-        raise InputError(
-            f"The weights in {folder} do not fit its config.json and vocab.json ({error}). "
-            "Get the checkpoint again."
-        ) from None
+    model, pieces = backbone.model, len(backbone.vocabulary)
+    # The two are tied, and a file holds either of them.
+    tied = "embeddings.weight" if "embeddings.weight" in theirs else "pred_layer.proj.weight"
+    with refusing_misfits(folder), torch.no_grad():
+        model.embedding.weight.copy_(theirs[tied][:pieces])
+        if "pred_layer.proj.bias" in theirs and model.output_bias is not None:
+            model.output_bias.copy_(theirs["pred_layer.proj.bias"][:pieces])
+        for stack in (model.encoder, model.decoder):
+            fill_stack(stack, _of_stack(theirs, len(stack.layers), rows))
     return backbone
 
 
-def _renamed(
-    theirs: Mapping[str, Tensor], shape: ModelSettings, rows: list[int], pieces: int
+def _of_stack(
+    theirs: Mapping[str, Tensor], layers: int, rows: list[int]
 ) -> Iterator[tuple[str, Tensor]]:
-    # The two are tied, and a file holds either of them.
-    tied = "embeddings.weight" if "embeddings.weight" in theirs else "pred_layer.proj.weight"
-    yield "embedding.weight", theirs[tied][:pieces]
-    if "pred_layer.proj.bias" in theirs:
-        yield "output_bias", theirs["pred_layer.proj.bias"][:pieces]
+    yield "languages.weight", theirs["lang_embeddings.weight"][rows] if rows else torch.zeros(())
+    yield "positions.weight", theirs["position_embeddings.weight"]
     parts = {"norm": "layer_norm_emb"} | {
         f"layers.{depth}.{part}": name.format(depth)
-        for depth in range(shape.encoder_layers)
+        for depth in range(layers)
         for part, name in _LAYER_PARTS.items()
     }
-    languages = theirs["lang_embeddings.weight"][rows] if rows else torch.zeros(())
-    for stack in ("encoder", "decoder"):
-        yield f"{stack}.languages.weight", languages
-        yield f"{stack}.positions.weight", theirs["position_embeddings.weight"]
-        for part, name in parts.items():
-            for kind in ("weight", "bias"):
-                yield f"{stack}.{part}.{kind}", theirs[f"{name}.{kind}"]
+    for part, name in parts.items():
+        for kind in ("weight", "bias"):
+            yield f"{part}.{kind}", theirs[f"{name}.{kind}"]

@@ -1,0 +1,1 @@
+"""Models that start from a multilingual encoder of the BERT family."""
