@@ -58,7 +58,7 @@ def plan_study(
     with claiming(cache_folder()):
         plan = make_plan(assigned, cache_folder(), precision_at(placement or Placement()))
     study_file = str(Path(study).resolve() if Path(study).is_file() else study) if study else None
-    classes = [row.method for row in plan.rows]
+    classes: list[type] = [row.method for row in plan.rows]
     classes += [type(metric) for metrics in plan.metrics for metric in metrics]
     return replace(plan, study_file=study_file, needs_script=any(map(_is_from_script, classes)))
 

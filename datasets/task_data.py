@@ -113,7 +113,6 @@ class TaskData:
         task = replace(self, tested_on=domain, in_test=self.test_sets[domain])
         if not task.is_other_domain:
             return task
-        empty = HeldOut(
-            Parallel(*(replace(_NO_TEXT, language=code) for code in self.pair.languages))
-        )
+        source, target = (replace(_NO_TEXT, language=code) for code in self.pair.languages)
+        empty = HeldOut(Parallel(source, target))
         return replace(task, in_dev=empty, out_test=empty, glossary=NO_GLOSSARY)

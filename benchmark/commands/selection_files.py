@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 
 from damt_bench.base.corpus import Text
 from damt_bench.base.errors import InputError
+from damt_bench.base.files import is_full_disk
+from damt_bench.base.locations import cache_path, scratch_folder
 from damt_bench.datasets.readers.lines import read_lines
 from damt_bench.methods.engines.ngram.words import Words
 
@@ -65,10 +67,10 @@ class CorpusReader:
 def corpus_reader(encoding: str, tokenised: bool) -> Iterator[CorpusReader]:
     """Yield a reader whose files last until the context ends."""
     with (
-        _naming_a_full_disk(Path(tempfile.gettempdir()), "set TMPDIR to a folder"),
-        tempfile.TemporaryDirectory() as scratch,
+        _naming_a_full_disk(cache_path(), "set DAMT_BENCH_CACHE to a folder"),
+        scratch_folder() as scratch,
     ):
-        yield CorpusReader(Path(scratch), encoding, tokenised)
+        yield CorpusReader(scratch, encoding, tokenised)
 
 
 def write_selection(
@@ -102,7 +104,7 @@ def _naming_a_full_disk(place: Path, cure: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if not (is_full_disk(error) or error.errno == errno.EFBIG):
             raise
         raise InputError(
             f"{place}: {error.strerror}. Nothing was written. Free some space on that disk, or "

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from damt_bench.base.errors import InputError
 from damt_bench.datasets.task_data import Resource, TaskData
+from damt_bench.planning.planned_row import Row
 from damt_bench.planning.planned_system import PlannedSystem, plan_system
-from damt_bench.planning.rows import Row
 from damt_bench.planning.study import Varied
 from damt_bench.planning.subsets import subsets, without_text_of_pairs, words_in
 

@@ -19,9 +19,9 @@ from damt_bench.methods.core.step import Step
 from damt_bench.metrics.metric import Metric, evaluation_set
 from damt_bench.metrics.metric_registry import FIRST, checked_metrics, metric_named, metrics_for
 from damt_bench.planning.curves import plan_sizes
+from damt_bench.planning.planned_row import Row, rows_of
 from damt_bench.planning.planned_system import PlannedSystem, with_scores
 from damt_bench.planning.presets import resolve_settings
-from damt_bench.planning.rows import Row, rows_of
 from damt_bench.planning.study import Study
 from damt_bench.planning.subsets import parse_size
 from damt_bench.results.run_files import TaskName

@@ -13,8 +13,8 @@ from damt_bench.methods.core.workspace import Workspace
 from damt_bench.methods.systems.system import System
 from damt_bench.methods.systems.wrappers.standard import DomainRuns
 from damt_bench.metrics.metric import Metric
+from damt_bench.planning.planned_row import Row
 from damt_bench.planning.provenance import with_provenance
-from damt_bench.planning.rows import Row
 from damt_bench.planning.study import Tree
 from damt_bench.results.manifest import held_out
 from damt_bench.results.record import Split, SystemRecord, on_split

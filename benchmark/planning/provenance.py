@@ -13,7 +13,7 @@ from damt_bench.methods.engines.chat.prompter import Prompter
 from damt_bench.methods.engines.neural.training.objectives import Objective
 from damt_bench.methods.engines.phrase.phrase_settings import PhraseSettings
 from damt_bench.methods.systems.system import System
-from damt_bench.planning.rows import Row
+from damt_bench.planning.planned_row import Row
 from damt_bench.results.record import SEEN_DEV, UNKNOWN_DATA, SystemRecord
 
 _ENGINE_SETTINGS = {"phrase": PhraseSettings, "prompting": Prompter}

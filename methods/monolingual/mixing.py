@@ -11,6 +11,8 @@ from damt_bench.methods.engines.neural.training.objectives import Objective, Tra
 
 
 class MixingOptions(Options):
+    """These options say how a method mixes its synthetic pairs with out-of-domain ones."""
+
     noise: bool = False
     """Whether the synthetic sources get the run's word noise."""
     out_turns: NonNegativeInt = 1
@@ -26,6 +28,7 @@ def mix_with_out_domain(
     workspace: Workspace,
     tag: int | None = None,
 ) -> list[Objective]:
+    """Return objectives that alternate between out-of-domain pairs and the synthetic ones."""
     noise = workspace.settings.noise if options.noise else None
     return [
         Translate(task.out_parallel, domain="out", turns=options.out_turns),

@@ -19,7 +19,10 @@ class SelfTrain(Method):
     citation = "Zhang and Zong 2016; He, Gu, Shen and Ranzato 2020"
     reads = {Resource.OUT_PARALLEL, Resource.IN_MONO_SOURCE}
     optional = {Resource.OUT_PARALLEL}
-    departures = "There is one round, and synthetic and real pairs alternate by batch."
+    departures = (
+        "There is one round, and synthetic and real pairs alternate by batch. The synthetic pairs "
+        "are filtered and counted as back-translations are."
+    )
     Options = MixingOptions
     options: MixingOptions
 

@@ -38,7 +38,10 @@ OUT_OF_DOMAIN = {Resource.OUT_PARALLEL, Resource.OUT_MONO, Resource.IN_DEV}
 
 
 class PhraseMethod(Method):
-    """Trains on both domains as one corpus. Each subclass changes one thing in that."""
+    """The base of phrase-based methods, which replace the tables or the language models.
+
+    Unchanged, it trains on both domains as one corpus.
+    """
 
     citation = "Sánchez-Cartagena, Papavassiliou, Sofianopoulos and Prokopidis 2017"
     reads: ClassVar[Set[Resource]] = IN_DOMAIN | OUT_OF_DOMAIN

@@ -37,6 +37,8 @@ def pool_of(task: Task, workspace: Workspace) -> Step[Parallel]:
 
 
 class Selection(Method):
+    """The base of methods that rank a pool of pairs by `scores`, and train on the best."""
+
     reads: ClassVar[Set[Resource]] = {
         Resource.OUT_PARALLEL,
         Resource.IN_MONO_TARGET,

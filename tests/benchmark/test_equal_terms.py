@@ -193,6 +193,14 @@ def test_all_pairs_that_a_model_wrote_are_filtered_before_training(plan):
     assert checked >= {"back", "ibt+back", "self-train"}
 
 
+def test_a_method_keeps_its_own_backbone_under_another_method(plan):
+    body = {"name": "over", "reads": set(), "build": lambda *given: given[2].system("rnn+pb-back")}
+    with fresh_registry():
+        register(type("Over", (Method,), body))
+        systems = by_label(plan("rnn+pb-back,over"))
+    assert systems["over"].system.key == systems["rnn+pb-back"].system.key
+
+
 def test_a_method_with_its_own_backbone_ignores_that_of_the_run(plan):
     own = [name for name in METHODS if all_methods()[name].backbone]
     first, second = (by_label(plan(own, backbone=name)) for name in ("transformer", "rnn"))

@@ -3,12 +3,12 @@ import errno
 import gzip
 import json
 import os
-import tempfile
 from pathlib import Path
 
 import pytest
 from ngram_twin import domain_lines, need_kenlm
 
+from damt_bench.base.locations import cache_path
 from damt_bench.methods.engines.ngram.arpa import write_arpa
 from damt_bench.methods.engines.ngram.estimation import estimate
 
@@ -181,7 +181,7 @@ def test_a_full_disk_is_named_and_nothing_is_left(select, monkeypatch, to, full_
     with monkeypatch.context() as patch:
         patch.setattr(Path, "open", open_until_full)
         outcome = select(arguments, to)
-    place = tempfile.gettempdir() if full_at == ".partial" else to
+    place = cache_path() if full_at == ".partial" else to
     assert (outcome.code, f"{place}: No space left" in outcome.err) == (2, True)
     assert set(Path().rglob("*")) == before
     assert select(arguments, to).code == 0

@@ -28,6 +28,8 @@ class Entry(NamedTuple):
 
 @dataclass(frozen=True)
 class Lexicon:
+    """A bilingual word list, with which text can be translated word by word."""
+
     entries: list[Entry]
     """Each word has at most one entry, and the surest entries come first."""
 
@@ -81,6 +83,7 @@ def induce_lexicon(
     refinements: int,
     neighbours: int,
 ) -> Lexicon:
+    """Find translations of words by mapping one language's vectors onto the other's."""
     lefts, rights = ({w.lower(): n for n, w in enumerate(side.words)} for side in (source, target))
     known = [(lefts[a], rights[b]) for a, b in seeds.items() if a in lefts and b in rights]
     if not known:
@@ -100,4 +103,5 @@ def induce_lexicon(
 
 
 def back_translate_words(lexicon: Lexicon, text: Text, into: str) -> Parallel:
+    """Pair target-language text with its word-by-word translation."""
     return Parallel(Text.write(map(lexicon.into_source, text), into, step_context().folder), text)

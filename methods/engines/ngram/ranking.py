@@ -21,6 +21,7 @@ from damt_bench.methods.engines.ngram.vocabulary import Vocabulary
 from damt_bench.methods.engines.retrieval.tfidf import Tfidf
 
 RankingScores = NDArray[np.float64]
+"""It holds a score for each line of a pool. Lower means more like the in domain."""
 ORDER = 2
 MIN_COUNT = 2
 

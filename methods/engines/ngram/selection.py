@@ -16,6 +16,7 @@ from damt_bench.methods.engines.ngram.vocabulary import BEGIN, Vocabulary, learn
 
 Line = TypeVar("Line")
 FRACTIONS = (1 / 64, 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1.0)
+"""These are the shares of a ranked pool among which dev perplexity chooses."""
 CUT_ORDER = 4
 SATURATION = 10
 

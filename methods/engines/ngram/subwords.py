@@ -24,7 +24,10 @@ class Arcs(NamedTuple):
 
 
 class SubwordModel:
-    """Tokens are the ids from 0 to `size` - 1, of which `end` closes a sentence."""
+    """An n-gram model over a neural model's subwords, for use in its search.
+
+    Tokens are the ids from 0 to `size` - 1, of which `end` closes a sentence.
+    """
 
     def __init__(self, model: NgramModel, end: int) -> None:
         self.model, self.end = model, end

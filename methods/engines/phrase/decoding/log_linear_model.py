@@ -14,6 +14,7 @@ from damt_bench.methods.engines.phrase.tables.combination import TranslationMode
 
 Weights = NDArray[np.float64]
 LanguageModel = NgramModel | Mixture
+"""The phrase-based decoder takes an n-gram model, or a linear mixture of several."""
 
 # Places in the feature vector. The translation model's features follow the language models.
 DISTORTION, WORDS, PHRASES, BACKWARD, FORWARD, LANGUAGE = 0, 1, 2, 3, 6, 9

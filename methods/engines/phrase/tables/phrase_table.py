@@ -118,7 +118,7 @@ class Pairs:
 
 @dataclass(frozen=True, eq=False)
 class PhraseTable:
-    """Arrays with a row for each phrase pair. Scores are worked out for the pairs asked for."""
+    """A table of phrase pairs and their counts, from which scores are computed on demand."""
 
     sources: Phrases
     targets: Phrases
