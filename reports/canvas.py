@@ -37,7 +37,7 @@ _STYLE: Any = {
 
 
 class Plot(Figure):
-    """A figure that a notebook shows without pyplot."""
+    """This is a figure that a notebook shows without pyplot."""
 
     def _repr_png_(self) -> bytes:
         return rendered(self, "png")
@@ -52,7 +52,7 @@ def rendered(figure: Figure, form: str) -> bytes:
 
 @contextmanager
 def styled(names: Iterable[str] = ()) -> Iterator[None]:
-    """`names` are the texts of the user's own that will be drawn."""
+    """Apply the shared look, with fonts for the `names` of the user's own that will be drawn."""
     with matplotlib.rc_context(_STYLE):
         if further := fallback_families(names):
             matplotlib.rcParams["font.family"] = [*matplotlib.rcParams["font.family"], *further]
@@ -68,7 +68,7 @@ def label(name: str, width: int = 24) -> str:
 
 
 def looks(names: Iterable[str]) -> dict[str, dict[str, Any]]:
-    """A colour and a marker for each label, the same in every plot."""
+    """Return a colour and a marker for each label, which are the same in every plot."""
     return {
         name: {"color": _COLOURS[place % len(_COLOURS)], "marker": _MARKERS[place % len(_MARKERS)]}
         for place, name in enumerate(dict.fromkeys(names))
@@ -76,7 +76,7 @@ def looks(names: Iterable[str]) -> dict[str, dict[str, Any]]:
 
 
 def add_legend(axes: Axes, names: Sequence[str], look: dict[str, dict[str, Any]]) -> None:
-    """Beside the plot, which widens to make room for many systems."""
+    """Put a legend beside the plot, which widens to make room for many systems."""
     columns = math.ceil(len(names) / 16)
     handles = [Line2D([], [], linestyle="", **look[name]) for name in names]
     # Matplotlib hides a label that starts with an underscore.
@@ -89,7 +89,7 @@ def add_legend(axes: Axes, names: Sequence[str], look: dict[str, dict[str, Any]]
 
 
 def logarithmic(axes: Axes, ticks: Sequence[float] | None = None, form: str = ",.10g") -> None:
-    """The horizontal axis, with plain numbers on it."""
+    """Make the horizontal axis logarithmic, with plain numbers on it."""
     if ticks and not ticks[0]:
         axes.set_xscale("symlog", linthresh=[*ticks, 1][1], linscale=0.4)
         axes.set_xlim(-0.15 * [*ticks, 1][1], 1.2 * max(ticks[-1], 1))

@@ -12,6 +12,17 @@ from damt_bench.reports.numbers import number
 _SIDES = ("source", "reference", "before", "after")
 
 
+def change_remark(answer: str, p: float, margin: float, greatest_loss: float, fails: bool) -> str:
+    """Return why a change of score passes or fails. `answer` is that of its paired test."""
+    if answer in ("better", "worse"):
+        return f"{answer} (p = {p:.3f})"
+    if answer == "equal":
+        return f"equal within {margin:g}"
+    if fails:
+        return f"a loss beyond the margin of {margin:g} (p = {p:.3f})"
+    return f"undecided: the loss may be up to {_figure(max(0, greatest_loss))}"
+
+
 def check_blocks(results: pd.DataFrame) -> list[Block]:
     blocks: list[Block] = [_check_table(results)]
     for row in records(results[results["sentences"].map(bool)]):
@@ -37,14 +48,13 @@ def to_junit(results: pd.DataFrame) -> bytes:
                 "found": _figure(row.found),
                 "moved": _figure(row.moved, "+z"),
             }
-            message = [*(f"{name} {it}" for name, it in facts.items() if it), row.remark]
+            message = [*(f"{name} {fact}" for name, fact in facts.items() if fact), row.remark]
             failure = ElementTree.SubElement(case, "failure")
             failure.set("message", visible(", ".join(filter(None, message))))
-            failure.text = "\n".join(
-                visible(line)
-                for it in row.sentences
-                for line in (_place(it), *(f"  {side}: {it[side]}" for side in _SIDES))
-            )
+            lines = []
+            for sentence in row.sentences:
+                lines += [_place(sentence), *(f"  {side}: {sentence[side]}" for side in _SIDES)]
+            failure.text = "\n".join(map(visible, lines))
     return bytes(ElementTree.tostring(root, "utf-8", xml_declaration=True))
 
 
@@ -53,7 +63,7 @@ def _place(sentence: Mapping[str, Any]) -> str:
 
 
 def _figure(value: float, sign: str = "") -> str:
-    """Neural metrics run from 0 to 1."""
+    # Neural metrics run from 0 to 1.
     return number(value, f"{sign}.{4 if 0 < abs(value) < 1 else 2}f")
 
 
@@ -62,15 +72,12 @@ def _check_table(outcomes: pd.DataFrame) -> Table:
     for task, found in outcomes.groupby("task", sort=False):
         rows.append(str(task))
         for row in records(found):
-            result = (row.remark or "ok") if row.holds else f"OUT {row.remark}".strip()
-            rows.append(
-                cells(row.check, result, row.expected, _figure(row.found), _figure(row.moved, "+z"))
-            )
-    out = list(outcomes.loc[~outcomes["holds"], "check"])
+            result, figures = "ok" if row.holds else "failed", _figure(row.found)
+            moved = _figure(row.moved, "+z")
+            rows.append(cells(row.check, result, row.remark, row.expected, figures, moved))
+    failed = list(outcomes.loc[~outcomes["holds"], "check"])
     total = int(((outcomes["expected"] != "") | ~outcomes["holds"]).sum())
-    note = (
-        f"{len(out)} of {total} checks are out: {'; '.join(out)}."
-        if out
-        else f"All {total} checks hold."
-    )
-    return Table(["check", "result", "expected", "found", "moved"], rows, 2, [note])
+    note = f"All {total} checks hold."
+    if failed:
+        note = f"{len(failed)} of {total} checks failed: {'; '.join(failed)}."
+    return Table(["check", "result", "why", "expected", "found", "moved"], rows, 3, [note])

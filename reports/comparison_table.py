@@ -11,14 +11,14 @@ from damt_bench.reports.scores import MARKS, mark
 
 
 def comparison_table(compared: pd.DataFrame) -> Table:
-    """A block of rows for each metric."""
+    """Return a table with a block of rows for each metric."""
     resamples = compared.attrs["resamples"]
     names = list(compared["system"])
     shared = os.path.commonprefix(names)  # noqa: RUF071
     folder = shared[: shared.rfind(os.sep) + 1]
     rows: list[Sequence[Cell] | str] = []
     metrics, signatures = compared.attrs["metrics"], compared.attrs["signatures"]
-    for metric, title, better, decimals in (it.values() for it in metrics):
+    for metric, title, better, decimals in (described.values() for described in metrics):
         form = f".{decimals}f"
         rows.append(title if better else f"{title} (lower is better)")
         for row in compared.to_dict("records"):
@@ -28,12 +28,12 @@ def comparison_table(compared: pd.DataFrame) -> Table:
             rows.append(
                 [
                     Cell(row["system"].removeprefix(folder)),
-                    Cell(number(row[metric], form), mark(better, gain, p_holm)),
+                    Cell(number(row[metric], form), mark(row[f"answer_{metric}"])),
                     *cells(
                         number(gain, f"+z{form}") or "baseline", interval(low, high, f"+z{form}")
                     ),
                     *cells(
-                        *(probability(it, p * resamples < 1) for it in (p, p_holm)),
+                        *(probability(value, p * resamples < 1) for value in (p, p_holm)),
                         number(wins, ".1%"),
                     ),
                 ]

@@ -4,10 +4,12 @@ import json
 import re
 from collections.abc import Sequence
 from itertools import groupby
+from typing import Any
 
 import pandas as pd
 
 from damt_bench.reports.document import (
+    Advice,
     Block,
     Cell,
     Heading,
@@ -17,7 +19,8 @@ from damt_bench.reports.document import (
     cells,
     records,
 )
-from damt_bench.reports.numbers import interval, number, probability, signed
+from damt_bench.reports.footnotes import spelled
+from damt_bench.reports.numbers import interval, number, probability
 
 MOST_LISTED_SENTENCES = 5000
 _WORDS = 8
@@ -51,15 +54,19 @@ def diagnostics_table(diagnostics: pd.DataFrame, order: Sequence[str]) -> Table:
     )
 
 
-def bands_table(bands: pd.DataFrame, order: Sequence[str], by: str, how: str) -> Table:
+def bands_table(bands: pd.DataFrame, order: Sequence[str], metric: Any, by: str, how: str) -> Table:
     sizes = dict(zip(bands["band"], bands["sentences"], strict=True))
     rows = [
-        cells(str(system), *map(number, scores["bleu"]))
+        cells(
+            str(system), *(number(score, f".{metric.decimals}f") for score in scores[metric.name])
+        )
         for system, scores in _ordered(bands, order).groupby("system", sort=False)
     ]
-    notes = [f"BLEU by {how}. Brackets give the number of sentences."]
+    notes = [f"{metric.title} by {how}. Brackets give the number of sentences."]
     header = ["system", *(f"{band} ({size:,})" for band, size in sizes.items())]
-    return Table(header, rows, notes=notes, name=by.replace(" ", "-"), caption=f"BLEU by {by}")
+    return Table(
+        header, rows, notes=notes, name=by.replace(" ", "-"), caption=f"{metric.title} by {by}"
+    )
 
 
 def words_table(words: pd.DataFrame, order: Sequence[str]) -> Table:
@@ -78,54 +85,60 @@ def words_table(words: pd.DataFrame, order: Sequence[str]) -> Table:
     return Table(header, rows, 4, [note], name="words", caption="Words gained and lost")
 
 
-def curve_table(curve: pd.DataFrame, answers: pd.DataFrame) -> Table:
+def curve_table(curve: pd.DataFrame, answers: pd.DataFrame, metric: Any) -> Table:
+    form = f".{metric.decimals}f"
     points = curve.dropna(subset="size").sort_values(["label", "size"])
     rows = [
         cells(
             row.label,
             f"{row.size:,}",
             number(row.words, ",.0f"),
-            number(row.bleu),
-            signed(row.step_gain),
-            interval(row.step_low, row.step_high),
+            number(getattr(row, metric.name), form),
+            number(row.step_gain, f"+z{form}"),
+            interval(row.step_low, row.step_high, f"+z{form}"),
             probability(row.step_p, False),
         )
         for row in records(points)
     ]
-    header = ["system", "lines", "words", "BLEU", "over the size before", "95% interval", "p"]
-    texts = list(answers["text"])
-    return Table(header, rows, verdicts=texts, name="curve", caption="The gain from each size")
+    header = ["system", "lines", "words", metric.title, "over the size before", "95% interval", "p"]
+    advice = [Advice(text) for text in answers["text"]]
+    return Table(header, rows, advice=advice, name="curve", caption="The gain from each size")
 
 
 def sentence_list(sentences: pd.DataFrame, order: Sequence[str]) -> SentenceList:
-    """Each system's first seed."""
+    """Return the outputs of each system's first seed."""
     first = _ordered(sentences.drop_duplicates(["system", "line"]), order)
     lines = first[first["line"] <= MOST_LISTED_SENTENCES].groupby("line")
     return SentenceList(
         list(first["system"].unique()),
         [
             (
-                it["source"].iloc[0],
-                it["reference"].iloc[0],
-                [*it["output"]],
-                [*it["chrf2"].round(1)],
+                line["source"].iloc[0],
+                line["reference"].iloc[0],
+                [*line["output"]],
+                [*line["chrf2"].round(1)],
             )
-            for _, it in lines
+            for _, line in lines
         ],
     )
 
 
 def example_tables(examples: pd.DataFrame) -> list[Block]:
-    """For one system."""
+    """Return the tables of one system's most improved and most harmed sentences."""
     blocks: list[Block] = []
     for change, found in examples.groupby("change", sort=False):
         rows = records(found)
         header = ["source", "reference", rows[0].baseline, rows[0].system, "chrF2", "line"]
         lines = [
             cells(
-                it.source, it.reference, it.before, it.after, f"{it.gain_chrf2:+.0f}", f"{it.line}"
+                row.source,
+                row.reference,
+                row.before,
+                row.after,
+                f"{row.gain_chrf2:+.0f}",
+                str(row.line),
             )
-            for it in rows
+            for row in rows
         ]
         title = f"Sentences most {change} by {rows[0].system}"
         blocks += [Heading(3, title), Table(header, lines, 4, name=f"most-{change}", caption=title)]
@@ -139,9 +152,7 @@ def removed_leaks(audit: pd.DataFrame) -> list[str]:
     return [f"Lines removed as leaks of dev or test: {listed}."] if listed else []
 
 
-def audit_note(audit: pd.DataFrame, pretrained: str = "") -> str:
-    """`pretrained` is the sentence on what the audit could not see, if there is any."""
-
+def audit_note(audit: pd.DataFrame) -> str:
     def listed(check: str) -> str:
         found = audit[(audit["check"] == check) & (audit["count"] > 0)]
         counts = found["count"].map("{:,}".format).astype(str) + " " + found["reason"].astype(str)
@@ -150,13 +161,13 @@ def audit_note(audit: pd.DataFrame, pretrained: str = "") -> str:
         return "; ".join(parts) or "none"
 
     if (audit["check"] == "pretrained").all():
-        return f"No leak audit was recorded. {pretrained}".strip()
+        return "No leak audit was recorded."
     totals = audit.groupby("check")["count"].sum()
     repeats = totals.get("dev_test_overlap", 0)
     leaks = f"Leaks of dev or test text, removed from training: {listed('leaks')}."
-    if pretrained:
+    if "pretrained" in totals:
         removed = f"these leaks: {listed('leaks')}" if totals.get("leaks", 0) else "no line"
-        leaks = f"{pretrained} The audit saw only the suite's own text, and removed {removed}."
+        leaks = f"It saw only the suite's own text, and removed {removed}."
     return (
         f"Audit. {leaks} "
         f"Pairs dropped: {listed('dropped')}. "
@@ -166,8 +177,10 @@ def audit_note(audit: pd.DataFrame, pretrained: str = "") -> str:
 
 def missed_terms_table(missed: pd.DataFrame, order: Sequence[str]) -> Table:
     def listed(found: pd.DataFrame) -> str:
-        most = records(found)[:8]
-        return ", ".join(f"{r.term}: {r.translation} ({r.missed} of {r.expected})" for r in most)
+        return ", ".join(
+            f"{row.term}: {row.translation} ({row.missed} of {row.expected})"
+            for row in records(found)[:_WORDS]
+        )
 
     rows = [
         cells(str(system), listed(found), f"{found['missed'].sum():,}")
@@ -179,18 +192,17 @@ def missed_terms_table(missed: pd.DataFrame, order: Sequence[str]) -> Table:
 
 
 def caveats(notes: pd.DataFrame) -> list[str]:
-    """Each sentence once, after the systems that it holds for in any seed."""
+    """Return each caveat once, after the systems that it holds for in any seed."""
     found = notes[notes["name"] == "caveat"]
     systems: dict[str, dict[str, None]] = {}
     for row in records(found):
-        for sentence in re.split(r"(?<=\.) (?=[A-Z\d])", row.value):
-            systems.setdefault(sentence, {})[row.system] = None
+        systems.setdefault(row.value, {})[row.system] = None
     grouped = groupby(systems, key=lambda sentence: ", ".join(systems[sentence]))
     return [f"{names}: {' '.join(sentences)}" for names, sentences in grouped]
 
 
 def fitted_table(notes: pd.DataFrame) -> Table:
-    """What methods fitted or measured. Seeds that agree share a row."""
+    """Return what methods fitted or measured. Seeds that agree share a row."""
     rows = []
     for (system, name), found in notes[notes["name"] != "caveat"].groupby(
         ["system", "name"], sort=False
@@ -200,7 +212,7 @@ def fitted_table(notes: pd.DataFrame) -> Table:
             rows.append(cells(str(system), title, found["value"].iloc[0]))
         else:
             rows += [
-                cells(it.system, f"{title}, seed {it.seed}", it.value) for it in records(found)
+                cells(row.system, f"{title}, seed {row.seed}", row.value) for row in records(found)
             ]
     return Table(
         ["system", "what", "value"], rows, 3, name="fitted", caption="Fitted and measured values"
@@ -214,15 +226,13 @@ def options_table(summary: pd.DataFrame) -> Table:
             row.method,
             row.backbone,
             row.start,
-            ", ".join(
-                f"{key} = {json.dumps(value, ensure_ascii=False)}"
-                for key, value in json.loads(row.options).items()
-            ),
+            spelled(json.loads(row.options_in_use)),
+            number(row.trained_parameters, ",.0f"),
         )
-        for row in records(summary.drop_duplicates(["label", "options"]))
+        for row in records(summary.drop_duplicates(["label", "options_in_use"]))
     ]
     return Table(
-        ["system", "method", "backbone", "start", "options"],
+        ["system", "method", "backbone", "start", "options", "trained parameters"],
         rows,
         5,
         name="options",

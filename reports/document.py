@@ -32,24 +32,35 @@ class Cell:
 
 
 @dataclass(frozen=True)
+class Advice:
+    text: str
+    command: str = ""
+    """Shown after the text, as code."""
+
+
+@dataclass(frozen=True)
 class Table:
-    """A row that is one string is the title of the rows after it."""
+    """In a table, a row that is one string is the title of the rows after it."""
 
     header: Sequence[str]
     rows: Sequence[Sequence[Cell] | str]
     text_columns: int = 1
     """How many columns at the left hold words. The rest hold numbers."""
     notes: Sequence[str] = field(default_factory=list)
-    verdicts: Sequence[str] = field(default_factory=list)
+    details: Sequence[str] = field(default_factory=list)
+    """Notes that a page folds away, and a terminal leaves out."""
+    advice: Sequence[Advice] = field(default_factory=list)
     """Shown between the table and its notes."""
+    optional: Sequence[int] = field(default_factory=list)
+    """The columns that a narrow terminal leaves out first, the least important first."""
     above: Sequence[Sequence[str]] = field(default_factory=list)
     """Rows of the header above its last, with a title for each column."""
     name: str = ""
-    """For its file and its label, as a LaTeX fragment."""
+    """The name of its file and its label, as a LaTeX fragment."""
     caption: str = ""
 
     def spans(self) -> list[list[tuple[str, int]]]:
-        """The rows of `above`, with neighbours joined where they and all over them agree."""
+        """Return the rows of `above`, with neighbours joined if they and all over them agree."""
         return [
             [(titles[-1], len(list(run))) for titles, run in groupby(zip(*rows, strict=True))]
             for rows in (self.above[:depth] for depth in range(1, len(self.above) + 1))
@@ -70,7 +81,7 @@ class Picture:
 
 @dataclass(frozen=True)
 class SentenceList:
-    """Every output of a task, for a page that can search them. Other formats leave it out."""
+    """This holds a task's outputs for the HTML page to search. Other formats leave it out."""
 
     systems: Sequence[str]
     sentences: Sequence[tuple[str, str, Sequence[str], Sequence[float]]]
@@ -85,7 +96,7 @@ def cells(*texts: str) -> list[Cell]:
 
 
 def visible(text: str) -> str:
-    """Without the characters that would end a line, steer a terminal or reorder what follows."""
+    """Replace the characters that would end a line, steer a terminal or reorder what follows."""
     return _INVISIBLE.sub(lambda found: " " if found[0].isspace() else "\ufffd", text)
 
 
@@ -94,5 +105,5 @@ def of_task(frame: pd.DataFrame, task: str) -> pd.DataFrame:
 
 
 def records(frame: pd.DataFrame) -> list[Any]:
-    """The rows, with columns as attributes."""
+    """Return the rows, with columns as attributes."""
     return list(frame.itertuples(index=False))

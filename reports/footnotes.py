@@ -1,57 +1,63 @@
 """What stands under a table of scores."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
 from damt_bench.reports.document import records
+from damt_bench.reports.flags import COUNTED
 from damt_bench.reports.scores import MARKS
 
 
-def warning_notes(summary: pd.DataFrame, task: Any, caveats: Sequence[str]) -> list[str]:
-    """What must not be missed, even in a terminal."""
-    notes = [f"{row.system}: {row.problem}." for row in records(summary) if row.status != "ok"]
-    notes += caveats
-    if task.changed_outputs:
-        notes.append(
-            f"These outputs no longer give their scores in results.csv: {task.changed_outputs}. "
-            "This table scores the files as they are now."
-        )
-    if task.rescored_ter:
-        notes.append("TER has Asian support here, but may lack it in this folder's results.csv.")
-    return notes
-
-
 def key_note(summary: pd.DataFrame, task: Any) -> str:
-    """One line on the marks, and on how models were chosen."""
-    chooses = summary["reads"].str.contains("in-dev").any() or (summary["updates"] > 0).any()
-    marks = "* better, † worse than the baseline (p < 0.05)." * bool(summary["baseline"].any())
-    return f"{marks}{f' Models were chosen by {task.criterion}.' * bool(chooses)}".strip()
+    """Return one line on the marks, and on how models were chosen."""
+    sentences = []
+    if summary["baseline"].any():
+        sentences.append("* better, † worse than the baseline (p < 0.05).")
+    if summary["reads"].str.contains("in-dev").any() or (summary["updates"] > 0).any():
+        sentences.append(f"Models were chosen by {task.criterion}.")
+    return " ".join(sentences)
+
+
+def flag_notes(flags: pd.DataFrame, summary: pd.DataFrame, task: Any) -> Iterator[str]:
+    """Yield a note for each flag, with how many test lines of each system have it."""
+    seeds = dict(zip(summary["system"], summary["seeds"], strict=True))
+    for flag, found in flags.groupby("flag", sort=False):
+        totals = found.groupby("system", sort=False)["lines"].sum()
+        counts = [
+            f"{name} {total:,} of {seeds[name] * task.sentences:,}"
+            for name, total in totals.items()
+        ]
+        yield f"{COUNTED.get(str(flag), str(flag)).capitalize()}: {', '.join(counts)}."
 
 
 def method_notes(
     summary: pd.DataFrame, task: Any, metrics: Sequence[Any], terms: Mapping[str, str]
 ) -> list[str]:
-    """What a reader must know to repeat one task's table."""
+    """Return what a reader must know to repeat one task's table."""
     notes = []
     if summary["baseline"].any():
-        notes.append(f"gain and p are for BLEU. All p have Holm's correction, after a {task.test}.")
-    notes += [_seeds_note(summary), terms_note(terms), *_variants(records(summary), terms)]
+        notes.append(
+            f"gain and p are for {metrics[0].title}. All p have Holm's correction, after a "
+            f"{task.test}."
+        )
+    notes += [_seeds_note(summary), terms_note(terms), *_options(records(summary), terms)]
     notes.append(f"Split: {task.split}")
     return notes + [f"{metric.title}: {metric.signature}" for metric in metrics]
 
 
 def overview_notes(
-    summary: pd.DataFrame, tasks: pd.DataFrame, terms: Mapping[str, str]
+    summary: pd.DataFrame, metrics: pd.DataFrame, metric: Any, terms: Mapping[str, str]
 ) -> list[str]:
+    signatures = metrics.loc[metrics["name"] == metric.name, "signature"].unique()
     return [
-        f"BLEU. {MARKS} within each task. Each task's own table states its split.",
+        f"{metric.title}. {MARKS} within each task. Each task's own table states its split.",
         _seeds_note(summary),
         *filter(None, [pretrained_note(summary)]),
         terms_note(terms),
-        *(f"BLEU: {signature}" for signature in tasks["signature_bleu"].unique()),
+        *(f"{metric.title}: {signature}" for signature in signatures),
     ]
 
 
@@ -68,7 +74,7 @@ def terms_note(terms: Mapping[str, str]) -> str:
 
 
 def pretrained_note(summary: pd.DataFrame) -> str:
-    """Empty when every system was trained from nothing."""
+    """Return a warning on pretrained models, or nothing if all systems started from scratch."""
     labels = ", ".join(summary.loc[summary["pretraining_data"] != "", "label"].unique())
     return labels and (
         f"The training data of the pretrained model behind {labels} is unknown and unaudited, "
@@ -76,42 +82,46 @@ def pretrained_note(summary: pd.DataFrame) -> str:
     )
 
 
+def memory_note(audit: pd.DataFrame, summary: pd.DataFrame, task: Any) -> str:
+    """Return a warning if the audit took test lines out of pairs that some system learned from."""
+    found = audit.loc[audit["check"] == "test_in_memory", "count"].sum()
+    if not (found and summary["in_pairs_from"].any()):
+        return ""
+    return (
+        f"{found:,} of {task.sentences:,} test lines were also in the memory. Their pairs were "
+        "taken out of it, so the table leaves out what exact matches save."
+    )
+
+
+def spelled(options: Mapping[str, Any]) -> str:
+    return ", ".join(
+        f"{key} = {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
+        for key, value in options.items()
+    )
+
+
 def _seeds_note(summary: pd.DataFrame) -> str:
     if summary["seeds"].max() == 1:
         return "One seed: the tests do not cover the variation between trainings."
-    note = "Scores are means over seeds. ± is BLEU's standard deviation. Tests and intervals cover "
+    note = "Scores are means over seeds, ± their standard deviation. Tests and intervals cover "
     if summary["seeds"].min() == 1:
         return f"{note}the test set and the seeds, except between two systems with one seed each."
     return f"{note}the test set and the seeds."
 
 
-def _spelled(options: Mapping[str, Any]) -> str:
-    return ", ".join(
-        f"{key} = {value if isinstance(value, str) else json.dumps(value)}"
-        for key, value in options.items()
-    )
-
-
-def _variants(rows: Sequence[Any], terms: Mapping[str, str]) -> list[str]:
-    """Each method's options, and how a labelled variant departs from those or the run's terms."""
-    plain = {row.method: json.loads(row.options) for row in rows if row.label == row.method}
+def _options(rows: Sequence[Any], terms: Mapping[str, str]) -> list[str]:
+    """Return each system's options in use, with any start or backbone that is not the run's."""
     notes = {}
     for row in rows:
         if row.tier == "external":
             continue
-        if row.label == row.method:
-            if plain[row.method]:
-                notes[row.label] = f"{row.label} has {_spelled(plain[row.method])}."
-            continue
-        usual = {**terms, **plain.get(row.method, {})}
-        # The terms leave out what had no effect, such as the start of a pretrained model.
-        applied = [key for key in ("start", "backbone") if key in terms]
-        given = {key: getattr(row, key) for key in applied if getattr(row, key)}
-        changes = {
-            key: value
-            for key, value in {**given, **json.loads(row.options)}.items()
-            if key not in usual or usual[key] != value
-        }
-        how = f" with {_spelled(changes)}" if changes else ""
-        notes[row.label] = f"{row.label} is {row.method}{how}."
+        # The run's settings leave out what had no effect, such as the start of a pretrained model.
+        own = {key: getattr(row, key) for key in ("start", "backbone") if key in terms}
+        options = {key: value for key, value in own.items() if value not in ("", terms[key])}
+        options |= json.loads(row.options_in_use)
+        if row.label != row.method:
+            how = f" with {spelled(options)}" if options else ""
+            notes[row.label] = f"{row.label} is {row.method}{how}."
+        elif options:
+            notes[row.label] = f"{row.label} has {spelled(options)}."
     return list(notes.values())

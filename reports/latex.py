@@ -44,7 +44,7 @@ def to_latex(blocks: Iterable[Block]) -> str:
 
 
 def to_fragments(blocks: Iterable[Block]) -> dict[str, str]:
-    """Each table for `\\input`, by a name that suits a file and a label."""
+    """Return each table for `\\input`, by a name that suits a file and a label."""
     fragments: dict[str, str] = {}
     for table in (block for block in blocks if isinstance(block, Table)):
         stem = "-".join(re.findall("[a-z0-9]+", table.name.lower()))[-100:]
@@ -59,11 +59,11 @@ def to_fragment(table: Table, name: str) -> str:
         [
             rf"\caption{{{escape(table.caption)}.}}",
             rf"\label{{tab:{name}}}",
-            rf"\centering {_table(replace(table, verdicts=[]))}",
+            rf"\centering {_table(replace(table, advice=[]))}",
         ]
     )
     unknown = _unknown_characters(body)
-    guard = f"\\ifdefined\\DeclareUnicodeCharacter\n{unknown}\\fi\n" * bool(unknown)
+    guard = f"\\ifdefined\\DeclareUnicodeCharacter\n{unknown}\\fi\n" if unknown else ""
     needs = "% Needs the packages booktabs and graphicx."
     return f"{needs}\n\\begin{{table*}}\n{guard}{body}\n\\end{{table*}}\n"
 
@@ -86,7 +86,7 @@ def escape(text: str) -> str:
 
 def _block(block: Block) -> str:
     if isinstance(block, Heading):
-        return rf"\{'sub' * (block.level > 2)}section*{{{escape(block.text)}}}"
+        return rf"\{'subsection' if block.level > 2 else 'section'}*{{{escape(block.text)}}}"
     if isinstance(block, Paragraph):
         return escape(block.text)
     return _table(block) if isinstance(block, Table) else ""
@@ -109,12 +109,15 @@ def _table(table: Table) -> str:
         else:
             lines.append(" & ".join(map(_cell, row)) + r" \\")
     lines += [r"\bottomrule", r"\end{tabular}}"]
-    lines += [f"\n{escape(verdict)}" for verdict in table.verdicts]
-    if table.notes:
+    for advice in table.advice:
+        lines.append(f"\n{escape(advice.text)}")
+        if advice.command:
+            lines.append(f"\n\\texttt{{{escape(advice.command)}}}")
+    if notes := [*table.notes, *table.details]:
         lines += [
             "",
             r"{\footnotesize\raggedright",
-            " \\\\\n".join(map(escape, table.notes)),
+            " \\\\\n".join(map(escape, notes)),
             r"\par}",
         ]
     return "\n".join(lines)

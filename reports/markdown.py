@@ -35,12 +35,22 @@ def _block(block: Block) -> str:
     if isinstance(block, Paragraph):
         return escape(block.text)
     if isinstance(block, Table):
-        notes = "\n".join(f"- {escape(note)}" for note in block.notes)
-        verdicts = [f"> {escape(verdict)}" for verdict in block.verdicts]
-        return "\n\n".join([_table(block), *verdicts, notes]).rstrip()
+        parts = [_table(block)]
+        for advice in block.advice:
+            parts.append(f"> {escape(advice.text)}")
+            if advice.command:
+                parts.append(f"    {visible(advice.command)}")
+        parts.append(_listed(block.notes))
+        if block.details:
+            parts += ["<details><summary>Details</summary>", _listed(block.details), "</details>"]
+        return "\n\n".join(filter(None, parts))
     if isinstance(block, SentenceList):
         return ""
     return f"![{block.name}]({quote(block.link)})\n\n{escape(block.caption)}"
+
+
+def _listed(notes: Iterable[str]) -> str:
+    return "\n".join(f"- {escape(note)}" for note in notes)
 
 
 def _table(table: Table) -> str:

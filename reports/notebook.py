@@ -1,4 +1,4 @@
-"""A report as a notebook, with the outputs that running it would give already in it."""
+"""A report as a notebook, with its tables and plots already in it."""
 
 import base64
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,7 +8,7 @@ import nbformat
 import pandas as pd
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
-from damt_bench.reports.contents import TITLE, explained
+from damt_bench.reports.contents import ALL_TASKS, TITLE, explained
 from damt_bench.reports.document import Frames, Picture
 from damt_bench.reports.markdown import escape
 
@@ -25,25 +25,27 @@ _INSTALL = (
 )
 # Each section's title, its frame, and the columns shown (all of them where none are named).
 _SECTIONS = (
-    ("Verdicts", "verdicts", "task tier text"),
+    ("Verdicts", "verdicts", "task tier advice"),
     ("Scores", "summary", "task system tier in_pairs status seeds"),
     (
         "Gains",
         "summary",
         "task system baseline gain_{metric} low_{metric} high_{metric} p_holm_{metric}",
     ),
+    ("Across domains", "domains", "task label score gain low high answer"),
     ("How much data", "curve_answers", "task text"),
     ("Scores by length", "lengths", "task system band sentences {metric}"),
-    ("Scores by fuzzy match", "bands", ""),
+    ("Scores by fuzzy match", "bands", "task system band sentences {metric}"),
+    ("Flagged lines", "flags", ""),
     ("Diagnostics", "diagnostics", ""),
     ("Fitted and measured values", "notes", ""),
     ("Splits, tests and signatures", "tasks", "task split test signature_bleu signature_ter"),
-    ("Terms shared by all systems", "terms", ""),
+    ("Settings shared by all systems", "terms", ""),
     ("Leak audit", "audit", ""),
 )
 _HELPERS = """
 def table(name):
-    frame = damt_bench.load_results(run, name, baseline=baseline)
+    frame = damt_bench.load_results(run, name, baseline=baseline, metric=metric)
     if frame.empty or "system" not in frame or name in ("verdicts", "published"):
         return frame
     return frame[frame["system"].str.partition(" @ ")[0].isin([*systems, "(reference)"])]
@@ -81,39 +83,46 @@ def to_notebook(
     baseline: str | None,
     published: bool,
 ) -> str:
+    metric = frames["ranking"].attrs["metric"]["name"]
+    others = [name for name in frames["metrics"]["name"].unique() if name != metric]
     opening = [
         "import pandas as pd\n\nimport damt_bench\n",
         'run = "."  # this notebook lies in its run folder',
         f"baseline = {baseline!a}  # None tests each system against its own",
-        f'metric = "bleu"  # or {", ".join(frames["metrics"]["name"].unique()[1:])}',
+        f'metric = "{metric}"  # or {", ".join(others)}',
         f"systems = {list(frames['results']['label'].unique())!a}\n".replace("<", "\\x3c"),
         *(f'pd.set_option("{name}", {value})' for name, value in _DISPLAY.items()),
         f"\n{_HELPERS}",
     ]
     cells = [new_markdown_cell(f"# {TITLE}\n\n{_INSTALL}"), new_code_cell("\n".join(opening))]
-    sections = [*_SECTIONS, *[("Published scores: not comparable", "published", "")] * published]
+    sections = list(_SECTIONS)
+    if published:
+        sections.append(("Published scores: not comparable", "published", ""))
     for title, name, columns in sections:
         if (frame := frames[name]).empty:
             continue
         if title == "Scores":
             columns = " ".join([columns, *frames["metrics"]["name"].unique()])
-            columns += " pretraining_data" * bool(frame["pretraining_data"].any())
+            if frame["pretraining_data"].any():
+                columns += " pretraining_data"
         code = f'table("{name}")'
         if columns:
             code += f"[[{', '.join(map(_spelled, columns.split()))}]]"
-            frame = frame[columns.format(metric="bleu").split()]
+            frame = frame[columns.format(metric=metric).split()]
         cells += [new_markdown_cell(f"## {title}"), _cell(code, _shown(frame))]
     if not frames["sentences"].empty:
-        cells += _exploring(frames)
+        cells += _exploring()
     if curve:
         cells += _picture(explained(curve, frames), 'plot("curve")', "## Size curve\n\n")
-    for position, (task, drawn) in enumerate(pictures.items()):
-        for picture in drawn:
+    for picture in pictures.get(ALL_TASKS, ()):
+        cells += _picture(explained(picture, frames), f'plot("{picture.name}")', "")
+    for position, task in enumerate(frames["tasks"]["task"]):
+        for picture in (drawn := pictures.get(task, ())):
             code = f'plot("{picture.name}", task={position})'
             heading = f"## Plots: {escape(task)}\n\n" if picture is drawn[0] else ""
             cells += _picture(explained(picture, frames, task), code, heading)
 
-    for count, cell in enumerate((it for it in cells if it.cell_type == "code"), 1):
+    for count, cell in enumerate((cell for cell in cells if cell.cell_type == "code"), 1):
         for numbered in (cell, *cell.outputs):
             numbered.execution_count = count
     for position, cell in enumerate(cells):
@@ -123,18 +132,19 @@ def to_notebook(
 
 
 def _spelled(column: str) -> str:
-    return "metric" if column == "{metric}" else f'{"f" * ("{" in column)}"{column}"'
+    """Return the code for a column's name, which may depend on the variable `metric`."""
+    if column == "{metric}":
+        return "metric"
+    return f'f"{column}"' if "{" in column else f'"{column}"'
 
 
-def _exploring(frames: Frames) -> Iterator[Any]:
-    yield new_markdown_cell("## Sentences and words")
+def _exploring() -> Iterator[Any]:
+    yield new_markdown_cell("## Sentences and words\n\nRun these cells to look into the outputs.")
     shown = f"shown = [{', '.join(map(_spelled, _SHOWN))}, metric]"
     yield new_code_cell(f'sentences, words = table("sentences"), table("words")\n{shown}')
-    names = {"metric": "bleu", "shown": [*_SHOWN, "bleu"]}
-    names |= {name: frames[name] for name in ("sentences", "words")}  # type: ignore[misc]
     for explanation, code in _EXPLORING:
         yield new_markdown_cell(explanation)
-        yield _cell(code, _shown(eval(code, names)))  # The cell's own code, which is a constant.
+        yield new_code_cell(code)
 
 
 def _shown(frame: pd.DataFrame) -> dict[str, str]:

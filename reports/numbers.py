@@ -7,16 +7,12 @@ def number(value: float, form: str = ".2f") -> str:
     return "" if math.isnan(value) else format(value, form)
 
 
-def signed(value: float) -> str:
-    return number(value, "+z.2f")
-
-
 def interval(low: float, high: float, form: str = "+z.2f") -> str:
     return "" if math.isnan(low) else f"{low:{form}} to {high:{form}}"
 
 
 def probability(value: float, at_limit: bool) -> str:
-    """A bound, where no resample was as extreme and more of them might give a smaller value."""
+    """Write a p-value, as a bound if no resample was as extreme and more might give less."""
     return (
         f"<{math.ceil(1000 * value) / 1000:.3f}"
         if at_limit or value < 0.001

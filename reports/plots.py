@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap
+from matplotlib.colors import LinearSegmentedColormap, ListedColormap
 from matplotlib.figure import Figure
 
 from damt_bench.reports.canvas import (
@@ -24,11 +24,15 @@ from damt_bench.reports.canvas import (
     styled,
 )
 from damt_bench.reports.document import Frames, of_task, records
-from damt_bench.reports.scores import ALPHA, ranked
+from damt_bench.reports.scores import mark, ranked
 
 CURVE_CAPTION = (
-    "BLEU against the amount of data. Bands are 95% intervals without the noise that all systems "
-    "share, over the test set and any seeds. A dashed line does not read the varied data."
+    "The score against the amount of data. Bands are 95% intervals over the test set and any "
+    "seeds, without the noise that all systems share. A dashed line does not read the varied data."
+)
+DOMAINS_CAPTION = (
+    "The change from the unadapted system, by the domains that a system was adapted to and tested "
+    "on. Blue is better and orange is worse. * and † mark significant changes."
 )
 _AMOUNTS = {
     "in-parallel": "in-domain sentence pairs",
@@ -38,9 +42,10 @@ _AMOUNTS = {
 
 
 class Choice(NamedTuple):
-    """What a caller may ask of any plot."""
+    """This is what a caller may ask of any plot."""
 
-    metric: str = "bleu"
+    metric: str | None = None
+    """By default, each task's primary metric."""
     labels: Collection[str] | None = None
     axes: Axes | None = None
 
@@ -66,13 +71,13 @@ class PlotKind(NamedTuple):
 
 def draw(name: str, frames: Frames, task: str, choice: Choice | None = None) -> Figure | None:
     kind, summary, choice = PLOTS[name], of_task(frames["summary"], task), choice or Choice()
+    if (metric := _metric(of_task(frames["metrics"], task), choice)) is None:
+        return None
     unadapted = next(iter(records(summary[summary["is_unadapted"]])), None)
-    systems = ranked(_chosen(summary[summary["full_size"]], choice))
+    systems = ranked(_chosen(summary[summary["full_size"]], choice), metric)
     data = of_task(frames[kind.frame], task)
     for column in {"system", "other"} & set(data.columns):
         data = data[data[column].isin(systems["system"])]
-    if (metric := _metric(of_task(frames["metrics"], task), choice)) is None:
-        return None
     look = looks(frames["results"]["label"])
     look = {row.system: look[row.label] for row in records(systems)}
     with styled(summary["system"]):
@@ -80,7 +85,7 @@ def draw(name: str, frames: Frames, task: str, choice: Choice | None = None) -> 
 
 
 def size_curve(frames: Frames, choice: Choice | None = None) -> Figure | None:
-    """A panel for each task."""
+    """Draw the size curve, with a panel for each task."""
     choice = choice or Choice()
     curve, metric = _chosen(frames["curve"], choice), _metric(frames["metrics"], choice)
     if curve["size"].isna().all() or metric is None:
@@ -95,11 +100,53 @@ def size_curve(frames: Frames, choice: Choice | None = None) -> Figure | None:
             _curve_panel(axes, points, metric.name, look)
             varied = points.dropna(subset="size")["vary"].unique()
             axes.set(
-                xlabel=", or ".join(_AMOUNTS.get(it, it) for it in varied), ylabel=metric.title
+                xlabel=", or ".join(_AMOUNTS.get(name, name) for name in varied),
+                ylabel=metric.title,
             )
             axes.set_title(label(str(task), 50))
         add_legend(axes, list(curve["label"].unique()), look)
     return _figure(axes)
+
+
+def domain_map(frames: Frames, choice: Choice | None = None) -> Figure | None:
+    """Draw each adapted system's gain on each test set as a heat map."""
+    choice = choice or Choice()
+    found, metric = _chosen(frames["domains"], choice), _metric(frames["metrics"], choice)
+    if not (rows := records(found[(found["role"] == "") & found["gain"].notna()])):
+        return None
+    several = len({(row.pair, row.out_domain) for row in rows}) > 1
+    names = [
+        f"{row.label} ({row.pair} {row.out_domain}:{row.in_domain})"
+        if several
+        else f"{row.label} ({row.in_domain})"
+        for row in rows
+    ]
+    systems, tested = list(dict.fromkeys(names)), list(dict.fromkeys(found["test_domain"]))
+    gains = np.full((len(systems), len(tested)), np.nan)
+    with styled([*systems, *tested]):
+        axes = new_plot(choice.axes, 1.6 + 0.4 * len(systems), max(WIDTH, 3 + 0.8 * len(tested)))
+        for name, row in zip(names, rows, strict=True):
+            up, across = systems.index(name), tested.index(row.test_domain)
+            gains[up, across] = row.gain if metric.higher_is_better else -row.gain
+            text = f"{row.gain:+z.{max(0, metric.decimals - 1)}f}{mark(row.answer)}"
+            axes.text(across, up, text, ha="center", va="center", size=9)
+        reach = np.nanmax(np.abs(gains)) or 1
+        shades = LinearSegmentedColormap.from_list("gain", ["#e8935f", "#f7f7f7", "#6fa8dc"])
+        _heat_map(axes, gains, systems, tested, cmap=shades, vmin=-reach, vmax=reach)
+        axes.set(title=f"Change of {metric.title}", xlabel="tested on", ylabel="adapted to")
+    return _figure(axes)
+
+
+def _heat_map(axes: Axes, values: Any, rows: list[str], columns: list[str], **colours: Any) -> None:
+    across, up = (np.arange(len(names) + 1) - 0.5 for names in (columns, rows))
+    axes.grid(False)
+    axes.pcolormesh(across, up, values, edgecolors="white", **colours)
+    titles = [label(name) for name in columns]
+    axes.set_xticks(range(len(columns)), titles, rotation=40, ha="right", rotation_mode="anchor")
+    axes.set_yticks(range(len(rows)), [label(name) for name in rows])
+    axes.invert_yaxis()
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
 
 
 def _curve_panel(axes: Axes, points: pd.DataFrame, metric: str, look: dict[str, Any]) -> None:
@@ -124,7 +171,8 @@ def _chosen(frame: pd.DataFrame, choice: Choice) -> pd.DataFrame:
 
 
 def _metric(metrics: pd.DataFrame, choice: Choice) -> Any:
-    return next(iter(records(metrics[metrics["name"] == choice.metric])), None)
+    chosen = metrics["name"] == choice.metric if choice.metric else metrics["primary"]
+    return next(iter(records(metrics[chosen])), None)
 
 
 def _figure(axes: Axes | None) -> Figure | None:
@@ -136,9 +184,9 @@ def _gains(drawing: _Drawing) -> Axes | None:
     if not (rows := records(tested.systems)):
         return None
     axes = new_plot(drawing.axes, max(3.8, 1 + 0.28 * len(rows)))
-    values = zip(*map(tested.column, ("gain", "low", "high", "p_holm")), strict=True)
-    for place, (gain, low, high, p_holm) in enumerate(values):
-        colour = _colour(gain if drawing.metric.higher_is_better else -gain, p_holm)
+    values = zip(*map(tested.column, ("gain", "low", "high", "answer")), strict=True)
+    for place, (gain, low, high, answer) in enumerate(values):
+        colour = {"better": BETTER, "worse": WORSE}.get(str(answer), UNCLEAR)
         axes.plot([low, high], [place, place], color=colour, linewidth=2.5)
         axes.plot(gain, place, "o", color=colour)
     shared = len({row.baseline for row in rows}) == 1
@@ -147,37 +195,30 @@ def _gains(drawing: _Drawing) -> Axes | None:
     axes.set_ylim(len(rows) - 0.5, -0.5)
     axes.axvline(0, color="black", linewidth=0.8)
     baseline = label(rows[0].baseline, 40) if shared else "its own baseline"
-    axes.set(title="Gains", xlabel=f"{drawing.metric.title} above {baseline}")
+    axes.set(title="Gains", xlabel=f"{drawing.metric.title} minus that of {baseline}")
     return axes
 
 
 def _pairwise(drawing: _Drawing) -> Axes | None:
     if drawing.data.empty:
         return None
-    metric, sign = drawing.metric, 1 if drawing.metric.higher_is_better else -1
+    metric = drawing.metric
     scored = drawing.systems.dropna(subset=metric.name)
-    names = list(scored.sort_values(metric.name, ascending=sign < 0)["system"])
+    names = list(scored.sort_values(metric.name, ascending=not metric.higher_is_better)["system"])
     count = len(names)
     axes = new_plot(drawing.axes, max(3.8, 1.5 + 0.3 * count), max(WIDTH, 2 + 0.42 * count))
     outcomes = np.full((count, count), np.nan)
     for pair in records(drawing.data):
         first, second = names.index(pair.system), names.index(pair.other)
+        outcome = {"better": 1, "worse": -1}.get(pair.answer, 0)
+        outcomes[first, second], outcomes[second, first] = outcome, -outcome
         for row, column, gain in ((first, second, pair.gain), (second, first, -pair.gain)):
-            outcomes[row, column] = sign * np.sign(gain) if pair.p_holm < ALPHA else 0
             # Beyond this many, the numbers are too small to read and slow to draw.
             if count <= 16:
                 shown = f"{gain:+z.{max(0, metric.decimals - 1)}f}"
                 axes.text(column, row, shown, ha="center", va="center", size=8).set_in_layout(False)
-    edges = np.arange(count + 1) - 0.5
     shades = ListedColormap(["#f5c9ae", "#eceef0", "#b3d1ee"])
-    axes.grid(False)
-    axes.pcolormesh(edges, edges, outcomes, cmap=shades, vmin=-1, vmax=1, edgecolors="white")
-    texts = [label(name) for name in names]
-    axes.set_xticks(range(count), texts, rotation=40, ha="right", rotation_mode="anchor")
-    axes.set_yticks(range(count), texts)
-    axes.invert_yaxis()
-    axes.tick_params(length=0)
-    axes.spines[:].set_visible(False)
+    _heat_map(axes, outcomes, names, names, cmap=shades, vmin=-1, vmax=1)
     axes.set_title(f"{metric.title} of the row minus the column")
     return axes
 
@@ -220,7 +261,7 @@ def _points(drawing: _Drawing, shown: pd.DataFrame, x: str, y: str) -> Axes:
 
 def _cost(drawing: _Drawing) -> Axes | None:
     systems, metric = drawing.systems.dropna(subset=drawing.metric.name), drawing.metric
-    shown = systems[(systems["seconds"] > 0) & (systems["method"] != "source")]
+    shown = systems[(systems["seconds"] > 0) & (systems["role"] != "floor")]
     if len(shown) < 2:
         return None
     axes = _points(drawing, shown, "seconds", metric.name)
@@ -234,7 +275,7 @@ def _forgetting(drawing: _Drawing) -> Axes | None:
     if (start := drawing.unadapted) is None:
         return None
     systems, metric = drawing.systems, drawing.metric
-    shown = systems[(systems["method"] != "source") & ~systems["is_unadapted"]]
+    shown = systems[(systems["role"] != "floor") & ~systems["is_unadapted"]]
     gain = shown[metric.name] - getattr(start, metric.name)
     shown = shown.assign(loss=start.out_bleu - shown["out_bleu"], gained=gain)
     if (shown := shown.dropna(subset=["loss", "gained"])).empty:
@@ -248,10 +289,6 @@ def _forgetting(drawing: _Drawing) -> Axes | None:
         ylabel=f"change of {metric.title} on the in domain",
     )
     return axes
-
-
-def _colour(gain: float, p_holm: float) -> str:
-    return UNCLEAR if p_holm >= ALPHA else BETTER if gain > 0 else WORSE
 
 
 PLOTS = {
@@ -270,7 +307,9 @@ PLOTS = {
     "learning": PlotKind(
         _learning, "learning_curves", "The criterion's score in training, a line for each seed."
     ),
-    "cost": PlotKind(_cost, "summary", "Test BLEU against training time, shared parents included."),
+    "cost": PlotKind(
+        _cost, "summary", "The score against training time, with that of the starting model."
+    ),
     "forgetting": PlotKind(
         _forgetting, "summary", "All changes are from one system. The upper left is best."
     ),

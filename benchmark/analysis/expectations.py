@@ -11,9 +11,9 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, NonNegativeFloat, ValidationError, model_validator
 
 from damt_bench.analysis.loading import Frames
-from damt_bench.analysis.task_results import baseline_of, gather
 from damt_bench.base.errors import InputError, unknown_name
 from damt_bench.base.files import write_file
+from damt_bench.base.format_versions import readable_version
 from damt_bench.datasets.readers.lines import read_lines
 from damt_bench.results.run_files import json_text
 from damt_bench.results.run_folder import RunFolder
@@ -22,6 +22,7 @@ from damt_bench.scoring.diagnostics import DIAGNOSTICS
 FORMAT_VERSION = 2
 TOLERANCE = 1.0
 _ROUNDING = 1e-9
+_STATUSES = {"ok": "not collapsed", "failed": "its run failed"}
 
 
 class CheckResult(NamedTuple):
@@ -33,18 +34,25 @@ class CheckResult(NamedTuple):
     holds: bool
     remark: str = ""
     sentences: Sequence[Mapping[str, Any]] = ()
-    """Those that suffered most."""
+    """The sentences that suffered most."""
+    answer: str = ""
+    """What the paired test shows, in a check against an earlier run."""
 
 
 class RunScores:
-    """Each system's mean over its seeds: of a column of `results.csv`, or of a diagnostic."""
+    """This gives each system's mean over seeds, of a column of `results.csv` or a diagnostic."""
 
     def __init__(self, folder: RunFolder) -> None:
-        self.systems = {(str(it.first.task), it.name): it for it in gather(folder.rows())}
+        self._frames = Frames(folder)
+        self.tasks = {str(task.name): task for task in self._frames.tasks}
+        self.systems = {
+            (name, system.name): system
+            for name, task in self.tasks.items()
+            for system in task.systems
+        }
         if not self.systems:
             raise InputError(f"{folder.path} holds no results yet, so there is nothing to check.")
-        self._frames = Frames(folder)
-        self.failed = [name for (_, name), it in self.systems.items() if it.status == "failed"]
+        self.failed = [system.name for system in self.systems.values() if system.status == "failed"]
 
     def status(self, task: str, system: str) -> str:
         return self.systems[task, system].status if (task, system) in self.systems else "missing"
@@ -58,8 +66,8 @@ class RunScores:
         return found.mean(metric)
 
     def direction(self, metric: str) -> int:
-        known = {name: it for task in self._frames.tasks for name, it in task.metrics.items()}
-        return known[metric].direction if metric in known else 1
+        known = (task.metrics[metric] for task in self.tasks.values() if metric in task.metrics)
+        return next((found.direction for found in known), 1)
 
     def require(self, metric: str, path: Path) -> None:
         columns = self._frames["results"].select_dtypes("number").columns
@@ -108,7 +116,7 @@ class Score(_Strict):
             found,
             moved,
             status == self.status and all(room >= -_ROUNDING for room in limits.values()),
-            "" if status == self.status else status.replace("ok", "not collapsed"),
+            "" if status == self.status else _STATUSES.get(status, status),
         )
 
 
@@ -131,7 +139,9 @@ class Ordering(_Strict):
             lead,
             math.nan,
             lead > self.margin,
-            ", ".join(sorted(statuses & {"failed", "missing"})),
+            ", ".join(
+                _STATUSES.get(name, name) for name in sorted(statuses & {"failed", "missing"})
+            ),
         )
 
 
@@ -146,14 +156,15 @@ class Expectations(_Strict):
             raise InputError(f"{path} does not exist. Write it from a good run with --update.")
         try:
             content = json.loads("\n".join(read_lines(path)))
-            version = content.get("format_version") if isinstance(content, dict) else None
-            if isinstance(version, int) and version > FORMAT_VERSION:
-                raise InputError(f"{path} has format version {version}. Upgrade damt-bench.")
+            if isinstance(content, dict):
+                readable_version(
+                    path, content.get("format_version", FORMAT_VERSION), FORMAT_VERSION
+                )
             read = cls.model_validate(content)
         except ValidationError as error:
             problems = "; ".join(
-                f"{'.'.join(map(str, it['loc'])) or 'the whole file'}: {it['msg']}"
-                for it in error.errors()[:3]
+                f"{'.'.join(map(str, fault['loc'])) or 'the whole file'}: {fault['msg']}"
+                for fault in error.errors()[:3]
             )
             raise InputError(f"{path} does not hold expectations. {problems}.") from None
         except (ValueError, RecursionError) as error:
@@ -167,14 +178,16 @@ class Expectations(_Strict):
         print(f"Wrote {path}", file=sys.stderr)
 
     def check(self, run: RunScores) -> pd.DataFrame:
-        """An outcome for each expectation, and for each system that has none."""
+        """Return an outcome for each expectation, and for each system that has none."""
         outcomes = [score.check(run) for score in self.scores]
         outcomes += [ordering.check(run) for ordering in self.orderings]
         covered = self._covered()
         for (task, name), system in run.systems.items():
             if (task, name) not in covered:
-                failed = system.status == "failed"
-                remark = "failed" if failed else "not in the file"
+                failed = system.status != "ok"
+                remark = (
+                    _STATUSES.get(system.status, system.status) if failed else "not in the file"
+                )
                 found = system.mean("bleu")
                 outcomes.append(
                     CheckResult(task, f"{name} bleu", "", found, math.nan, not failed, remark)
@@ -182,9 +195,9 @@ class Expectations(_Strict):
         return pd.DataFrame(outcomes)
 
     def updated(self, run: RunScores, asked: float | None) -> "Expectations":
-        """With the run's scores. Floors, orderings and entries for other systems are kept."""
+        """Return these with the run's scores. Floors, orderings and other systems' entries stay."""
         tolerance = TOLERANCE if asked is None else asked
-        known = {(it.task, it.system) for it in self.scores}
+        known = {(entry.task, entry.system) for entry in self.scores}
         new = [(task, name) for task, name in run.systems if (task, name) not in known]
         blank = [
             Score(task=task, system=name, expected=0, tolerance=tolerance) for task, name in new
@@ -202,7 +215,7 @@ class Expectations(_Strict):
         orderings, covered = list(self.orderings), self._covered()
         for task, name in new:
             system = run.systems[task, name]
-            baseline = baseline_of(system, list(run.systems.values()))
+            baseline = run.tasks[task].baselines.get(name)
             if baseline is None or (task, name) in covered:
                 continue
             if (gain := system.mean("bleu") - baseline.mean("bleu")) > max(2 * tolerance, 0.1):
@@ -213,5 +226,7 @@ class Expectations(_Strict):
         return Expectations(scores=scores, orderings=orderings)
 
     def _covered(self) -> set[tuple[str, str]]:
-        ordered = {(it.task, name) for it in self.orderings for name in (it.better, it.worse)}
-        return ordered | {(it.task, it.system) for it in self.scores}
+        ordered = {
+            (entry.task, name) for entry in self.orderings for name in (entry.better, entry.worse)
+        }
+        return ordered | {(entry.task, entry.system) for entry in self.scores}

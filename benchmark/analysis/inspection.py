@@ -1,7 +1,6 @@
 """Records of what lies behind a task's scores: diagnostics, examples, the audit and notes."""
 
 import json
-from bisect import bisect_right
 from collections import Counter
 from collections.abc import Mapping
 from statistics import fmean
@@ -12,11 +11,11 @@ from pydantic import TypeAdapter, ValidationError
 from damt_bench.analysis.summary import Records
 from damt_bench.analysis.task_results import TaskResults
 from damt_bench.metrics.built_in.terms import expected_terms
-from damt_bench.results.record import FLOOR
+from damt_bench.results.local_paths import in_message
 from damt_bench.scoring.diagnostics import diagnose
 
-BANDS = {0: "below 50%", 50: "50-69%", 70: "70-84%", 85: "85-100%"}
 EXAMPLES = 3
+_OVERLAPS = {"mono_overlap": "in-mono", "dev_test_overlap": "in-dev", "test_in_memory": "in-test"}
 _POINTS = TypeAdapter(list[tuple[float, float]])
 _CURVES = {"learning_curve": ("update", "dev_bleu"), "cut_curve": ("fraction", "perplexity")}
 
@@ -26,17 +25,18 @@ def diagnostics(task: TaskResults) -> Records:
     words = set(task.details.in_domain_words)
     references = task.lines("reference")
     found = iter(diagnose(task.lines("source"), [*outputs, references], references, words))
-    for name, count in [*((it.name, len(it.rows)) for it in task.scored), ("(reference)", 1)]:
+    counts = [(system.name, len(system.rows)) for system in task.scored]
+    for name, count in [*counts, ("(reference)", 1)]:
         seeds = [next(found) for _ in range(count)]
         yield {"system": name, **{key: fmean(seed[key] for seed in seeds) for key in seeds[0]}}
 
 
 def examples(task: TaskResults) -> Records:
-    """The sentences whose chrF2 moved most against the baseline, in each system's first seed."""
+    """Yield the sentences whose chrF2 moved most from the baseline's, in each first seed."""
     sources, references = task.lines("source"), task.lines("reference")
     scores = {
-        name: task.metrics["chrf2"].of_totals(seeds[0]["chrf2"])
-        for name, seeds in task.statistics().items()
+        name: task.metrics["chrf2"].of_sentences(seeds[0])
+        for name, seeds in task.measured("chrf2").items()
     }
     for system in task.scored:
         if (baseline := task.baselines.get(system.name)) is None:
@@ -59,15 +59,12 @@ def examples(task: TaskResults) -> Records:
                     }
 
 
-def bands(task: TaskResults) -> Records:
-    """BLEU by how close each test source is to its nearest in-domain training source."""
-    floors = list(BANDS)
-    places = np.array([bisect_right(floors, it) - 1 for it in task.details.fuzzy_matches or ()])
-    for place, band in enumerate(BANDS.values()):
-        if (chosen := places == place).any():
-            for name, seeds in task.statistics().items():
-                bleu = fmean(task.metrics["bleu"].score(seed["bleu"][chosen]) for seed in seeds)
-                yield {"system": name, "band": band, "sentences": chosen.sum(), "bleu": bleu}
+def flags(task: TaskResults) -> Records:
+    """Yield how many test lines of each system and seed have each flag."""
+    for system in task.scored:
+        for row in system.rows:
+            for flag, lines in task.folder.flags(row).items():
+                yield {"system": system.name, "seed": row.seed, "flag": flag, "lines": len(lines)}
 
 
 def audit(task: TaskResults) -> Records:
@@ -76,42 +73,40 @@ def audit(task: TaskResults) -> Records:
         for data, counts in found.get(check, {}).items():
             for reason, count in counts.items():
                 yield {"check": check, "data": data, "reason": reason, "count": count}
-    for check, data in (("mono_overlap", "in-mono"), ("dev_test_overlap", "in-dev")):
+    for check, data in _OVERLAPS.items():
         if found.get(check) is not None:
             yield {"check": check, "data": data, "reason": "overlap", "count": found[check]}
-    for backbone, count in Counter(
-        it.first.backbone for it in task.systems if it.pretrained
-    ).items():
+    backbones = Counter(system.first.backbone for system in task.systems if system.pretrained)
+    for backbone, count in backbones.items():
         reason = "its training data is unknown and unaudited"
         yield {"check": "pretrained", "data": backbone, "reason": reason, "count": count}
 
 
 def notes(task: TaskResults) -> Records:
-    """Fitted weights, rates and caveats, as the methods recorded them."""
+    """Yield the fitted weights, rates and caveats that the methods recorded."""
     for system in task.systems:
         for row in system.rows:
             for name, value in task.folder.notes(row).items():
-                if name not in _CURVES or _as_points(value) is None:
-                    yield {
-                        "system": system.name,
-                        "seed": row.seed,
-                        "name": name,
-                        "value": in_words(value),
-                    }
+                if name.startswith(tuple(_CURVES)) and _as_points(value) is not None:
+                    continue
+                parts = value if name == "caveat" and isinstance(value, list) else [value]
+                for text in map(in_words, parts):
+                    shown = in_message(text) if name == "caveat" else text
+                    yield {"system": system.name, "seed": row.seed, "name": name, "value": shown}
 
 
 def missed_terms(task: TaskResults) -> Records:
-    """In each system's first seed, the most often missed first."""
+    """Yield the terms that each system's first seed misses, the most often missed first."""
     expected = expected_terms(task.scoring.test())
     for system in task.full_size if expected else ():
-        if system.status == "failed" or system.first.method == FLOOR:
+        if system.status == "failed" or system.is_floor:
             continue
         outputs = task.lines(system.first.name)
         wanted, missed = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
-        for it in expected:
-            entry = it.term, " / ".join(it.translations)
-            wanted[entry] += it.times
-            missed[entry] += it.times - it.given_in(outputs)
+        for use in expected:
+            entry = use.term, " / ".join(use.translations)
+            wanted[entry] += use.times
+            missed[entry] += use.times - use.given_in(outputs)
         for (term, translation), count in (+missed).most_common():
             yield {
                 "system": system.name,
@@ -131,7 +126,7 @@ def cut_curves(task: TaskResults) -> Records:
 
 
 def in_words(value: object) -> str:
-    """Any JSON value, short enough for a table."""
+    """Return any JSON value as text that is short enough for a table."""
     if isinstance(value, Mapping):
         nested = {key: isinstance(part, Mapping | list) for key, part in value.items()}
         return ", ".join(
@@ -146,7 +141,7 @@ def in_words(value: object) -> str:
 
 
 def _as_points(value: object) -> list[tuple[float, float]] | None:
-    """None where a plugin's note is no curve. It is then shown like any other note."""
+    """Return a curve's points, or None for a plugin's note that only has a curve's name."""
     try:
         return _POINTS.validate_python(value)
     except ValidationError:

@@ -2,7 +2,7 @@
 
 import hashlib
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from damt_bench.results.run_files import CURVE_FILES, FRAGMENTS, OVERVIEW_FILE, 
 from damt_bench.results.run_folder import RunFolder
 
 USUAL_FORMATS = ("md", "html", "ipynb")
+_DOMAINS_FIGURE = "figures/all/tasks/domains.png"
 
 
 def write_reports(folder: RunFolder) -> None:
@@ -44,22 +45,29 @@ def print_tables(folder: RunFolder) -> None:
         show(frames, costs=False)
 
 
-def show(frames: Frames, costs: bool, published: bool = False) -> None:
-    print_blocks([*contents.terminal_report(frames, costs), *_appendix(frames, published)])
+def show(frames: Frames, costs: bool, published: bool = False, asked: Collection[str] = ()) -> None:
+    print_blocks([*contents.terminal_report(frames, costs, asked), *_appendix(frames, published)])
 
 
 def publish(
-    frames: Frames, formats: Collection[str], baseline: str | None = None, published: bool = False
+    frames: Frames,
+    formats: Collection[str],
+    baseline: str | None = None,
+    published: bool = False,
+    systems: Sequence[str] = (),
+    columns: Sequence[str] = (),
 ) -> list[Path]:
-    """Write the formats, and return the files' paths. Nothing is written until all are made."""
+    """Write the formats, and return the files' paths. Nothing is written until all are made.
+
+    `systems` and `columns` name the only labels and metrics that the LaTeX tables are to show.
+    """
     root, appendix = frames.folder.path, _appendix(frames, published)
     files: dict[str, str | bytes] = {}
     fragments: dict[str, str] = {}
     curve = _curve(frames, files)
     illustrated = any(form in USUAL_FORMATS for form in formats)
     pictures = _pictures(frames) if illustrated else {}
-    wanted = illustrated or "latex" in formats
-    blocks = [*contents.full_report(frames, pictures, curve), *appendix] if wanted else []
+    blocks = [*contents.full_report(frames, pictures, curve), *appendix] if illustrated else []
     if "md" in formats:
         files[REPORT_FILES["md"]] = to_markdown(blocks)
     if "html" in formats:
@@ -71,11 +79,13 @@ def publish(
 
         files[REPORT_FILES["ipynb"]] = to_notebook(frames, pictures, curve, baseline, published)
     if "latex" in formats:
-        files[REPORT_FILES["latex"]] = to_latex([*contents.paper_report(frames), *appendix])
-        fragments = to_fragments([*(contents.overview(frames) * (len(frames.tasks) == 1)), *blocks])
+        chosen = frames.of_systems(systems) if systems else frames
+        paper = [*contents.paper_report(chosen, columns), *appendix]
+        files[REPORT_FILES["latex"]] = to_latex(paper)
+        fragments = to_fragments([*paper, *contents.supplement(chosen)])
     if "csv" in formats:
         files[REPORT_FILES["csv"]] = to_csv(frames["summary"])
-        files[OVERVIEW_FILE] = to_csv(overview_frame(frames["summary"]))
+        files[OVERVIEW_FILE] = to_csv(overview_frame(frames["summary"], frames.primary))
 
     _stamp_path(frames.folder).unlink(missing_ok=True)
     for name, fragment in fragments.items():
@@ -84,11 +94,11 @@ def publish(
         for picture in (picture for drawn in pictures.values() for picture in drawn):
             frames.folder.ledger.write(root / picture.link, picture.png)
     written = [_write(frames.folder, name, content) for name, content in files.items()]
-    return [*written, *[root / FRAGMENTS] * bool(fragments)]
+    return [*written, root / FRAGMENTS] if fragments else written
 
 
 def _write(folder: RunFolder, name: str, content: str | bytes) -> Path:
-    """A report that the user has edited stays, and ours goes beside it."""
+    """Write a report. If the user has edited the old one, it stays, and ours goes beside it."""
     path = folder.path / name
     # The first format kept no list of its files, so there every report would pass for edited.
     is_known = folder.manifest.format_version > 1 or name == REPORT_FILES["ipynb"]
@@ -106,7 +116,7 @@ def _appendix(frames: Frames, published: bool) -> list[Block]:
 
 def _pictures(frames: Frames) -> dict[str, list[Picture]]:
     from damt_bench.reports.canvas import rendered
-    from damt_bench.reports.plots import PLOTS, draw
+    from damt_bench.reports.plots import DOMAINS_CAPTION, PLOTS, domain_map, draw
 
     pictures: dict[str, list[Picture]] = {}
     for task in frames.tasks:
@@ -116,6 +126,9 @@ def _pictures(frames: Frames) -> dict[str, list[Picture]]:
             for name, kind in PLOTS.items()
             if (figure := draw(name, frames, str(task.name)))
         ]
+    if figure := domain_map(frames):
+        picture = Picture("domains", DOMAINS_CAPTION, rendered(figure, "png"), _DOMAINS_FIGURE)
+        pictures[contents.ALL_TASKS] = [picture]
     return pictures
 
 
@@ -136,10 +149,11 @@ def _curve(frames: Frames, files: dict[str, str | bytes]) -> Picture | None:
 
 
 def _stamp(frames: Frames) -> str:
-    """Changes when the reports would."""
+    """Return a hash that changes whenever the reports would."""
     manifest = frames.folder.manifest.model_dump_json(include={"terms", "tasks"})
-    rows = [repr(system.rows) for task in frames.tasks for system in task.systems]
-    return hashlib.sha256(repr([version("damt-bench"), manifest, rows]).encode()).hexdigest()
+    rows = [repr(system.rows) for task in frames.all_tasks for system in task.systems]
+    facts = [version("damt-bench"), manifest, frames.primary, rows]
+    return hashlib.sha256(repr(facts).encode()).hexdigest()
 
 
 def _stamp_path(folder: RunFolder) -> Path:

@@ -23,6 +23,13 @@ def command(
         float | None,
         typer.Option(help="With --update: how far each score may move. [default: as it was, or 1]"),
     ] = None,
+    margin: Annotated[
+        float | None,
+        typer.Option(
+            metavar="POINTS",
+            help="Against a run: a greater loss fails even if it is not significant. [default: 1]",
+        ),
+    ] = None,
     form: Annotated[Literal["table", "json"], typer.Option("--format")] = "table",
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML too.")] = None,
     plugin: Plugins = None,
@@ -37,7 +44,7 @@ def command(
 
     load_plugins(plugin or [])
     try:
-        results = check(run, against, update=update, tolerance=tolerance)
+        results = check(run, against, update=update, tolerance=tolerance, margin=margin)
     except FailedRunError as error:
         print(error, file=sys.stderr)
         raise typer.Exit(1) from None

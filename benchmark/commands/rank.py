@@ -10,8 +10,10 @@ from damt_bench.commands.flags import Plugins
 
 
 def command(
-    runs: Annotated[list[Path], typer.Argument(help="Run folders with equal terms.")],
-    metric: Annotated[str, typer.Option(help="Any that the runs have.")] = "bleu",
+    runs: Annotated[list[Path], typer.Argument(help="Run folders with equal settings.")],
+    metric: Annotated[
+        str | None, typer.Option(help="Any that the runs have. [default: their primary one]")
+    ] = None,
     form: Annotated[Literal["table", "json", "md", "latex"], typer.Option("--format")] = "table",
     plugin: Plugins = None,
 ) -> None:

@@ -17,6 +17,8 @@ _TAKEN = """
     seconds cpu_seconds device tokens sentences_per_second translating_device translating_tokens
     megabytes trials chosen baseline external problem key task system tier seeds test resamples
     varied size_words signatures notes line source reference output length
+    test_domain domain_label role in_pairs_from in_pairs engine_settings gpu_seconds
+    trained_parameters options_in_use
 """
 
 Registered = TypeVar("Registered", bound=type[Metric])
@@ -49,9 +51,14 @@ def all_metrics() -> dict[str, type[Metric]]:
     return {name: known[name] for name in (*FIRST, *sorted(known))}
 
 
+def name_in(spelled: str) -> str:
+    """Return the metric's name in a value of `--metrics`, such as "chrF" or "comet:MODEL"."""
+    name = spelled.partition(":")[0].strip().lower()
+    return "chrf2" if name == "chrf" else name
+
+
 def metric_named(spelled: str) -> Metric:
-    name, _, argument = spelled.strip().partition(":")
-    return METRICS.named({"chrf": "chrf2"}.get(name.lower(), name.lower()))(argument)
+    return METRICS.named(name_in(spelled))(spelled.strip().partition(":")[2])
 
 
 def checked_metrics(spelled: str | Iterable[str]) -> list[Metric]:

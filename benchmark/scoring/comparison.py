@@ -1,6 +1,5 @@
 """Scores and significance for any outputs, with no run folder."""
 
-import math
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -24,8 +23,8 @@ from damt_bench.scoring.significance import (
     PairedTests,
     Resampling,
     Test,
-    columns_of,
     resamples_for,
+    untested_columns,
 )
 from damt_bench.scoring.statistics_store import StatisticsStore
 from damt_bench.scoring.texts import File, Lines
@@ -133,29 +132,29 @@ def compare(
     for metric in chosen:
         frame[metric.name] = [metric.score(measured[metric.name]) for measured in statistics]
     for metric in chosen:
-        seeds = {place: [it[metric.name]] for place, it in zip(places, statistics, strict=True)}
+        seeds = {str(place): [measured[metric.name]] for place, measured in enumerate(statistics)}
         table = PairedTests(metric, seeds, resampling).table(dict.fromkeys(places[1:], places[0]))
-        for column in columns_of(metric.name):
-            frame[column] = [math.nan, *(row[column] for row in table.values())]
+        for column, untested in untested_columns(metric.name).items():
+            frame[column] = [untested, *(row[column] for row in table.values())]
     frame.attrs = {
         "test": str(resampling),
         "resamples": resampling.resamples,
-        "signatures": {it.name: it.signature(judged) + changed for it in chosen},
-        "metrics": [described(it) for it in chosen],
+        "signatures": {metric.name: metric.signature(judged) + changed for metric in chosen},
+        "metrics": [described(metric) for metric in chosen],
         "notes": notes,
     }
     return frame
 
 
 def _spelling_of(references: Sequence[str]) -> str:
-    """Romanian, the one language with a normal form of its own, or else an undetermined one."""
+    """Return "ro" for Romanian, the one language with a normal form of its own, or else "und"."""
     text = normalise(" ".join(references), "und")
-    romanian, turkish = (len(it.findall(text)) for it in (_ROMANIAN_LETTER, _TURKISH_LETTER))
+    romanian, turkish = len(_ROMANIAN_LETTER.findall(text)), len(_TURKISH_LETTER.findall(text))
     return "ro" if romanian > turkish else "und"
 
 
 def _normalised(read: Sequence[texts.NamedLines], language: str) -> tuple[list[list[str]], str]:
-    """Each text in normal form, and in words how many lines of which texts that changed."""
+    """Return each text in normal form, and a phrase that counts the lines which changed."""
     normal = [[normalise(line, language) for line in text.lines] for text in read]
     changed = {
         text.name: sum(old.strip() != new for old, new in zip(text.lines, lines, strict=True))

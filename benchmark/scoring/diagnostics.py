@@ -5,9 +5,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence, Set
 
-import regex
-
-from damt_bench.datasets.text.inline_codes import CODE
+from damt_bench.datasets.text.inline_codes import codes_in
+from damt_bench.datasets.text.loops import has_loop, is_mostly_loop
 from damt_bench.datasets.text.writing import words, writing_in
 
 DIAGNOSTICS = ("in_domain_recall", "length_ratio", "copy_rate", "numbers_kept", "placeholders_kept")
@@ -15,15 +14,12 @@ COPYING_MARGIN = 40
 # A stutter in part of a line is a fault of many weak systems. It is a collapse only in this share.
 STUTTERING_SHARE = 0.9
 
-_LOOP = re.compile(r"(.{1,80}?)\1{2,}")
-_STUTTER = re.compile(r"( (?:[^\d ]+ ){0,7}?[^\d ]+)\1{2,}(?= )")
 # Separators are dropped before comparing, since 1.000,5 is rightly translated as 1,000.5.
 _NUMBER = re.compile(r"\d+(?:[.,]\d+|[ \u00a0\u202f]\d{3}(?![\dA-Za-z]))*")
-_PLACEHOLDER = regex.compile(rf"{CODE.pattern}|\$[A-Za-z_][A-Za-z0-9_]*")
 
 
 def copy_rate(sources: Sequence[str], outputs: Sequence[str]) -> float:
-    """The percentage of output words that stand in their own source sentence."""
+    """Return the percentage of output words that stand in their own source sentence."""
     copied = total = 0
     for source, output in zip(sources, outputs, strict=True):
         given, written = set(words(source)), words(output)
@@ -35,7 +31,7 @@ def copy_rate(sources: Sequence[str], outputs: Sequence[str]) -> float:
 def collapse_reason(
     sources: Sequence[str], outputs: Sequence[str], references: Sequence[str]
 ) -> str | None:
-    """Why these outputs are no attempt at translation, or None if they are one."""
+    """Return why these outputs are no attempt at translation, or None if they are one."""
     answers = [output for source, output in zip(sources, outputs, strict=True) if source.strip()]
     empty = sum(not output.strip() for output in answers)
     if 2 * empty > len(answers):
@@ -57,12 +53,12 @@ def diagnose(
     references: Sequence[str],
     in_domain_words: Set[str],
 ) -> list[dict[str, float]]:
-    """For each output, percentages and a ratio of lengths. NaN where there is nothing to count."""
+    """Return each system's diagnostics, with NaN where there is nothing to count."""
     pairs = list(zip(sources, references, strict=True))
     # Only what the reference keeps too: a translator may rightly spell a number out.
     numbers, placeholders = (
         [Counter(find(source)) & Counter(find(reference)) for source, reference in pairs]
-        for find in (_numbers, _PLACEHOLDER.findall)
+        for find in (_numbers, codes_in)
     )
     to_learn = [
         Counter(word for word in words(reference) if word in in_domain_words and word not in given)
@@ -76,7 +72,7 @@ def diagnose(
             "length_ratio": sum(len(split(line)) for line in lines) / length,
             "copy_rate": copy_rate(sources, lines),
             "numbers_kept": _recall(numbers, lines, _numbers),
-            "placeholders_kept": _recall(placeholders, lines, _PLACEHOLDER.findall),
+            "placeholders_kept": _recall(placeholders, lines, codes_in),
         }
         for lines in outputs
     ]
@@ -85,8 +81,8 @@ def diagnose(
 def _repetition(
     sources: Sequence[str], outputs: Sequence[str], references: Sequence[str]
 ) -> str | None:
-    """Only what the references do not repeat themselves counts."""
-    lines = [it for it in zip(sources, outputs, references, strict=True) if it[0].strip()]
+    """Return how the outputs repeat themselves where the references do not, if they mostly do."""
+    lines = [line for line in zip(sources, outputs, references, strict=True) if line[0].strip()]
     meanings: defaultdict[str, set[str]] = defaultdict(set)
     for _, output, reference in {line[0]: line for line in lines}.values():
         meanings[_letters(output)].add(_letters(reference))
@@ -94,7 +90,7 @@ def _repetition(
     alike = max(map(len, meanings.values()), default=0)
     if 2 * alike > distinct and (alike > 2 or alike == distinct == 2):
         return f"it gives the same line for {alike} of {distinct} different sentences"
-    for repeats, share in ((_is_loop, 0.5), (_stutters, STUTTERING_SHARE)):
+    for repeats, share in ((_is_loop, 0.5), (has_loop, STUTTERING_SHARE)):
         judged = [output for _, output, reference in lines if not repeats(reference)]
         found = sum(map(repeats, judged))
         if found > share * len(judged) and 2 * found > len(lines):
@@ -103,24 +99,18 @@ def _repetition(
 
 
 def _letters(line: str) -> str:
-    """Without spaces, so that a loop is the same in every script, and inside a word."""
+    """Return the line without spaces, so that a loop is the same in every script."""
     return "".join(words(line) or line.split())
 
 
 def _is_loop(line: str) -> bool:
-    """Whether it is one thing twice, or half of it is something said three times or more."""
-    letters = _letters(line)
-    if len(letters) > 1 and letters == 2 * letters[: len(letters) // 2]:
-        return True
-    return 2 * len(_LOOP.sub("", letters)) <= len(letters) > 0
-
-
-def _stutters(line: str) -> bool:
-    return bool(_STUTTER.search(f" {' '.join(words(line))} "))
+    return is_mostly_loop(_letters(line))
 
 
 def _numbers(line: str) -> list[str]:
-    return [re.sub(r"\D", "", found) for found in _NUMBER.findall(_PLACEHOLDER.sub(" ", line))]
+    for code in codes_in(line):
+        line = line.replace(code, " ", 1)
+    return [re.sub(r"\D", "", found) for found in _NUMBER.findall(line)]
 
 
 def _recall(

@@ -5,23 +5,24 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean, variance
 from typing import NamedTuple
 
-ALPHA = 0.05
+from damt_bench.scoring.judgement import ALPHA
+
 _LEAST_P = 1e-12
 _NO_VARIANCE = 1e-18
 
 SeedScores = Mapping[int, float]
-"""By seed."""
+"""Each seed's score."""
 
 
 class Variance(NamedTuple):
-    """One source's share of the variance of a mean, and its degrees of freedom."""
+    """This is one source's share of the variance of a mean, and its degrees of freedom."""
 
     size: float
     freedom: float
 
 
 class SeedTest(NamedTuple):
-    """A t-test of an estimate whose variance is the test set's plus the seeds'."""
+    """This is a t-test of an estimate whose variance is the test set's plus the seeds'."""
 
     estimate: float
     test_set: Variance
@@ -32,7 +33,7 @@ class SeedTest(NamedTuple):
         return math.sqrt(self.test_set.size + sum(part.size for part in self.seeds))
 
     def freedom(self, level: float) -> float:
-        """Satterthwaite's, with each seed variance in turn at an upper confidence bound.
+        """Return Satterthwaite's degrees of freedom, with each seed variance at an upper bound.
 
         A few seeds often agree by chance, and the plain formula then grants far too many degrees.
         The bound tightens with the level, so that Holm's small levels hold too.
@@ -51,7 +52,7 @@ class SeedTest(NamedTuple):
         return _t_interval(self.estimate, self.error, self.freedom(ALPHA))
 
     def p(self) -> float:
-        """The least level at which the estimate differs from 0."""
+        """Return the least level at which the estimate differs from 0."""
         from scipy.optimize import brentq
         from scipy.special import stdtr
 
@@ -65,16 +66,16 @@ class SeedTest(NamedTuple):
         if tails(_LEAST_P) <= _LEAST_P:
             return _LEAST_P
         bounds = math.log(_LEAST_P), math.log(0.5)
-        return math.exp(brentq(lambda it: math.log(tails(math.exp(it)) + 1e-300) - it, *bounds))
+        return math.exp(brentq(lambda x: math.log(tails(math.exp(x)) + 1e-300) - x, *bounds))
 
 
 def seed_variances(scores: SeedScores, baseline: SeedScores | None = None) -> list[Variance]:
-    """Of a mean over seeds, or of its gain over a baseline's. Empty where seeds do not differ.
+    """Return the variances of a mean over seeds, or of its gain. Equal seeds give none.
 
     Systems with the same seeds share base models, so they are paired. One that was trained only
     once is taken to vary as much as the other.
     """
-    samples = [list(it.values()) for it in (scores, baseline) if it is not None]
+    samples = [list(seeds.values()) for seeds in (scores, baseline) if seeds is not None]
     if baseline is not None and baseline.keys() == scores.keys():
         samples = [[score - baseline[seed] for seed, score in scores.items()]]
     unrepeated = sum(len(sample) == 1 for sample in samples)
@@ -87,13 +88,13 @@ def seed_variances(scores: SeedScores, baseline: SeedScores | None = None) -> li
 
 
 def seed_interval(scores: SeedScores, baseline: SeedScores | None = None) -> tuple[float, float]:
-    """The 95% t-interval of the mean over seeds alone, or of its gain over a baseline's."""
+    """Return the 95% t-interval over seeds alone, of the mean or of its gain over a baseline."""
     if len(scores) < 2:
         return math.nan, math.nan
     mean = fmean(scores.values()) - (fmean(baseline.values()) if baseline else 0)
     if not (parts := seed_variances(scores, baseline if len(baseline or ()) > 1 else None)):
         return mean, mean
-    return _t_interval(mean, math.sqrt(sum(it.size for it in parts)), _satterthwaite(parts))
+    return _t_interval(mean, math.sqrt(sum(part.size for part in parts)), _satterthwaite(parts))
 
 
 def _t_interval(centre: float, error: float, freedom: float) -> tuple[float, float]:
@@ -104,4 +105,4 @@ def _t_interval(centre: float, error: float, freedom: float) -> tuple[float, flo
 
 
 def _satterthwaite(parts: Sequence[Variance]) -> float:
-    return sum(it.size for it in parts) ** 2 / sum(it.size**2 / it.freedom for it in parts)
+    return sum(part.size for part in parts) ** 2 / sum(size**2 / freedom for size, freedom in parts)

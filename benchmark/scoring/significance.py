@@ -4,13 +4,13 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import cycle, islice
-from typing import Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 
 from damt_bench.metrics.metric import Metric, Numbers
-from damt_bench.scoring.seeds import ALPHA, SeedTest, Variance, seed_variances
+from damt_bench.scoring.judgement import ALPHA, MARGIN, Difference, Judgement
+from damt_bench.scoring.seeds import SeedTest, Variance, seed_variances
 
 Test = Literal["bootstrap", "randomisation"]
 
@@ -22,22 +22,12 @@ LEAST_GROUPS = 10
 LEAST_UNITS_TO_BOOTSTRAP = 50
 _DRAWS_AT_ONCE = 2_000_000
 _ROUNDING = 1e-9
-
-
-class Difference(NamedTuple):
-    gain: float
-    """The system's score minus the baseline's, with its 95% interval in `low` and `high`."""
-    low: float
-    high: float
-    p: float
-    wins: float
-    """The share of resamples in which the system is the better one. With several seeds, the
-    confidence that it is, where that is less."""
+_COLUMNS = (*Difference._fields, "p_holm", "answer")
 
 
 @dataclass(frozen=True)
 class Resampling:
-    """How a test set is resampled. The same draws serve every system and metric."""
+    """This says how a test set is resampled. The same draws serve every system and metric."""
 
     sentences: int
     groups: Sequence[int] | None = None
@@ -89,7 +79,7 @@ class Resampling:
 
 
 class PairedTests:
-    """One metric's comparisons among systems, each a list of its seeds' sentence statistics.
+    """These are one metric's tests among systems, each given as its seeds' sentence statistics.
 
     A system's score is its mean over seeds. Seeds are too few to resample, so where they differ a
     t-test adds their variance to the test set's, and the more cautious of the two results stands.
@@ -107,7 +97,7 @@ class PairedTests:
         fixed: Collection[str] = (),
     ) -> None:
         self._metric, self._resampling, self._fixed = metric, resampling, fixed
-        self._seeds = seeds or {name: range(len(it)) for name, it in systems.items()}
+        self._seeds = seeds or {name: range(len(given)) for name, given in systems.items()}
         self._systems = {name: np.stack(seeds, axis=1) for name, seeds in systems.items()}
         self._totals = {name: seeds.sum(axis=0) for name, seeds in self._systems.items()}
 
@@ -118,7 +108,7 @@ class PairedTests:
         return max(low, self._metric.bounds[0]), min(high, self._metric.bounds[1])
 
     def paired_interval(self, system: str, among: Collection[str]) -> tuple[float, float]:
-        """Without the noise that it shares with these systems, which cancels between them."""
+        """Return a system's interval without the noise that it shares with these systems."""
         score = float(self._score(self._totals[system]))
         shared = np.mean([self._resampled[other] for other in among], axis=0)
         resampled = self._resampled[system] - shared + shared.mean()
@@ -128,7 +118,7 @@ class PairedTests:
         return max(min(low, score), bounds[0]), min(max(high, score), bounds[1])
 
     def on_test_set(self, system: str, baseline: str) -> Difference:
-        """Between these very outputs, whatever other seeds would give."""
+        """Return the difference between these very outputs, whatever other seeds would give."""
         gain = float(self._score(self._totals[system]) - self._score(self._totals[baseline]))
         gains = self._resampled[system] - self._resampled[baseline]
         chance = self._swapped(system, baseline) if self._resampling.randomised else gains - gain
@@ -148,19 +138,44 @@ class PairedTests:
         wins = min(wins, confidence, key=lambda share: abs(share - 0.5))
         return Difference(gain, *_widened(gains, student), p, wins)
 
-    def table(self, baselines: Mapping[str, str]) -> dict[str, dict[str, float]]:
-        """For each system of one table, the columns that say how it differs from its baseline."""
-        found = {system: self.difference(system, other) for system, other in baselines.items()}
-        corrected = holm([difference.p for difference in found.values()])
-        return {
-            system: dict(zip(columns_of(self._metric.name), (*difference, p_holm), strict=True))
-            for (system, difference), p_holm in zip(found.items(), corrected, strict=True)
-        }
+    def judge(self, system: str, baseline: str) -> Judgement:
+        """Judge a system against a baseline, over the test set and the seeds."""
+        return self.judge_together([(system, baseline)])[0]
+
+    def judge_outputs(self, system: str, baseline: str) -> Judgement:
+        """Judge these very outputs, whatever other seeds would give."""
+        difference = self.on_test_set(system, baseline)
+        return self._judgement(baseline, difference, difference.p, MARGIN)
+
+    def judge_together(
+        self, pairs: Sequence[tuple[str, str]], margin: float = MARGIN
+    ) -> list[Judgement]:
+        """Judge each system against its baseline, with Holm's correction over all the pairs."""
+        differences = [self.difference(*pair) for pair in pairs]
+        corrected = holm([difference.p for difference in differences])
+        return [
+            self._judgement(baseline, difference, p, margin)
+            for (_, baseline), difference, p in zip(pairs, differences, corrected, strict=True)
+        ]
+
+    def table(self, baselines: Mapping[str, str]) -> dict[str, dict[str, Any]]:
+        """Return the columns that say how each system of one table differs from its baseline."""
+        columns, table = untested_columns(self._metric.name), {}
+        for system, found in zip(baselines, self.judge_together([*baselines.items()]), strict=True):
+            values = (*found.difference, found.p, found.answer.value)
+            table[system] = dict(zip(columns, values, strict=True))
+        return table
+
+    def _judgement(
+        self, baseline: str, difference: Difference, p: float, points: float
+    ) -> Judgement:
+        margin = points * self._metric.point(float(self._score(self._totals[baseline])))
+        return Judgement(difference, p, self._metric.direction, margin, self._resampling.sentences)
 
     def _with_seeds(self, estimate: float, resampled: Numbers, *names: str) -> SeedTest | None:
-        """None where the seeds of these one or two systems add nothing."""
-        trained = [it for it in names if len(self._seeds[it]) > 1 or it not in self._fixed]
-        scores = [self._metric.of_totals(self._totals[it]).tolist() for it in trained]
+        """Return the t-test, or None where the seeds of these one or two systems add nothing."""
+        trained = [name for name in names if len(self._seeds[name]) > 1 or name not in self._fixed]
+        scores = [self._metric.of_totals(self._totals[name]).tolist() for name in trained]
         by_seed = [
             dict(zip(self._seeds[name], values, strict=True))
             for name, values in zip(trained, scores, strict=True)
@@ -176,7 +191,7 @@ class PairedTests:
         return np.asarray(self._metric.of_totals(totals).mean(axis=-1))
 
     def _draw(self, swapping: bool) -> dict[str, Numbers]:
-        """One matrix product for all systems: resamples by seeds by statistics for each."""
+        """Return each system's resamples by seeds by statistics, from one matrix product."""
         stacked = np.concatenate(list(self._systems.values()), axis=1)
         totals = self._resampling.totals(stacked.reshape(len(stacked), -1), swapping)
         ends = np.cumsum([seeds.shape[1] for seeds in self._systems.values()])
@@ -195,22 +210,23 @@ class PairedTests:
         ours, theirs = self._totals[system], self._totals[baseline]
         # Unequal numbers of seeds are repeated until they pair up, which keeps both means.
         count = math.lcm(len(ours), len(theirs))
-        left, right = (list(islice(cycle(range(len(it))), count)) for it in (ours, theirs))
+        left, right = (np.arange(count) % len(totals) for totals in (ours, theirs))
         moved = self._swaps[baseline][:, right] - self._swaps[system][:, left]
         return self._score(ours[left] + moved) - self._score(theirs[right] - moved)
 
 
-def columns_of(metric: str) -> list[str]:
-    return [f"{name}_{metric}" for name in (*Difference._fields, "p_holm")]
+def untested_columns(metric: str) -> dict[str, Any]:
+    """Return the columns of `PairedTests.table` for a system that has no baseline."""
+    return {f"{name}_{metric}": "" if name == "answer" else math.nan for name in _COLUMNS}
 
 
 def resamples_for(comparisons: int) -> int:
-    """Enough that the least possible p-value is half of Holm's strictest threshold."""
+    """Return enough resamples for a p-value of half of Holm's strictest threshold."""
     return max(RESAMPLES, math.ceil(2 * comparisons / ALPHA))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """The corrected p-values, in the order given."""
+    """Return the corrected p-values, in the order given."""
     corrected, highest = [1.0] * len(p_values), 0.0
     for rank, index in enumerate(np.argsort(p_values)):
         highest = max(highest, (len(p_values) - rank) * p_values[index])

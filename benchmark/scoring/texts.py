@@ -35,30 +35,28 @@ def named_systems(systems: Sequence[File] | Mapping[str, Lines]) -> list[tuple[s
     if isinstance(systems, Mapping):
         return list(systems.items())
     listed = _listed("systems", systems)
-    return [(str(it) if _is_file(it) else f"system {n}", it) for n, it in enumerate(listed, 1)]
+    return [
+        (str(lines) if _is_file(lines) else f"system {number}", lines)
+        for number, lines in enumerate(listed, 1)
+    ]
 
 
 def named_references(references: Lines | Sequence[Lines]) -> list[tuple[str, Lines]]:
-    """A flat list holds files if half of its strings name one or look so, or else sentences."""
+    """Name the references. A flat list holds sentences, unless half of it looks like paths."""
     listed = _listed("references", references)
-    files = sum(
-        isinstance(it, os.PathLike)
-        or (isinstance(it, str) and (os.path.isfile(it) or bool(_PATH_SHAPE.fullmatch(it))))  # noqa: PTH113
-        for it in listed
-    )
-    flat = any(isinstance(it, str) for it in listed[:1]) or not any(
-        isinstance(it, Iterable) for it in listed
-    )
+    files = sum(map(_looks_like_path, listed))
+    is_nested = any(isinstance(item, Iterable) for item in listed)
+    flat = not is_nested or isinstance(listed[0], str)
     if flat and 2 * files < len(listed) and not _is_file(references):
         return [("the list of reference sentences", listed)]
-    return [(f"reference {number}", it) for number, it in enumerate(listed, 1)]
+    return [(f"reference {number}", lines) for number, lines in enumerate(listed, 1)]
 
 
 def named_groups(groups: File | Iterable[object]) -> tuple[str, Lines]:
     """Documents may be numbered as well as named."""
     if isinstance(groups, str | os.PathLike):
         return "groups", groups
-    return "groups", [str(it) for it in _items("groups", groups)]
+    return "groups", list(map(str, _items("groups", groups)))
 
 
 def lines_of(name: str, given: Lines, encoding: str) -> NamedLines:
@@ -68,7 +66,7 @@ def lines_of(name: str, given: Lines, encoding: str) -> NamedLines:
 
 
 def read_aligned(texts: Sequence[tuple[str, Lines]], encoding: str) -> list[NamedLines]:
-    """Each text's lines. They must be equally many, but for blank ones at the end."""
+    """Return each text's lines. They must be equally many, but for blank ones at the end."""
     read: list[tuple[str, list[str]]] = [lines_of(name, given, encoding) for name, given in texts]
     for name, lines in read:
         start = "\n".join(lines[:START_LINES])
@@ -95,7 +93,7 @@ def read_aligned(texts: Sequence[tuple[str, Lines]], encoding: str) -> list[Name
 
 
 def refuse_columns(reference: NamedLines) -> None:
-    """sacreBLEU's `--num-refs` layout would be scored as one long sentence."""
+    """Refuse sacreBLEU's `--num-refs` layout, which would be scored as one long sentence."""
     written = [line for line in reference.lines if line.strip()]
     tabbed = sum("\t" in line for line in written)
     if 2 * tabbed > len(written) and any("\t" in line.strip() for line in written):
@@ -130,6 +128,12 @@ def _warn(message: str) -> None:
 
 def _is_file(given: object) -> bool:
     return isinstance(given, str | os.PathLike)
+
+
+def _looks_like_path(given: object) -> bool:
+    if not isinstance(given, str):
+        return isinstance(given, os.PathLike)
+    return os.path.isfile(given) or bool(_PATH_SHAPE.fullmatch(given))  # noqa: PTH113
 
 
 def _listed(name: str, given: object) -> list[Any]:

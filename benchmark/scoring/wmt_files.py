@@ -22,11 +22,12 @@ NamedTexts = list[tuple[str, Lines]]
 
 @dataclass
 class Unwrapped:
-    """What `compare` was given, with what its test sets add. The last two hold one text or none."""
+    """This is what `compare` was given, with what its test sets add."""
 
     references: NamedTexts
     systems: NamedTexts
     source: NamedTexts
+    """One text or none, as in `groups`."""
     groups: NamedTexts
     target: str | None
     notes: list[str] = field(default_factory=list)
@@ -35,7 +36,7 @@ class Unwrapped:
 def unwrapped(given: Unwrapped, encoding: str) -> Unwrapped:
     """Segments are matched by document and id. Plain files follow the test set's order."""
     texts = [*given.source, *given.references, *given.systems]
-    paths = dict.fromkeys(Path(it) for _, it in texts if isinstance(it, str | os.PathLike))
+    paths = dict.fromkeys(Path(lines) for _, lines in texts if isinstance(lines, str | os.PathLike))
     sets = {path: found for path in paths if (found := _test_set(path, encoding))}
     if not sets:
         return given
@@ -96,7 +97,7 @@ class _Alignment:
         return [(str(lines), column) for column in columns]
 
     def outputs(self, name: str, lines: Lines) -> NamedTexts:
-        """One text for each system in the file."""
+        """Return one text for each system in the file."""
         if not (found := self._set(lines)):
             return [self.plain(name, lines)]
         # Outputs are often wrapped by copying the source's or the reference's tags.
@@ -114,15 +115,17 @@ class _Alignment:
 
     def source(self, given: NamedTexts) -> NamedTexts:
         if not given:
-            whole = (it for it in self._sets.values() if it.source.keys() >= set(self.scored))
-            known = [it.source for it in whole if _translations(it)]
+            whole = (
+                found for found in self._sets.values() if found.source.keys() >= set(self.scored)
+            )
+            known = [found.source for found in whole if _translations(found)]
             return [("source", self._lines("source", source)) for source in known[:1]]
         ((name, lines),) = given
         found = self._set(lines)
         return [(name, self._lines(str(lines), found.source)) if found else self.plain(name, lines)]
 
     def plain(self, name: str, lines: Lines) -> tuple[str, Lines]:
-        """It may have a line for every segment, or only for those that are scored."""
+        """Return a plain file's scored lines. It may have all segments, or only those."""
         if len(self.scored) == len(self.order) or not isinstance(lines, str | os.PathLike):
             return name, lines
         read = list(read_lines(Path(lines), self._encoding))

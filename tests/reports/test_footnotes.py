@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from damt_bench.reports.footnotes import _variants
+from damt_bench.reports.footnotes import _options
 
 
 @pytest.mark.parametrize(
@@ -15,6 +15,11 @@ from damt_bench.reports.footnotes import _variants
 )
 def test_a_variant_names_only_what_sets_it_apart(terms, note):
     row = SimpleNamespace(
-        label="wide", method="lora", tier="", options='{"rank": 64}', start="base", backbone="hf:x"
+        label="wide",
+        method="lora",
+        tier="",
+        options_in_use='{"rank": 64}',
+        start="base",
+        backbone="hf:x",
     )
-    assert _variants([row], {**terms, "backbone": "hf:x"}) == [note]
+    assert _options([row], {**terms, "backbone": "hf:x"}) == [note]

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -58,7 +59,8 @@ def test_the_terminal_has_the_table_and_what_must_not_be_missed(built):
     best, printed = load_results(run, "summary").iloc[1], " ".join(printed.split())
     for wanted in [
         f"{best.bleu:.2f}* {best.gain_bleu:+.2f} <0.002",
-        "pairs en text, dev",
+        "en text, dev pairs",
+        "Columns left out for lack of room: news data",
         "ibt (collapsed)",
         "dali: seed 1 failed (the loss is not finite)",
         "100 7 10 s cpu",
@@ -158,13 +160,14 @@ def test_a_plot_takes_systems_a_metric_and_axes_and_keeps_each_look(run):
 @pytest.mark.slow
 def test_the_moved_notebook_runs_and_gives_the_outputs_that_it_came_with(run):
     def outputs(notebook):
-        shown = [it for cell in notebook.cells for it in cell.get("outputs", ())]
+        shown = [it for cell in notebook.cells if cell.id in filled for it in cell.outputs]
         return [it.data.get("image/png", "").strip() or it.data["text/html"] for it in shown]
 
     notebook = nbformat.read(run / "report.ipynb", 4)
     nbformat.validate(notebook)
+    filled = {cell.id for cell in notebook.cells if cell.get("outputs")}
     stored = outputs(notebook)
-    assert len(stored) == 21
+    assert len(stored) == 17
     assert not any("<script>" in it for it in (*stored, *(cell.source for cell in notebook.cells)))
     NotebookClient(notebook, resources={"metadata": {"path": run}}).execute()
     assert outputs(notebook) == stored
@@ -192,6 +195,31 @@ def test_a_curve_run_gets_its_files_once(tmp_path, capsys, monkeypatch):
     folder.add_system(make_record(task, "copy", size=10))
     write_reports(folder)
     assert "copy @ 10" in (folder.path / "report.md").read_text("utf-8")
+
+
+def test_a_fragment_shows_the_named_systems_and_metrics_with_their_options(tmp_path, cli):
+    task = make_task(tmp_path / "text")
+    records = [
+        make_record(task, name, share, seed, trained_parameters=count)
+        for name, share, count in [("unadapted", 0.5, 10), ("lora", 0.2, 4096), ("back", 0.3, 10)]
+        for seed in (1, 2)
+    ]
+    settings = {"options": {"lora": [{"rank": 8, "path": "/home/someone/table.bin"}]}}
+    run = make_run(tmp_path / "run", [task], records, settings).path
+    limits = ["--systems", "lora,unadapted", "--columns", "chrf,ter"]
+    printed = cli("report", run, "--format", "latex", *limits).out
+    assert ("back" in printed, "chrF1" in printed) == (True, False)
+    scores, options = (
+        (run / f"tables/{name}.tex").read_text()
+        for name in ("de-en-news-medical-scores", "options")
+    )
+    assert "chrF2 & gain & p & TER & trained parameters" in scores
+    assert re.search(r"\nlora & .*\\pm.*\\pm.* & 4,096 ", scores)
+    assert "lora has path = table.bin, rank = 8." in scores
+    assert "rank = 8 & 4,096" in options
+    assert "back &" not in scores + options
+    assert "Did you mean 'lora'" in cli("report", run, "--systems", "lorra").err
+    assert "Did you mean 'ter'" in cli("report", run, "--columns", "terr").err
 
 
 def test_an_unknown_format_is_refused(cli, run):

@@ -49,4 +49,5 @@ def test_compare(benchmark, files, tmp_path, monkeypatch, statistics):
         monkeypatch.setenv("DAMT_BENCH_CACHE", str(tmp_path))
         subprocess.run(command, check=True, capture_output=True)
     timed(benchmark, command, tmp_path)
-    assert len(list((tmp_path / "statistics").iterdir())) == len(systems)
+    # A file for each system by BLEU, TER and chrF, whose two kinds may share theirs.
+    assert len(list((tmp_path / "statistics").iterdir())) in (3 * len(systems), 4 * len(systems))

@@ -80,9 +80,13 @@ def make_record(task, label, share=0.3, seed=1, seconds=10.0, **fields):
         split: spoiled(part.pairs.target, share, f"{share} {seed} {split}")
         for split, part in splits.items()
     }
+    reads = fields.get("reads", {"source": (), "unadapted": ("out-parallel",)}.get(label, MONO))
     defaults = {
+        "test_domain": task.test_domain,
         "method": label,
-        "reads": {"source": (), "unadapted": ("out-parallel",)}.get(label, MONO),
+        "role": {"source": "floor", "unadapted": "unadapted"}.get(label, ""),
+        "reads": reads,
+        "in_pairs_from": [name for name in reads if name.startswith("in-parallel")],
         "key": f"{label} {share} {seed}",
         "backbone": "transformer",
         "start": "base",
@@ -99,8 +103,8 @@ def make_record(task, label, share=0.3, seed=1, seconds=10.0, **fields):
     )
 
 
-def make_run(path, tasks, records=(), **terms):
-    folder = RunWriter.start(path, {"seeds": [1]}, {**TERMS, **terms})
+def make_run(path, tasks, records=(), settings=None, **terms):
+    folder = RunWriter.start(path, settings or {"seeds": [1]}, {**TERMS, **terms})
     for task in tasks:
         folder.add_task(task)
     for record in records:

@@ -1,10 +1,15 @@
 import math
+from dataclasses import replace
 
 import pytest
 from made_up_runs import make_record, make_run, make_task, system
 
 from damt_bench.analysis.loading import TABLES, load_results, plot
+from damt_bench.analysis.published_scores import hash_of_letters
+from damt_bench.base.corpus import Parallel, Text
 from damt_bench.base.errors import InputError
+from damt_bench.datasets.readers.lines import read_lines
+from damt_bench.datasets.task_data import HeldOut
 
 PAIRS = ("out-parallel", "in-parallel")
 
@@ -38,6 +43,7 @@ def test_tiers_and_baselines(load, task):
         "ceiling",
     ]
     assert list(summary["p_holm_bleu"][3:]) == [1, 4 / 1001]
+    assert list(summary["answer_ter"]) == ["", "better", "better", "equal", "better"]
     assert summary["out_gain"][1] == summary["out_bleu"][1] - summary["out_bleu"][0]
     assert list(load("summary", [], baseline="back")["baseline"]) == ["back", "", *["back"] * 3]
     assert len(load("pairwise", [])) == 10
@@ -56,12 +62,14 @@ def test_seeds_are_averaged_unless_one_failed(load, task):
     assert "seed 3 failed (nan loss)" in ibt.problem
 
 
-def test_a_changed_output_is_scored_as_it_is_and_flagged(load, task, tmp_path):
-    assert load("tasks", [make_record(task, "back")])["changed_outputs"][0] == ""
+def test_an_edited_output_is_never_scored_as_the_systems_own(load, task, tmp_path):
+    assert load("summary", [make_record(task, "back")])["bleu"][0] == load("results", [])["bleu"][0]
     outputs = tmp_path / "outputs/de-en/news--medical"
     (outputs / "back.1.txt").write_bytes((outputs / "reference.txt").read_bytes())
-    assert load("tasks", [])["changed_outputs"][0] == "back.1.txt"
-    assert load("summary", [])["bleu"][0] == pytest.approx(100)
+    (back,) = load("summary", []).itertuples()
+    assert (back.status, math.isnan(back.bleu)) == ("failed", True)
+    assert "back.1.txt of the test set was changed" in back.problem
+    assert math.isnan(load("ranking", [])["mean_score"][0])
 
 
 def test_examples_bands_and_notes(load, task):
@@ -133,7 +141,7 @@ def test_a_pretrained_model_is_called_unaudited_in_every_format(cli, task, tmp_p
     records = [make_record(task, "unadapted", backbone="hf:some/model", reads=())]
     run = make_run(tmp_path, [task], records).path
     printed = " ".join(cli("report", run).out.split())
-    assert "unadapted unknown and " in printed
+    assert "unadapted pretraining none" in printed
     assert "behind unadapted is unknown and unaudited" in printed
     for ending in ("md", "html", "tex", "csv", "ipynb"):
         text = (run / f"report.{ending}").read_text("utf-8")
@@ -141,14 +149,36 @@ def test_a_pretrained_model_is_called_unaudited_in_every_format(cli, task, tmp_p
         assert "Leaks" not in text
 
 
-def test_a_folder_whose_ter_was_split_at_spaces_reports_no_changed_output(tmp_path):
+def test_a_report_brings_scores_by_an_older_definition_up_to_date(tmp_path, cli):
     task = make_task(tmp_path / "text", "en-zh", test=["关闭阀门", "启动水泵"])
     record = make_record(task, "unadapted", outputs={"test": ["关上阀门", "启动水泵"]})
     run = make_run(tmp_path / "run", [task], [record]).path
+    for name, (new, old) in {
+        "manifest.json": ("asian:yes", "asian:no"),
+        "results.csv": (",12.5,", ",50.0,"),
+    }.items():
+        (run / name).write_text((run / name).read_text("utf-8").replace(new, old), "utf-8")
+    assert (load_results(run)["ter"][0], load_results(run, "summary")["ter"][0]) == (50, 12.5)
+    assert cli("report", run, "--format", "csv").code == 0
     assert load_results(run)["ter"][0] == 12.5
-    assert not load_results(run, "tasks")["rescored_ter"][0]
-    manifest = run / "manifest.json"
-    manifest.write_text(manifest.read_text("utf-8").replace("asian:yes", "asian:no"), "utf-8")
-    (described,) = load_results(run, "tasks").itertuples()
-    assert (described.changed_outputs, described.rescored_ter) == ("", True)
-    assert "asian:yes" in described.signature_ter
+
+
+def test_a_test_set_is_known_by_its_letters_however_it_is_tokenised():
+    plain, tokenised = ["It's Größe.", "b"], ["It &apos;s Gro\u0308ße .", "b"]
+    assert hash_of_letters(plain) == hash_of_letters(tokenised) != hash_of_letters(plain[::-1])
+
+
+def test_published_scores_stand_beside_ours_on_their_test_set(shared, tmp_path, task, cli):
+    sides = (shared / f"corpora/de-en/law/test.{language}" for language in ("de", "en"))
+    texts = [Text.write(read_lines(path), path.suffix[1:], tmp_path) for path in sides]
+    theirs = replace(task, in_domain="any", in_test=HeldOut(Parallel(*texts)))
+    records = [make_record(one, "back", status="failed") for one in (task, theirs)]
+    run = make_run(tmp_path / "run", [task, theirs], records).path
+    found = load_results(run, "published_here")
+    assert found[["task", "bleu"]].to_numpy().tolist() == [
+        ["de-en news:any", 45.48],
+        ["de-en news:any", 61.09],
+    ]
+    assert "WMT19 model, with kNN-MT 61.09" in " ".join(
+        cli("report", run, "--format", "csv").out.split()
+    )

@@ -6,7 +6,7 @@ import unicodedata
 from xml.etree import ElementTree
 
 import pytest
-from made_up_runs import make_record, make_run, make_task, sentences
+from made_up_runs import make_record, make_run, make_task, sentences, spoiled
 
 import damt_bench
 from damt_bench.analysis import publishing
@@ -45,17 +45,17 @@ def test_a_run_meets_its_own_expectations_and_a_worse_one_does_not(check, folder
     folder.add_system(make_record(task, "back", 0.6))
     outcome = check()
     assert outcome.code == 1
-    assert "2 of 3 checks are out: back bleu; back over unadapted" in outcome.out
+    assert "2 of 3 checks failed: back bleu; back over unadapted" in outcome.out
 
 
 @pytest.mark.parametrize("status", ["failed", "collapsed"])
-def test_a_changed_status_is_out(check, folder, task, status):
+def test_a_changed_status_fails(check, folder, task, status):
     check("--update")
     folder.add_system(dataclasses.replace(make_record(task, "back", 0.1), status=status, key="new"))
-    assert f"OUT {status}" in check().out
+    assert re.search(f"back bleu +failed +(its run )?{status}", check().out)
 
 
-def test_a_missing_system_is_out_and_a_new_one_only_if_it_failed(check, folder, file, task):
+def test_a_missing_system_fails_and_a_new_one_only_if_it_failed(check, folder, file, task):
     check("--update")
     folder.add_system(make_record(task, "copy"))
     assert check().code == 0
@@ -64,7 +64,7 @@ def test_a_missing_system_is_out_and_a_new_one_only_if_it_failed(check, folder, 
     assert (check().code, check("--update").code) == (1, 1)
     assert file.read_text() == before
     file.write_text(before.replace('"back"', '"gone"'))
-    assert "OUT missing" in check().out
+    assert re.search("gone bleu +failed +missing", check().out)
 
 
 def test_updating_keeps_tolerances_and_orderings(check, folder, file):
@@ -89,7 +89,7 @@ def test_a_diagnostic_can_have_a_floor_which_an_update_keeps(check, folder, file
     assert check("--update").code == 0
     without = [re.sub(r"\d", "", line) for line in references]
     folder.add_system(make_record(task, "back", key="new", outputs={"test": without}))
-    assert "back numbers_kept OUT at least 95 0.00" in " ".join(check().out.split())
+    assert "back numbers_kept failed at least 95 0.00" in " ".join(check().out.split())
     file.write_text(json.dumps({"scores": [floor | {"metric": "numbers"}]}))
     assert "Did you mean 'numbers_kept'" in check().err
 
@@ -121,9 +121,69 @@ def test_a_few_harmed_sentences_fail_against_an_earlier_run(cli, tmp_path, monke
     assert damt_bench.check(old, shutil.copytree(old, tmp_path / "same"))["holds"].all()
 
 
+@pytest.fixture
+def against(tmp_path):
+    """Check one system, given as the outputs of each of its seeds before and after a change."""
+
+    def check(task, old, new, status="ok", **options):
+        runs = []
+        for name, seeds in {"new": new, "old": old}.items():
+            records = [
+                make_record(task, "ours", seed=seed, outputs={"test": lines}, status=status)
+                for seed, lines in enumerate(seeds)
+            ]
+            runs.append(make_run(tmp_path / name, [task], records).path)
+        return damt_bench.check(*runs, **options)
+
+    return check
+
+
+@pytest.mark.parametrize("lost", [1, 5])
+def test_a_loss_beyond_the_margin_fails_though_too_few_documents_show_it(against, tmp_path, lost):
+    task = make_task(tmp_path, test=sentences(60, 1), groups=[n // 5 for n in range(60)])
+    good = list(task.in_test.pairs.target)
+    blanked = [""] * 5 * lost + good[5 * lost :]
+    found = against(task, [good], [blanked])
+    assert (set(found["answer"]), found["holds"].any()) == ({"undecided"}, False)
+    assert found["sentences"][0][0]["after"] == ""
+    assert against(task, [good], [blanked], margin=60)["holds"].all()
+
+
+def test_a_loss_beyond_the_margin_fails_though_two_seeds_cannot_show_it(against, tmp_path):
+    task = make_task(tmp_path)
+    old, new = (
+        [spoiled(task.in_test.pairs.target, share) for share in shares]
+        for shares in ((0.05, 0.06), (0.2, 0.5))
+    )
+    found = against(task, old, new)
+    assert (set(found["answer"]), found["holds"].any()) == ({"undecided"}, False)
+
+
+def test_a_small_change_passes_and_says_whether_it_is_shown_to_be_small(against, tmp_path):
+    task = make_task(tmp_path, test=sentences(300, 1))
+    good = list(task.in_test.pairs.target)
+    old, new = ["x", *good[1:]], [good[0], "x", *good[2:]]
+    for margin, answer in {3: "equal", 0.3: "undecided"}.items():
+        found = against(task, [old], [new], margin=margin)
+        assert (set(found["answer"]), found["holds"].all()) == ({answer}, True)
+
+
+def test_a_system_that_was_collapsed_before_fails_still(against, task):
+    found = against(task, [[""] * 12], [[""] * 12], status="collapsed")
+    assert found[["holds", "remark"]].to_numpy().tolist() == [[False, "collapsed"]]
+
+
+@pytest.mark.parametrize("margin", ["-1", "nan", "inf"])
+def test_a_margin_is_a_number_and_needs_a_run(check, margin):
+    assert "--margin must be a number" in check("--margin", margin).err
+    assert "--margin needs an earlier run" in check("--margin", 1).err
+
+
 def test_an_earlier_run_must_pair_up_and_lose_no_system(cli, folder, task, tmp_path):
     fewer = make_run(tmp_path / "fewer", [task], [make_record(task, "unadapted", 0.6)]).path
-    assert "back OUT missing" in " ".join(cli("check", fewer, "--against", folder.path).out.split())
+    assert "back failed missing" in " ".join(
+        cli("check", fewer, "--against", folder.path).out.split()
+    )
     assert cli("check", folder.path, "--against", fewer).code == 0
     other = make_task(tmp_path / "text", test=sentences(12, 2))
     unpaired = make_run(tmp_path / "other", [other], [make_record(other, "back")]).path

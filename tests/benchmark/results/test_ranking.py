@@ -69,3 +69,20 @@ def test_runs_that_do_not_compare_are_refused(tasks, tmp_path, cli):
         outcome = cli("rank", first, other)
         assert (outcome.code, message in outcome.err) == (2, True), outcome.err
     assert "Did you mean 'bleu'" in cli("rank", first, "--metric", "blue").err
+
+
+def test_the_signature_covers_options_and_a_collapse_is_marked(tasks, tmp_path, cli):
+    def signature(name, *more, **settings):
+        run = run_of(tmp_path / name, tasks[:1], *more, settings=settings)
+        return rank(run).attrs["signature"]
+
+    task = tasks[0]
+    signatures = [
+        signature("a", make_record(task, "ibt", 0.9, status="collapsed")),
+        signature("b", make_record(task, "ibt", options={"rounds": 2})),
+        signature("c", make_record(task, "ibt", options={"rounds": 3})),
+        signature("d", make_record(task, "ibt"), study={"options": {"under": {"k": 1}}}),
+    ]
+    assert len(set(signatures)) == 4
+    assert signature("e") == signatures[0]
+    assert "ibt (collapsed)" in cli("rank", tmp_path / "a").out

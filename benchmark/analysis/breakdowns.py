@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
 
 import numpy as np
@@ -14,17 +14,23 @@ from damt_bench.datasets.text.languages import Pair
 from damt_bench.datasets.text.writing import words, writing_of
 
 LENGTHS = {0: "1-5", 6: "6-10", 11: "11-20", 21: "21-40", 41: "over 40"}
+MATCHES = {0: "below 50%", 50: "50-69%", 70: "70-84%", 85: "85-100%"}
 MOST_WORDS = 20
 
 
 def sentences(task: TaskResults) -> Records:
-    """One for each test sentence, system and seed."""
+    """Yield a record for each test sentence, system and seed."""
     sources, references = task.lines("source"), task.lines("reference")
     lengths, matches = _lengths(task), task.details.fuzzy_matches
     split = _splitter(Pair.parse(task.name.pair).target)
+    measured = {name: task.measured(name) for name in task.metrics}
     for system in task.scored:
-        for row, measured in zip(system.rows, task.statistics()[system.name], strict=True):
-            scores = {name: task.metrics[name].of_sentences(it) for name, it in measured.items()}
+        for place, row in enumerate(system.rows):
+            scores = {
+                name: task.metrics[name].of_sentences(statistics[system.name][place])
+                for name, statistics in measured.items()
+                if system.name in statistics
+            }
             for line, output in enumerate(task.lines(row.name)):
                 yield {
                     "line": line + 1,
@@ -41,21 +47,17 @@ def sentences(task: TaskResults) -> Records:
 
 
 def by_length(task: TaskResults) -> Records:
-    """By the words of the source."""
-    places = np.array([bisect_right(list(LENGTHS), length) - 1 for length in _lengths(task)])
-    for place, band in enumerate(LENGTHS.values()):
-        if (chosen := places == place).any():
-            for system in task.scored:
-                scores = {
-                    name: fmean(metric.score(seed[chosen]) for seed in seeds)
-                    for name, metric in task.metrics.items()
-                    if (seeds := task.measured(name).get(system.name))
-                }
-                yield {"system": system.name, "band": band, "sentences": chosen.sum(), **scores}
+    """Yield the scores by the number of words in the source."""
+    return _by_band(task, LENGTHS, _lengths(task))
+
+
+def by_fuzzy_match(task: TaskResults) -> Records:
+    """Yield the scores by how close a source is to its nearest in-domain training source."""
+    return _by_band(task, MATCHES, task.details.fuzzy_matches or ())
 
 
 def changed_words(task: TaskResults) -> Records:
-    """The reference words that a system gets right most often more, or less, than its baseline."""
+    """Yield the reference words that each system gains and loses most against its baseline."""
     references = [Counter(words(line)) for line in task.lines("reference")]
     wanted = Counter(word for counts in references for word in counts.elements())
     right = {}
@@ -76,6 +78,24 @@ def changed_words(task: TaskResults) -> Records:
                     "before": before[word],
                     "after": after[word],
                 }
+
+
+def _by_band(task: TaskResults, bands: Mapping[int, str], values: Sequence[int]) -> Records:
+    """`bands` names each band by its least value, and `values` has one for each sentence."""
+    places = np.array([bisect_right(list(bands), value) - 1 for value in values])
+    measured = {name: task.measured(name) for name in task.metrics}
+    for place, band in enumerate(bands.values()):
+        if not (chosen := places == place).any():
+            continue
+        for system in task.scored:
+            scores = {
+                name: fmean(
+                    [metric.score(seed[chosen]) for seed in measured[name].get(system.name, ())]
+                    or [math.nan]
+                )
+                for name, metric in task.metrics.items()
+            }
+            yield {"system": system.name, "band": band, "sentences": chosen.sum(), **scores}
 
 
 def _splitter(language: str) -> Callable[[str], list[str]]:
