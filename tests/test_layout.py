@@ -62,6 +62,12 @@ def test_every_source_folder_is_a_listed_package():
     assert found == set(SETUP["packages"])
 
 
+def test_our_packages_hold_no_code_since_no_key_covers_them():
+    for folder in SETUP["package-dir"].values():
+        for path in (ROOT / folder).glob("*/**/__init__.py"):
+            assert len(ast.parse(path.read_bytes()).body) == 1, path
+
+
 def test_help_loads_nothing_heavy():
     program = (
         "import sys; from damt_bench.cli import application; application(); "

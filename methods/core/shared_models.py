@@ -1,7 +1,7 @@
 """The vocabulary and the first models of a task, which all its methods start from."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from damt_bench.base.corpus import Parallel, Text
 from damt_bench.base.errors import InputError
@@ -16,7 +16,6 @@ from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.batches import Domain
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings, TrainingSettings
 from damt_bench.methods.engines.neural.subword_vocabulary import SubwordVocabulary
-from damt_bench.methods.engines.neural.training.modifier import Modifier
 from damt_bench.methods.engines.neural.training.objectives import (
     CausalLanguageModel,
     Denoise,
@@ -24,8 +23,8 @@ from damt_bench.methods.engines.neural.training.objectives import (
     Objective,
     Translate,
 )
-from damt_bench.methods.engines.neural.training.trainer import PHASES, Phase
-from damt_bench.methods.steps.training_steps import Validation, train
+from damt_bench.methods.engines.neural.training.trainer import PHASES
+from damt_bench.methods.steps.shared_training import BareValidation, train_shared
 from damt_bench.metrics.criterion import Judge
 from damt_bench.metrics.dev_metric import dev_metric
 
@@ -91,7 +90,7 @@ class SharedModels:
             else:
                 objectives.append(MaskedLanguageModel(text, domain=domain))
                 objectives.append(CausalLanguageModel(text, domain=domain))
-        return self._train(initial, objectives, "pretraining")
+        return self._train_shared(initial, objectives, "pretraining")
 
     def base(self) -> Step[Backbone]:
         """Return the shared model, trained both ways on out-of-domain pairs."""
@@ -106,12 +105,9 @@ class SharedModels:
                 "that translates, with --backbone hf:NAME."
             )
         both = [Translate(pairs, domain="out", reverse=reverse) for reverse in (False, True)]
-        dev = self._shared.out_dev
-        search, protect = self._search_in(self.settings.base), self.settings.protect_tags
-        validation = Validation(
-            Judge(dev, self._metric), "out", search, self._length_pairs, protect
-        )
-        return self._train(self.pretrained(), both, "base", validation, dev)
+        judge = Judge(self._shared.out_dev, self._metric)
+        validation = BareValidation(judge, self._search_in(self.settings.base))
+        return self._train_shared(self.pretrained(), both, "base", validation)
 
     def require(self, needs: set[str]) -> None:
         """Refuse, before any work, what the backbone cannot do."""
@@ -148,31 +144,21 @@ class SharedModels:
             texts += [(task.in_mono_source, "in"), (task.in_mono_target, "in")]
         return sorted(texts, key=lambda entry: entry[0].value.language)
 
-    def _train(
+    def _train_shared(
         self,
         start: Step[Backbone],
         objectives: Sequence[Objective],
-        phase: Phase,
-        validation: Validation | None = None,
-        real: Step[Parallel] | None = None,
-        modifier: Modifier | None = None,
-        settings: TrainingSettings | None = None,
+        phase: Literal["pretraining", "base"],
+        validation: BareValidation | None = None,
     ) -> Step[Backbone]:
-        modifier, adaptation = modifier or Modifier(), self.settings.adaptation
-        objectives = [
-            objective.configured(adaptation) for objective in objectives if objective.turns
-        ]
-        self.require(modifier.needs().union(*(objective.needs() for objective in objectives)))
-        settings = (settings or getattr(self.settings, phase)).for_trainer()
-        adds_characters = phase == "adaptation" and adaptation.add_characters
-        scored = None if phase == "pretraining" else self._scored
-        labels = {"pretraining": "pre-train", "base": "train the base model"}
-        inputs = (Lazy(start), objectives, settings, validation, modifier, PHASES.index(phase))
-        label = labels.get(phase) or self._label("train")
-        trained: Step[Any] = self.step(
-            train, *inputs, real, scored, adds_characters, label=label, gpu=True
+        self.require(set[str]().union(*(objective.needs() for objective in objectives)))
+        settings = getattr(self.settings, phase).for_trainer()
+        inputs = (Lazy(start), objectives, settings, validation, PHASES.index(phase))
+        if phase == "pretraining":
+            return self.step(train_shared, *inputs, label="pre-train", gpu=True)
+        return self.step(
+            train_shared, *inputs, self._scored, label="train the base model", gpu=True
         )
-        return trained
 
     def _label(self, work: str) -> str:
         return f"{self._building[-1]}: {work}" if self._building else work

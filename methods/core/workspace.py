@@ -23,7 +23,7 @@ from damt_bench.methods.engines.chat.prompter import Prompter
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.batches import Domain, Route
 from damt_bench.methods.engines.neural.decoding.lengths import for_back_translation
-from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
+from damt_bench.methods.engines.neural.neural_settings import DecodingSettings, TrainingSettings
 from damt_bench.methods.engines.neural.subword_vocabulary import SubwordVocabulary
 from damt_bench.methods.engines.neural.training.modifier import Modifier
 from damt_bench.methods.engines.neural.training.objectives import (
@@ -299,8 +299,7 @@ class Workspace(SharedModels):
         settings = self.settings.adaptation
         settings = settings.model_copy(update={"epochs": settings.epochs or epochs})
         validation = self._by_criterion(dev, domain, wrap, start)
-        real = self._real_pairs(start)
-        trained = self._train(start, objectives, "adaptation", validation, real, modifier, settings)
+        trained = self._train(start, objectives, settings, validation, modifier or Modifier())
         if _is_rewritten(dev):
             self._own_dev[trained.key] = dev
         return trained
@@ -316,20 +315,12 @@ class Workspace(SharedModels):
             SubwordVocabulary.learn, list(texts), settings.vocabulary, label=label, seeded=False
         )
         updates = settings.base.updates + settings.adaptation.updates
-        trained: Step[Any] = self.step(
-            train,
-            Lazy(self._family.drawn(self, vocabulary)),
-            [objective.configured(settings.adaptation) for objective in objectives],
+        start, training = (
+            self._family.drawn(self, vocabulary),
             settings.base.model_copy(update={"updates": updates}),
-            self._by_criterion(None, "in"),
-            Modifier(),
-            PHASES.index("adaptation"),
-            self._real_pairs(vocabulary),
-            self._scored,
-            label=self._label("train"),
-            gpu=True,
         )
-        return self.neural_system(trained)
+        validation = self._by_criterion(None, "in")
+        return self.neural_system(self._train(start, objectives, training, validation, Modifier()))
 
     def neural_system(self, backbone: Step[Backbone], domain: Domain = "in") -> Step[System]:
         """Return weights as a system that decodes with the run's settings."""
@@ -342,6 +333,33 @@ class Workspace(SharedModels):
         other._shared = Task(self._data, "The shared model", set(Resource), reverse=reverse)
         other.pair = other._shared.pair
         return other
+
+    def _train(
+        self,
+        start: Step[Backbone],
+        objectives: Sequence[Objective],
+        settings: TrainingSettings,
+        validation: Validation | None,
+        modifier: Modifier,
+    ) -> Step[Backbone]:
+        adaptation = self.settings.adaptation
+        used = [objective.configured(adaptation) for objective in objectives if objective.turns]
+        self.require(modifier.needs().union(*(objective.needs() for objective in used)))
+        trained: Step[Any] = self.step(
+            train,
+            Lazy(start),
+            used,
+            settings.for_trainer(),
+            validation,
+            modifier,
+            PHASES.index("adaptation"),
+            self._real_pairs(start),
+            self._scored,
+            adaptation.add_characters,
+            label=self._label("train"),
+            gpu=True,
+        )
+        return trained
 
     def _assembled(
         self,

@@ -1,4 +1,4 @@
-"""The step that trains a backbone. Whatever this module imports is in every training's key."""
+"""The step that adapts a backbone, and chooses its weights as the test set will judge them."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace

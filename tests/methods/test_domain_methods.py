@@ -47,7 +47,7 @@ def test_each_set_of_adapters_learns_and_is_chosen_on_its_own_domain():
     dev = replace(data.in_dev, pairs=halved(data.in_dev.pairs))
     workspace = brief_workspace(replace(data, in_parallel=halved(data.in_parallel), in_dev=dev))
     steps = ancestry([workspace.system("adapters")])
-    _, _, first, second = (step.inputs for step in steps if step.function is train)
+    first, second = (step.inputs for step in steps if step.function is train)
     assert [*first[1][0].pairs.value, *second[1][0].pairs.value] == list(data.in_parallel)
     assert [*first[3].judge.pairs.value, *second[3].judge.pairs.value] == list(dev.pairs)
 

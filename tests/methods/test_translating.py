@@ -25,6 +25,7 @@ from damt_bench.methods import (
 )
 from damt_bench.methods.baselines.source import Unchanged
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
+from damt_bench.methods.steps.shared_training import train_shared
 from damt_bench.methods.steps.training_steps import train
 from damt_bench.methods.steps.translating_steps import translate_text
 from damt_bench.methods.systems.wrappers.sentence_wrapper import SentenceSplitting
@@ -32,7 +33,9 @@ from damt_bench.testing import fixture_task
 
 
 def trainings(step):
-    return {ancestor.key for ancestor in ancestry([step]) if ancestor.function is train}
+    return {
+        ancestor.key for ancestor in ancestry([step]) if ancestor.function in (train, train_shared)
+    }
 
 
 @pytest.mark.parametrize("method", ["finetune", "back", "ibt", "lora", "interp-linear", "knn"])
@@ -55,6 +58,13 @@ def test_a_setting_changes_only_the_trainings_that_read_it(setting):
     usual, changed = brief_workspace(), brief_workspace(training=setting)
     assert changed.system("finetune").key == usual.system("finetune").key
     assert changed.system("ibt").key != usual.system("ibt").key
+
+
+def test_the_base_models_key_covers_nothing_that_only_methods_run():
+    code = {name for step in ancestry([brief_workspace().base()]) for name in step.code}
+    assert "damt_bench.methods.engines.neural.training.trainer" in code
+    later = ("systems", "methods.core", "modifi", "inline_codes", "phrase", "chat")
+    assert not [name for name in code if any(part in name for part in later)]
 
 
 def test_rewording_our_own_error_changes_no_key():

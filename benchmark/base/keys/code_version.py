@@ -126,7 +126,16 @@ def _checked_pieces(module: str) -> dict[str, str]:
             f"{changed[0]} has changed since this Python imported it, so a result of its old code "
             "would be stored as the new one's. Reload it, or start Python again."
         )
-    return {_piece_name(n): found.version for n, found in _reached(module).items() if found.version}
+    return {
+        _piece_name(name): found.version
+        for name, found in _reached(module).items()
+        if found.version and not _is_our_package(name, found)
+    }
+
+
+def _is_our_package(name: str, module: _Module) -> bool:
+    """Our packages only list names. A step runs the modules inside them, which are followed."""
+    return is_ours(name) and bool(module.folders)
 
 
 def _piece_name(module: str) -> str:
@@ -151,7 +160,7 @@ def _reached(start: str) -> dict[str, _Module]:
                 waiting += _given_by(name.rpartition(".")[0], outer, part)
             elif name not in reached:
                 reached[name] = found
-                waiting += _imports_of(name, found)
+                waiting += [] if _is_our_package(name, found) else _imports_of(name, found)
             if found and found.is_whole:
                 break
             outer = found or _Module()

@@ -14,7 +14,8 @@ from damt_bench.datasets.suites.contrast import nouns
 from damt_bench.execution.evaluation import evaluate
 from damt_bench.methods.core.step import Given, Lazy, ancestry, replace_steps
 from damt_bench.methods.engines.neural.neural_settings import TrainingSettings
-from damt_bench.methods.steps import training_steps
+from damt_bench.methods.steps.shared_training import BareValidation, train_shared
+from damt_bench.methods.steps.training_steps import Validation, train
 
 STUDY = Path(__file__).parents[2] / "regression" / "study.toml"
 NOUNS = nouns()
@@ -70,7 +71,7 @@ class Built:
 
     @property
     def training(self):
-        return [step for step in self.steps if step.function is training_steps.train][-1]
+        return [step for step in self.steps if step.function in (train, train_shared)][-1]
 
     def value_of(self, function):
         """That of its last step which calls the function."""
@@ -173,4 +174,4 @@ class Built:
 def _briefly(given, updates):
     if isinstance(given, TrainingSettings):
         return given.model_copy(update={"updates": updates})
-    return None if isinstance(given, training_steps.Validation) else given
+    return None if isinstance(given, Validation | BareValidation) else given
