@@ -12,7 +12,7 @@ from pathlib import Path
 from damt_bench.base.context import DivergedError, StepError
 from damt_bench.base.deferred import Failed
 from damt_bench.base.errors import InputError
-from damt_bench.base.files import is_full_disk as is_full_disk
+from damt_bench.base.files import is_full_disk
 from damt_bench.execution.step_store import Activity, StepStore, Timing
 
 _REPORT_SECONDS = 0.25

@@ -46,6 +46,7 @@ def test_a_driver_that_is_too_old_is_named_and_all_cores_are_used(cli, tmp_path)
 def test_a_gpu_is_used_without_cudnn_attention_unless_the_run_wants_the_cpu(monkeypatch, tmp_path):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "get_arch_list", list)
     assert Placement().description() == "Device: cuda, 1 GPU."
     assert Placement(device="cpu").gpus == []
     torch.backends.cuda.enable_cudnn_sdp(True)
@@ -53,6 +54,22 @@ def test_a_gpu_is_used_without_cudnn_attention_unless_the_run_wants_the_cpu(monk
     assert not torch.backends.cuda.cudnn_sdp_enabled()
     with running(StepContext(tmp_path, cpu_only=True)):
         assert best_device().type == "cpu"
+
+
+def test_a_card_that_torch_has_no_kernels_for_is_named_and_left_out(monkeypatch):
+    capabilities = [(7, 0), (9, 0)]
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: len(capabilities))
+    monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: ["sm_80", "sm_90"])
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda number=0: capabilities[number])
+    monkeypatch.setattr(torch.cuda, "get_device_name", lambda number=0: "Tesla V100")
+    assert Placement().gpus == ["5"]
+    capabilities.pop()
+    assert Placement().description().startswith("Device: cpu")
+    assert "Tesla V100" in Placement().description()
+    with pytest.raises(InputError, match="Tesla V100"):
+        Placement(device="cuda")
 
 
 def test_the_device_reaches_a_clusters_options():
