@@ -1,4 +1,4 @@
-"""Keeping the paths of the user's machine out of what is handed to others."""
+"""Keeping the paths of the user's machine out of reports and exports."""
 
 import re
 from collections.abc import Mapping
@@ -14,7 +14,7 @@ def file_name(path: str) -> str:
 
 
 def model_name(model: str) -> str:
-    """`/models/mine` becomes `mine`. A model of the Hub keeps its owner."""
+    """Return `mine` for `/models/mine`. A model of the Hub keeps its owner."""
     is_local = model.startswith(("/", "~", ".")) or Path(model).exists()
     return file_name(model) if is_local else model
 
@@ -24,7 +24,7 @@ def backbone_name(backbone: str) -> str:
 
 
 def in_message(message: str) -> str:
-    """Each path in a sentence, cut to its last part."""
+    """Return a sentence with each path in it cut to its last part."""
     # These two come first, as they may hold spaces.
     for folder in sorted({Path.cwd(), Path.home()} - {Path("/")}, reverse=True):
         message = message.replace(f"{folder}/", "/folder/")
@@ -32,7 +32,7 @@ def in_message(message: str) -> str:
 
 
 def in_settings(value: Any, key: str = "") -> Any:
-    """JSON with each path in it cut to its last part."""
+    """Return JSON with each path in it cut to its last part."""
     if isinstance(value, Mapping):
         return {name: in_settings(part, name) for name, part in value.items()}
     if isinstance(value, list):

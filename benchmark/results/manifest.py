@@ -5,9 +5,9 @@ import json
 import math
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError
 
 from damt_bench.base.corpus import Parallel, Text
 from damt_bench.base.format_versions import readable_version
@@ -16,14 +16,12 @@ from damt_bench.datasets.task_data import HeldOut, TaskData
 from damt_bench.datasets.text.writing import writing_of
 from damt_bench.metrics.metric import Metric
 from damt_bench.metrics.metric_registry import FIRST, described
-from damt_bench.results.local_paths import backbone_name, in_settings
 from damt_bench.results.record import Split
 from damt_bench.results.run_files import TaskName, damaged, read_json
 
 FORMAT_VERSION = 3
 
 Model = TypeVar("Model", bound=BaseModel)
-_Shareable = Annotated[dict[str, Any], AfterValidator(in_settings)]
 
 
 class TextEntry(BaseModel):
@@ -35,7 +33,7 @@ class MetricEntry(BaseModel):
     """What a report needs to show a metric's statistics without its plugin or its model."""
 
     name: str
-    argument: Annotated[str, AfterValidator(lambda it: backbone_name(f":{it}")[1:])] = ""
+    argument: str = ""
     title: str = ""
     higher_is_better: bool = True
     decimals: int = 2
@@ -96,11 +94,11 @@ class TaskEntry(BaseModel):
 
 class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
-    terms: _Shareable
-    settings: _Shareable
+    terms: dict[str, Any]
+    settings: dict[str, Any]
     environment: dict[str, Any] = {}
     """Where the system that was added last had been built."""
-    earlier: list[_Shareable] = []
+    earlier: list[dict[str, Any]] = []
     """The settings and environment of earlier commands that added to this folder."""
     tasks: list[TaskEntry] = []
 
@@ -119,7 +117,7 @@ class TaskDetails(BaseModel):
     groups: dict[Split, list[int] | None]
     in_domain_words: list[str]
     fuzzy_matches: list[int] | None
-    """None when the task has no in-domain pairs."""
+    """Each test line's best match among the in-domain pairs, or None if the task has none."""
     glossary: list[tuple[str, str]] = []
 
     @classmethod

@@ -12,7 +12,6 @@ from typing import Annotated, Any
 
 import pandas as pd
 from pydantic import (
-    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -22,7 +21,6 @@ from pydantic import (
 
 from damt_bench.metrics.metric_registry import FIRST
 from damt_bench.reports.spreadsheet import to_csv, unescape
-from damt_bench.results.local_paths import backbone_name, in_message, in_settings
 from damt_bench.results.manifest import as_json
 from damt_bench.results.record import Status, SystemRecord
 from damt_bench.results.run_files import TaskName, damaged, read_text, system_name
@@ -44,8 +42,8 @@ class ResultRow(BaseModel):
     method: str
     label: str
     options: str
-    """JSON."""
-    backbone: Annotated[str, AfterValidator(backbone_name)]
+    """A JSON object."""
+    backbone: str
     start: str
     size: Count
     varied: str = ""
@@ -58,7 +56,7 @@ class ResultRow(BaseModel):
     in_pairs: Count = None
     status: Status
     scores: dict[str, float] = {}
-    """By column: a metric's name, with `dev_` or `out_` before it on those sets."""
+    """The scores by column: a metric's name, with `dev_` or `out_` before it on those sets."""
     updates: int
     seconds: float
     cpu_seconds: Score = math.nan
@@ -72,14 +70,14 @@ class ResultRow(BaseModel):
     trained_parameters: Count = None
     trials: int
     chosen: str = "{}"
-    """JSON."""
+    """A JSON object."""
     baseline: str
     role: str = ""
     domain_label: str = ""
     engine_settings: str = ""
     """Groups of settings, separated by spaces."""
     external: bool
-    problem: Annotated[str, AfterValidator(in_message)]
+    problem: str
     key: str
 
     @classmethod
@@ -109,7 +107,7 @@ class ResultRow(BaseModel):
     def _is_json_object(cls, options: str) -> str:
         if not isinstance(read := json.loads(options), dict):
             raise ValueError("not a JSON object")
-        return json.dumps(in_settings(read), sort_keys=True, ensure_ascii=False)
+        return json.dumps(read, sort_keys=True, ensure_ascii=False)
 
     def __hash__(self) -> int:
         return hash((self.task, self.name, self.key))

@@ -11,11 +11,10 @@ from damt_bench.base.errors import InputError
 from damt_bench.base.keys.code_version import is_ours
 from damt_bench.datasets.text.languages import Pair
 from damt_bench.datasets.text.normalisation import normalise
-from damt_bench.metrics.metric import EvaluationSet, Metric
+from damt_bench.metrics.metric import EvaluationSet, Metric, evaluation_set
 from damt_bench.metrics.metric_registry import all_metrics, metric_named
 from damt_bench.results.manifest import MetricEntry, TaskEntry
 from damt_bench.results.record import SPLITS, Split, on_split, score_column
-from damt_bench.scoring.scoring_step import evaluation_set
 from damt_bench.scoring.statistics_store import Statistics, StatisticsStore
 
 

@@ -153,9 +153,12 @@ def test_no_path_of_this_machine_is_in_what_is_handed_on(run, cli, tmp_path, cac
     assert "absent.txt" in run(broken, "--methods", "broken").out
     cli("report", "run")
     cli("export", "run", "--method", "unadapted", "--to", "export", "--allow-collapsed")
-    files = [it for top in ("run", "export") for it in Path(top).rglob("*") if it.is_file()]
+    patterns = ("run/report.*", "run/overview.csv", "run/tables/*", "export/**/*.*")
+    files = [path for pattern in patterns for path in Path().glob(pattern)]
+    assert {"report.html", "damt-bench.json"} <= {path.name for path in files}
     for folder in (tmp_path, cache):
-        assert [it.name for it in files if bytes(folder) in it.read_bytes()] in ([], ["plan.json"])
+        assert [path.name for path in files if bytes(folder) in path.read_bytes()] == []
+    assert f"{tmp_path}/secret/absent.txt" in Path("run/results.csv").read_text()
 
 
 @pytest.mark.parametrize(
