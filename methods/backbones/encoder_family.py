@@ -40,13 +40,13 @@ _FROZEN_DEFAULTS: dict[str, dict[str, Any]] = {
             "encoder_feed_forward": False,
         },
         "base": {
-            "updates": 600,
+            "updates": 500,
             "learning_rate": 0.007,
-            "evaluate_every": 600,
+            "evaluate_every": 500,
             "freeze_embeddings": True,
         },
-        "adaptation": {"updates": 500, "learning_rate": 0.005, "evaluate_every": 250},
-        "decoding": {"batch_tokens": 4096},
+        "adaptation": {"updates": 300, "learning_rate": 0.005, "evaluate_every": 150},
+        "decoding": {"length_penalty": 0.6, "batch_tokens": 2048},
     },
 }
 _FIXED_IN_A_COPY = ("style", "width", "feed_forward", "heads", "encoder_feed_forward")

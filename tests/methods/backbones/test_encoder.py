@@ -24,6 +24,7 @@ from stand_in_device import stand_in_device
 
 from damt_bench.base.errors import InputError
 from damt_bench.base.models.checkpoint import Checkpoint
+from damt_bench.base.models.hardware import Threads
 from damt_bench.base.stored_values import load_value, save_value
 from damt_bench.datasets.task_data import Resource
 from damt_bench.methods.backbones import encoder_family
@@ -33,8 +34,9 @@ from damt_bench.methods.engines.neural.networks.encoder import frozen_backbone, 
 from damt_bench.methods.engines.neural.networks.encoder.bert_checkpoint import CheckpointPieces
 from damt_bench.methods.engines.neural.networks.encoder.encoder_vocabulary import RESERVED
 from damt_bench.methods.engines.neural.networks.transformer.attention import Layout
-from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
+from damt_bench.methods.engines.neural.neural_settings import DecodingSettings, TrainingSettings
 from damt_bench.methods.engines.neural.sentences import Sentences
+from damt_bench.methods.engines.neural.training import optimiser
 from damt_bench.planning.presets import resolve_settings
 
 KINDS = ["xlm-roberta", "bert"]
@@ -335,3 +337,18 @@ def test_an_encoder_that_was_distilled_on_translations_says_so(tmp_path):
         value_of(step)
         warnings = record_of(step.parents[0]).warnings
         assert any("included translations" in warning for warning in warnings) == says
+
+
+@pytest.mark.parametrize("kind", ["muon", "adamw"])
+def test_a_large_table_is_stepped_as_a_small_one_is(kind, folder, monkeypatch):
+    def stepped():
+        steps = optimiser.Optimiser(start_of(folder), TrainingSettings(optimiser=kind))
+        random = torch.Generator().manual_seed(0)
+        for update in (50, 51, 52):
+            gradients = [torch.randn(p.shape, generator=random) for p in steps.parameters]
+            steps.step(gradients, update, Threads())
+        return steps.parameters
+
+    expected = stepped()
+    monkeypatch.setattr(optimiser, "_LARGE", 0)
+    torch.testing.assert_close(stepped(), expected)

@@ -14,6 +14,8 @@ _QUINTIC = (3.4445, -4.7750, 2.0315)  # Jordan et al. 2024.
 _ITERATIONS = 4
 _GROUP = 8
 _BETAS = (0.9, 0.98)
+_EPSILON = 1e-8
+_LARGE = 2**21  # A larger matrix does not fit the processor's cache, so it is stepped in one pass.
 _NEGLIGIBLE = 1e-14
 _CLEAR_EVERY = 16
 
@@ -141,13 +143,31 @@ class Optimiser:
         given = list(gradients.values())
         self.state["steps"][list(gradients)] += 1
         steps = self.state["steps"][list(gradients)].tolist()
+        decay = self._settings.weight_decay if self._settings.optimiser == "adamw" else 0.0
+        if self._device.type == "cpu" and weights[0].numel() > _LARGE and weights[0].ndim > 1:
+            torch._fused_adamw_(
+                weights,
+                [given[0].contiguous()],
+                means,
+                squares,
+                [],
+                [torch.tensor(steps[0])],
+                lr=rate,
+                beta1=_BETAS[0],
+                beta2=_BETAS[1],
+                weight_decay=decay,
+                eps=_EPSILON,
+                amsgrad=False,
+                maximize=False,
+            )
+            return
         torch._foreach_lerp_(means, given, 1 - _BETAS[0])
         torch._foreach_mul_(squares, _BETAS[1])
         torch._foreach_addcmul_(squares, given, given, 1 - _BETAS[1])
         spreads = torch._foreach_div(squares, [1 - _BETAS[1] ** step for step in steps])
         torch._foreach_sqrt_(spreads)
-        torch._foreach_add_(spreads, 1e-8)
-        if self._settings.optimiser == "adamw" and (decaying := [w for w in weights if w.ndim > 1]):
-            torch._foreach_mul_(decaying, 1 - rate * self._settings.weight_decay)
+        torch._foreach_add_(spreads, _EPSILON)
+        if decay and (decaying := [weight for weight in weights if weight.ndim > 1]):
+            torch._foreach_mul_(decaying, 1 - rate * decay)
         sizes = [-rate / (1 - _BETAS[0] ** step) for step in steps]
         torch._foreach_addcdiv_(weights, means, spreads, sizes)

@@ -106,7 +106,8 @@ class FrozenTransformer(Transformer):
         embedded = embedded + origins * self.shape.width**-0.5
         states = self.decoder.forward(embedded, positions, language, attends, layers)
         generated = self.output.forward(states)
-        if self.training:
+        if self.training and route.domain == "out":
+            # The words of the out domain could be learnt by heart, and the pointer never used.
             generated = generated * (_draws(tokens) >= _POINTER_ONLY_SHARE)
         gates = 2 * (_GATE_SCALE * functional.linear(states, self.gates).float()).sigmoid()
         # Besides what it learns, the pointer prefers the token after the one just translated.
