@@ -15,6 +15,7 @@ def test_the_command_rehearses_on_the_cpu_and_resumes(tmp_path, monkeypatch, cap
         "--cpu",
         "--backbones",
         "pre-norm",
+        "frozen-encoder",
         "--presets",
         "smoke",
         "--updates",
@@ -25,5 +26,6 @@ def test_the_command_rehearses_on_the_cpu_and_resumes(tmp_path, monkeypatch, cap
     assert capsys.readouterr().out.count("check pre-norm") == 1
     (done,) = json.loads(figures.read_text())["devices"].values()
     assert done["check pre-norm"]["passed"]
+    assert done["check frozen-encoder"]["passed"]
     assert done["train smoke"]["ratio"] > 0
     assert done["generate smoke"]["tokens a second"] > 0

@@ -1,4 +1,4 @@
-"""Training and generation with the model of preset `quick`, on one core.
+"""Training and generation with `--backbone transformer` at the size of `quick`, on one core.
 
 Set DAMT_BENCH_SPEED_SUITE=starter to measure on real text.
 """
@@ -25,7 +25,7 @@ from damt_bench.methods.engines.neural.training.objectives import BackTranslate,
 from damt_bench.methods.engines.neural.training.trainer import Trainer
 from damt_bench.planning.presets import resolve_settings
 
-QUICK = resolve_settings("quick")
+QUICK = resolve_settings("quick", {"backbone": "transformer"})
 UPDATES = 8 * QUICK.adaptation.generate_every
 
 
@@ -119,4 +119,4 @@ def test_generation(benchmark, backbone, task, tmp_path, beam):
         )
     benchmark.extra_info["sentences_a_second"] = len(lines) / benchmark.stats["min"]
     print(benchmark.extra_info)
-    assert len(outputs) == len(lines)
+    assert len(outputs.lines) == len(lines)

@@ -4,7 +4,17 @@ import json
 
 import safetensors.torch
 import torch
+from backbone_checks import value_of, workspace_on
 from tiny_models import subwords
+
+from damt_bench.methods.core.registry import family_of
+from damt_bench.methods.engines.neural.networks.encoder.encoder_vocabulary import (
+    RESERVED,
+    EncoderVocabulary,
+)
+from damt_bench.methods.engines.neural.networks.encoder.frozen_backbone import FrozenBackbone
+from damt_bench.methods.engines.neural.networks.encoder.frozen_encoder import FrozenEncoder
+from damt_bench.methods.engines.neural.neural_settings import ModelSettings
 
 WIDTH, LAYERS = 16, 2
 FOREIGN = ["▁да", "нет", "д", "а"]
@@ -74,3 +84,29 @@ def made_up_encoder(folder, kind="xlm-roberta", **changes):
     (folder / "tokenizer.json").write_text(json.dumps({"model": model, "added_tokens": added}))
     (folder / "config.json").write_text(json.dumps(config | changes))
     return folder
+
+
+def as_copy(name):
+    """Return the settings that make the model a copy of this checkpoint, as `paper` does."""
+    return {"model": family_of(f"encoder:{name}").defaults("paper")["model"]}
+
+
+def build(name, folder):
+    """Return a tiny `frozen-encoder` or `copied-encoder`."""
+    made = made_up_encoder(folder / name)
+    layers = [as_copy(made)] if name == "copied-encoder" else []
+    return value_of(workspace_on(f"encoder:{made}", *layers).pretrained())
+
+
+def of_quick_size(settings):
+    """Return a random model as large as the default of `quick`, for timing."""
+    pieces = [chr(0x20000 + number) for number in range(settings.vocabulary - len(RESERVED))]
+    layers = settings.model.frozen_layers
+    shape = ModelSettings(
+        style="xlm", encoder_layers=layers, width=384, feed_forward=1536, heads=12
+    )
+    frozen = FrozenEncoder(EncoderVocabulary(pieces, None), shape, settings.model.width, 2)
+    frozen.projection.normal_()
+    frozen.vectors.normal_(std=settings.model.width**-0.5)
+    frozen.prior.copy_(frozen.prior.log_softmax(1))
+    return FrozenBackbone(frozen, settings.model, ["de", "en"])

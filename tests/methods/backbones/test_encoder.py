@@ -19,7 +19,7 @@ from brief_systems import record_of
 from extras import import_extra
 from hypothesis import example, given
 from hypothesis import strategies as st
-from made_up_encoders import FOREIGN, LAYERS, made_up_encoder
+from made_up_encoders import FOREIGN, LAYERS, as_copy, made_up_encoder
 from stand_in_device import stand_in_device
 
 from damt_bench.base.errors import InputError
@@ -28,7 +28,6 @@ from damt_bench.base.models.hardware import Threads
 from damt_bench.base.stored_values import load_value, save_value
 from damt_bench.datasets.task_data import Resource
 from damt_bench.methods.backbones import encoder_family
-from damt_bench.methods.core.registry import family_of
 from damt_bench.methods.engines.neural.batches import Route
 from damt_bench.methods.engines.neural.networks.encoder import frozen_backbone, state_cache
 from damt_bench.methods.engines.neural.networks.encoder.bert_checkpoint import CheckpointPieces
@@ -63,10 +62,6 @@ def folders(tmp_path_factory):
 @pytest.fixture
 def folder(folders):
     return folders["xlm-roberta"]
-
-
-def as_copy(name):
-    return {"model": family_of(f"encoder:{name}").defaults("paper")["model"]}
 
 
 def start_of(name, *layers):

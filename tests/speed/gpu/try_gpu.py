@@ -36,8 +36,11 @@ from damt_bench.testing import fixture_task
 
 sys.path.append(str(Path(__file__).parents[2] / "support"))
 import every_backbone
+import made_up_encoders
 
 ROUTE, UNFINISHED = Route("de", "en"), 3
+OUR_TRANSFORMER = {"backbone": "transformer"}
+ENCODERS = ["frozen-encoder", "copied-encoder"]
 WARM_UP, GENERATED = 3, 24
 LEAST_COSINE = {"fp32": 0.999, "bf16": 0.9}
 LOSS_TOLERANCE = {"fp32": 1e-3, "bf16": 0.05}
@@ -45,7 +48,8 @@ LOSS_TOLERANCE = {"fp32": 1e-3, "bf16": 0.05}
 
 def check(name, device, folder):
     """Loss and gradients in each precision, and greedy output in fp32."""
-    on_cpu, pairs = every_backbone.build(name, folder), fixture_task().in_dev.pairs
+    build = made_up_encoders.build if name in ENCODERS else every_backbone.build
+    on_cpu, pairs = build(name, folder), fixture_task().in_dev.pairs
     moved = copy.deepcopy(on_cpu).to(device)
     sides = zip(on_cpu.tokenisers(ROUTE), (pairs.source, pairs.target), strict=True)
     batch = Batch(ROUTE, *(cutter.encode(list(side)[:16]).truncated(40) for cutter, side in sides))
@@ -130,7 +134,7 @@ def peak_rate(device):
 
 
 def time_training(preset, device, folder, updates):
-    settings, stamps = resolve_settings(preset), {}
+    settings, stamps = resolve_settings(preset, OUR_TRANSFORMER), {}
     training = settings.base.model_copy(update={"updates": WARM_UP + updates})
     ours = TransformerBackbone(MadeUpVocabulary(settings.vocabulary), settings.model, ["de", "en"])
 
@@ -142,7 +146,9 @@ def time_training(preset, device, folder, updates):
         Trainer(ours.to(device), [MadeUpPairs()], training).train()
     seconds = stamps[training.updates] - stamps[WARM_UP]
     # Six operations for each weight and token, with as many tokens in sources as in targets.
-    operations = 6 * sum(it.numel() for it in ours.parameters()) * training.batch_tokens * updates
+    operations = (
+        6 * sum(weight.numel() for weight in ours.parameters()) * training.batch_tokens * updates
+    )
 
     plain = plain_loop.PlainModel(settings.model, settings.vocabulary).to(device)
     optimiser = torch.optim.AdamW(plain.parameters(), 1e-4, fused=True)
@@ -162,7 +168,7 @@ def time_training(preset, device, folder, updates):
 
 
 def time_generation(preset, device, folder):
-    settings = resolve_settings(preset)
+    settings = resolve_settings(preset, OUR_TRANSFORMER)
     tokens = settings.decoding.batch_tokens if device.type == "cuda" else 1024
     (batch,) = MadeUpPairs().batches(settings.vocabulary, tokens, pool=1)(0)
     sources, limits = batch.source.truncated(64), np.full(len(batch.source), GENERATED)
@@ -186,6 +192,24 @@ def time_generation(preset, device, folder):
     )
 
 
+def time_frozen_encoder(device, folder, updates):
+    """Time the default of `quick`, with random weights of the same shape."""
+    settings = resolve_settings("quick", {"backbone": "encoder:any"})
+    backbone = made_up_encoders.of_quick_size(settings).to(device)
+    training = settings.adaptation.model_copy(update={"updates": WARM_UP + updates})
+    backbone.expect_text([(ROUTE.target, MadeUpPairs().pairs(len(backbone.vocabulary))[1])])
+    stamps = {}
+
+    def stamp(done, last):
+        if done in (WARM_UP, last):
+            stamps[done] = clock(device)
+
+    with running(StepContext(folder, progress=stamp)):
+        Trainer(backbone, [MadeUpPairs()], training).train()
+    seconds = stamps[training.updates] - stamps[WARM_UP]
+    return {"tokens a second": training.batch_tokens * updates / seconds}
+
+
 def rates_of(ours, plain):
     return {"tokens a second": ours, "of the plain loop": plain, "ratio": ours / plain}
 
@@ -194,7 +218,7 @@ def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("figures", type=Path)
     parser.add_argument("--cpu", action="store_true", help="rehearse without a GPU")
-    parser.add_argument("--backbones", nargs="*", default=every_backbone.NAMES)
+    parser.add_argument("--backbones", nargs="*", default=[*every_backbone.NAMES, *ENCODERS])
     parser.add_argument("--presets", nargs="*", default=["quick", "base", "paper"])
     parser.add_argument("--updates", type=int, default=50)
     parser.add_argument("--minutes", type=float, default=5, help="after which nothing is started")
@@ -206,13 +230,17 @@ def main(arguments=None):
     has_hf = importlib.util.find_spec("transformers")
     parts = {}
     for name in asked.backbones:
-        if has_hf or name in every_backbone.OUR_OWN:
+        if has_hf or name in (*every_backbone.OUR_OWN, *ENCODERS):
             parts[f"check {name}"] = functools.partial(check, name)
         else:
             print(f"Not checking {name}, which needs the extra `hf`.")
     for preset in asked.presets:
         parts[f"train {preset}"] = functools.partial(time_training, preset, updates=asked.updates)
         parts[f"generate {preset}"] = functools.partial(time_generation, preset)
+    if "quick" in asked.presets:
+        parts["train frozen-encoder"] = functools.partial(
+            time_frozen_encoder, updates=asked.updates
+        )
 
     stored = {"format_version": 1, "devices": {}}
     if asked.figures.exists():

@@ -44,6 +44,7 @@ class EncoderVocabulary(StoredTokeniser):
         ]
         alphabet = "".join(piece for piece in spelled if len(piece) == 1)
         self._unknown = re.compile(f"([^{re.escape(alphabet)}])")
+        self._model: models.Model
         if scores is None:
             numbers = {piece: number for number, piece in enumerate(spelled)}
             self._model = models.WordPiece(

@@ -51,9 +51,9 @@ class FrozenTransformer(Transformer):
         """Each language's log probability of each piece. It is counted, and has no gradient."""
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
-        self.frozen._apply(fn)
+        self.frozen._apply(fn)  # type: ignore[no-untyped-call]
         self.cache = None
-        super()._apply(fn, recurse)
+        super()._apply(fn, recurse)  # type: ignore[no-untyped-call]
         return self
 
     def _read(self, source: Layout, route: Route) -> tuple[Tensor, Tensor]:
