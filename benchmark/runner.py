@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import sys
 from contextlib import closing
 from dataclasses import replace
@@ -30,9 +29,8 @@ from damt_bench.methods.core.step import Given, ancestry
 from damt_bench.planning.forecast import systems_using
 from damt_bench.planning.plan import Plan
 from damt_bench.planning.planned_system import PlannedSystem
-from damt_bench.planning.presets import resolve_settings
+from damt_bench.planning.presets import default_backbone, resolve_settings
 from damt_bench.planning.staleness import stale_rows
-from damt_bench.results.local_paths import in_message
 from damt_bench.results.record import UNKNOWN_DATA, Split, SystemRecord
 from damt_bench.results.run_writer import RunWriter
 from damt_bench.scoring.diagnostics import collapse_reason
@@ -42,10 +40,11 @@ from damt_bench.scoring.statistics_store import Statistics
 def default_folder(plan: Plan) -> Path:
     """Return the run folder for a plan. Runs with the same settings and options share one."""
     study = plan.study
-    parts = [Path(plan.suite).name, study.preset, *study.vary]
+    parts = [Path(plan.suite.name).name, study.preset, *study.vary]
     changes: list[object] = [study.options, study.grid, study.extra_mono, study.selection_pool]
     changes += filter(None, (study.in_pairs, study.search, study.test_domains))
-    if any(changes) or plan.settings != resolve_settings(study.preset):
+    plain = resolve_settings(study.preset, {"backbone": default_backbone(study.preset, plan.suite)})
+    if any(changes) or plan.settings != plain:
         described = json.dumps([plan.settings.model_dump(), changes], sort_keys=True, default=str)
         parts.append(hashlib.sha256(described.encode()).hexdigest()[:6])
     return Path("runs") / "-".join(parts)
@@ -152,7 +151,7 @@ def _list_steps(plan: Plan, scheduler: Scheduler, claim: Claim) -> StepList:
 def _start_folder(plan: Plan, out: Path, overwrite: bool) -> RunWriter:
     study, resolved = plan.study, plan.settings.model_dump(mode="json")
     terms: dict[str, Any] = {
-        "suite": plan.suite,
+        "suite": plan.suite.name,
         "preset": study.preset,
         "backbone": plan.settings.backbone,
         "start": plan.settings.start,
@@ -202,10 +201,7 @@ def _finished_record(
 ) -> SystemRecord:
     for step in planned.targets:
         if step.key in problems:
-            log = f"is in {store.cache}{os.sep}"
-            problem, in_log, _ = problems[step.key].problem.partition(log)
-            problem += "is in the step's log, which `damt-bench status` names)" * bool(in_log)
-            return replace(planned.record, status="failed", problem=problem)
+            return replace(planned.record, status="failed", problem=problems[step.key].problem)
         if not store.is_intact(step.key):
             return replace(planned.record, status="failed", problem=f"{step.label}: {DAMAGED}")
     built, tested = store.record(planned.system.key), store.record(planned.outputs["test"].key)
@@ -219,7 +215,7 @@ def _finished_record(
         collapse = collapse_reason(list(test.source), outputs["test"], list(test.target))
     trials = planned.row.trials
     winner = trials.get(tested.notes.get("chosen trial", "")) if len(trials) > 1 else None
-    caveat = {"caveat": in_message(" ".join(tested.warnings))} if tested.warnings else {}
+    caveat = {"caveat": list(tested.warnings)} if tested.warnings else {}
     return replace(
         planned.record,
         status="collapsed" if collapse else "ok",
@@ -227,7 +223,7 @@ def _finished_record(
         training=total_cost(built.costs.values()),
         translating=tested.costs[planned.outputs["test"].key],
         stored_bytes=built.size,
-        notes={**planned.record.notes, **tested.notes, **caveat},
+        notes={**tested.notes, **caveat},
         trained_parameters=built.notes.get("trained parameters"),
         flags=tested.flags,
         chosen=winner or {},

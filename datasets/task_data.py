@@ -71,7 +71,8 @@ class TaskData:
     split: str
     """Says how the held-out sets were cut, and how the training pairs are used."""
     audit: Mapping[str, Any] = field(default_factory=dict)
-    """JSON: `dropped` {domain: {reason: pairs}}, `leaks` {resource: {reason: lines}},
+    """JSON: `dropped` {domain: {reason: pairs}}; `leaks` {resource: {reason: lines}};
+    `test_in_memory`, the test lines whose source was among the training pairs before the audit;
     and `mono_overlap`, the pairs with one side in each monolingual half."""
     glossary: Parallel = NO_GLOSSARY
     """The in domain's terms. A term with several translations has a pair for each."""

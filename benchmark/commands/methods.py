@@ -32,11 +32,11 @@ def command(
     """List the methods and the data that each one reads."""
     from damt_bench.base.plugins import load_plugins
     from damt_bench.methods.core.registry import all_methods, method_named
-    from damt_bench.planning.presets import preset_backbone
+    from damt_bench.planning.presets import default_backbone
 
     load_plugins(plugin or [])
     chosen = [method_named(name)] if name else all_methods().values()
-    backbone = backbone or preset_backbone(preset)
+    backbone = backbone or default_backbone(preset)
     described = [_describe(method, preset, backbone) for method in chosen]
     described.sort(key=lambda method: method["name"])
     if form == ListingFormat.JSON:

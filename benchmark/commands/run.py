@@ -34,7 +34,10 @@ def command(
     ] = None,
     seeds: Annotated[list[str] | None, typer.Option(help="As in 1,2,3. Default: 1.")] = None,
     backbone: Annotated[
-        str | None, typer.Option(help="transformer (the default), rnn, xlm:NAME or hf:NAME.")
+        str | None,
+        typer.Option(
+            help="encoder:NAME, transformer, rnn, xlm:NAME or hf:NAME. Default: the preset's."
+        ),
     ] = None,
     assignments: Annotated[
         list[str] | None,

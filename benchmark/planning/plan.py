@@ -21,7 +21,7 @@ from damt_bench.metrics.metric_registry import FIRST, checked_metrics, metric_na
 from damt_bench.planning.curves import plan_sizes
 from damt_bench.planning.planned_row import Row, rows_of
 from damt_bench.planning.planned_system import PlannedSystem, with_scores
-from damt_bench.planning.presets import resolve_settings
+from damt_bench.planning.presets import default_backbone, resolve_settings
 from damt_bench.planning.study import Study
 from damt_bench.planning.subsets import parse_size
 from damt_bench.results.run_files import TaskName
@@ -36,7 +36,7 @@ class Plan:
     settings: Settings
     """The settings that all rows share."""
     rows: list[Row]
-    suite: str
+    suite: Suite
     data: list[dict[str | None, TaskData]]
     """Each task's data, for each value that the rows have for `extra_mono`."""
     tasks: list[TaskData]
@@ -80,13 +80,16 @@ class Plan:
 def make_plan(study: Study, cache: Path, precision: Precision) -> Plan:
     """Check a study and plan it. `precision` is what `auto` means where the steps will run."""
     study = _with_primary_metric(study)
+    suite = open_suite(study.suite, cache)
+    backbone = default_backbone(study.preset, suite)
+    if backbone != default_backbone(study.preset):
+        study = study.model_copy(update={"settings": {"backbone": backbone, **study.settings}})
     settings, rows = resolve_settings(study.preset, study.settings), rows_of(study, precision)
     if bool(study.vary) != bool(study.sizes):
         raise InputError("A curve needs both --vary and --sizes, as in --sizes 10%,50%,100%.")
     for size in study.sizes:
         parse_size(size)
     wanted = checked_metrics(study.metrics)
-    suite = open_suite(study.suite, cache)
     names = list(dict.fromkeys(_task_names(study, suite)))
     for name in names:
         for extra in _extra_texts(study, rows):
@@ -100,7 +103,7 @@ def make_plan(study: Study, cache: Path, precision: Precision) -> Plan:
     whole = [by_extra[study.extra_mono] for by_extra in data]
     tasks = [task.scored_on(domain) for task in whole for domain in task.test_domains]
     metrics = [_metrics_of(task, wanted) for task in tasks]
-    plan = Plan(study, settings, rows, suite.name, data, tasks, metrics, cache)
+    plan = Plan(study, settings, rows, suite, data, tasks, metrics, cache)
     plan = plan.with_attempt(uuid.uuid4().hex)
     if study.vary and all(planned.record.size is None for planned in plan.systems):
         raise InputError(f"None of these methods reads {study.vary[0]}, so there is no curve.")

@@ -14,8 +14,9 @@ from damt_bench.methods.core.run_settings import Settings
 from damt_bench.planning.presets import keys_of, resolve_settings, with_precision
 from damt_bench.planning.search_space import MOST_TRIALS, Range
 from damt_bench.planning.study import Grid, Study, Tree, Variant, flattened, nested
-from damt_bench.results.record import DEFAULT_BASELINE, FLOOR
+from damt_bench.results.record import DEFAULT_BASELINE
 
+_FLOOR = "source"
 _TUNABLE = [f"{part}.{key}" for part in ("adaptation", "decoding") for key in keys_of(part)]
 
 
@@ -171,7 +172,7 @@ def _plain_methods(study: Study) -> list[str]:
     baselines = [
         unadapted if method.baseline == DEFAULT_BASELINE else method.baseline for method in asked
     ]
-    methods = dict.fromkeys([FLOOR, unadapted, *baselines, *study.methods])
+    methods = dict.fromkeys([_FLOOR, unadapted, *baselines, *study.methods])
     # A run of external systems alone may have no training data for an unadapted one.
     if all(method.external for method in asked):
         del methods[unadapted]

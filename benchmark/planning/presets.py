@@ -9,6 +9,8 @@ from typing import Any
 
 from damt_bench.base.errors import InputError, unknown_name
 from damt_bench.base.options import Precision, checked
+from damt_bench.datasets.suites.fixture import FixtureSuite
+from damt_bench.datasets.suites.suite import Suite
 from damt_bench.methods.core.registry import all_methods, family_of
 from damt_bench.methods.core.run_settings import Settings
 from damt_bench.planning.study import DATA_KEYS, Study, Tree, flattened, merged, nested
@@ -24,8 +26,10 @@ def _read_preset(name: str) -> Tree:
     return dict(presets[name])
 
 
-def preset_backbone(preset: str) -> str:
+def default_backbone(preset: str, suite: Suite | None = None) -> str:
     """Return the backbone of a run that names none."""
+    if isinstance(suite, FixtureSuite):  # No pretrained model knows its generated languages.
+        return Settings().backbone
     return str(_read_preset(preset).get("backbone", Settings().backbone))
 
 

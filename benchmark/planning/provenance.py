@@ -14,7 +14,7 @@ from damt_bench.methods.engines.neural.training.objectives import Objective
 from damt_bench.methods.engines.phrase.phrase_settings import PhraseSettings
 from damt_bench.methods.systems.system import System
 from damt_bench.planning.planned_row import Row
-from damt_bench.results.record import SEEN_DEV, UNKNOWN_DATA, SystemRecord
+from damt_bench.results.record import UNKNOWN_DATA, SystemRecord
 
 _ENGINE_SETTINGS = {"phrase": PhraseSettings, "prompting": Prompter}
 """The groups of settings that only some systems read, and the input that shows it."""
@@ -50,7 +50,6 @@ def with_provenance(
             for group, kind in _ENGINE_SETTINGS.items()
             if any(isinstance(value, kind) for value in inputs)
         ],
-        notes={SEEN_DEV: "on pairs that it trained on"} if Resource.IN_DEV in learned else {},
     )
 
 

@@ -11,7 +11,12 @@ import numpy as np
 from damt_bench.base.corpus import Parallel, Text
 from damt_bench.base.errors import InputError
 from damt_bench.datasets.preparation.domain import HELD_OUT, Domain, Lines
-from damt_bench.datasets.preparation.leaks import REPEATS_TEST, Audit, pairs_across
+from damt_bench.datasets.preparation.leaks import (
+    REPEATS_TEST,
+    Audit,
+    pairs_across,
+    sources_in_training,
+)
 from damt_bench.datasets.preparation.prepared_store import PreparedStore, Record
 from damt_bench.datasets.preparation.splitting import Part
 from damt_bench.datasets.task_data import HeldOut, InPairs, Resource, TaskData
@@ -167,6 +172,12 @@ class _Assembly:
                     if resource in audit.counts
                     and (resource is not Resource.SELECTION_POOL or self.roles.pool)
                 },
+                "test_in_memory": sum(
+                    sources_in_training(
+                        domain.held_out("test"), domain.training(), self._side(self.pair.source)
+                    )
+                    for domain in inside
+                ),
                 "mono_overlap": sum(pairs_across(domain.training(), *sides) for domain in inside),
             },
         }

@@ -26,7 +26,10 @@ class Back(Method):
     reads = {Resource.OUT_PARALLEL, Resource.IN_MONO_TARGET}
     optional = {Resource.OUT_PARALLEL}
     # Noise keeps the model from memorising fixed synthetic pairs: 9.1 to 14.1 dev BLEU.
-    tuned = {("quick", "transformer"): {"noise": True, "synthetic_turns": 3}}
+    tuned = {
+        ("quick", "transformer"): {"noise": True, "synthetic_turns": 3},
+        ("quick", "encoder"): {"noise": True, "synthetic_turns": 7},
+    }
     Options = BackOptions
     options: BackOptions
     tag: int | None = None

@@ -25,7 +25,10 @@ class Copy(Method):
     citation = "Currey, Miceli Barone and Heafield 2017"
     reads = {Resource.OUT_PARALLEL, Resource.IN_MONO_TARGET}
     optional = {Resource.OUT_PARALLEL}
-    tuned = {("quick", "transformer"): {"noise": True}}
+    tuned = {
+        ("quick", "transformer"): {"noise": True},
+        ("quick", "encoder"): {"noise": True},
+    }
     Options = MixingOptions
     options: MixingOptions
 

@@ -46,7 +46,10 @@ class Dali(Method):
         "The seed lexicon comes from our IBM 2 aligner. Words are matched without case, and "
         "those with digits are always copied."
     )
-    tuned = {("quick", "transformer"): {"noise": True, "synthetic_turns": 3}}
+    tuned = {
+        ("quick", "transformer"): {"noise": True, "synthetic_turns": 3},
+        ("quick", "encoder"): {"noise": True, "synthetic_turns": 3},
+    }
     Options = DaliOptions
     options: DaliOptions
 

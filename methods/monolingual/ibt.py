@@ -57,7 +57,10 @@ class Ibt(Method):
         "for several updates at once (adaptation.generate_every)."
     )
     # Noise, sampling and more turns gain nothing beyond the spread of seeds.
-    tuned = {("quick", "transformer"): {"back_translate_turns": 3}}
+    tuned = {
+        ("quick", "transformer"): {"back_translate_turns": 3},
+        ("quick", "encoder"): {"back_translate_turns": 3},
+    }
     Options = IbtOptions
     options: IbtOptions
 

@@ -25,7 +25,10 @@ class IbtBack(Ibt):
     name = "ibt+back"
     reads = {*Ibt.reads, Resource.OUT_PARALLEL}
     optional = {*Ibt.optional, Resource.OUT_PARALLEL}
-    tuned = {("quick", "transformer"): {"back_translate_turns": 2}}
+    tuned = {
+        ("quick", "transformer"): {"back_translate_turns": 2},
+        ("quick", "encoder"): {"back_translate_turns": 2},
+    }
     Options = IbtBackOptions
     options: IbtBackOptions
 

@@ -18,7 +18,10 @@ class IbtSrc(Ibt):
     name = "ibt+src"
     reads = {*Ibt.reads, Resource.OUT_PARALLEL}
     # The turns are those of `ibt+back`.
-    tuned = {("quick", "transformer"): {"back_translate_turns": 2}}
+    tuned = {
+        ("quick", "transformer"): {"back_translate_turns": 2},
+        ("quick", "encoder"): {"back_translate_turns": 2},
+    }
 
     def objectives(self, task: Task, workspace: Workspace) -> list[Objective]:
         return [*super().objectives(task, workspace), Translate(task.out_parallel, domain="out")]

@@ -14,6 +14,9 @@ class TaggedBack(Back):
         "The synthetic sources come from greedy search. The tag marks all the in-domain text as "
         "well, and real input has none, so less of the domain may carry over than with back."
     )
-    # The tag takes the place of noise. The turns are those of `back`.
-    tuned = {("quick", "transformer"): {"synthetic_turns": 3}}
+    # The tag takes the place of noise. The turns are those of `back` on the transformer.
+    tuned = {
+        ("quick", "transformer"): {"synthetic_turns": 3},
+        ("quick", "encoder"): {"synthetic_turns": 3},
+    }
     tag = 0

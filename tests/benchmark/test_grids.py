@@ -121,7 +121,7 @@ def test_a_point_that_diverges_is_a_lost_trial(cli):
     row = folder.rows()[-1]
     assert (outcome.code, row.status, row.trials) == (0, "ok", 2)
     assert folder.notes(row)["chosen trial"] == "adaptation.learning_rate=0.005"
-    assert "adaptation.learning_rate=1e+30 diverged" in folder.notes(row)["caveat"]
+    assert "adaptation.learning_rate=1e+30 diverged" in " ".join(folder.notes(row)["caveat"])
 
     assert cli("run", study(grid % 1e31 + brief), "--jobs", 0, "--out", "all").code == 1
     assert "Every trial diverged" in RunFolder.open("all").rows()[-1].problem

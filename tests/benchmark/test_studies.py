@@ -10,6 +10,7 @@ from damt_bench.methods.core.step import ancestry
 from damt_bench.planning.presets import resolve_settings
 from damt_bench.planning.study import read_study, shipped_studies
 from damt_bench.planning.subsets import subsets
+from damt_bench.runner import default_folder
 from damt_bench.testing import fixture_task
 
 
@@ -56,6 +57,14 @@ def test_a_presets_options_yield_to_the_study_and_suit_its_own_model_only(tmp_pa
     (grid := tmp_path / "grid.toml").write_text("grid.back.synthetic_turns = [1, 2]")
     assert options_of_back(grid) == tuned | {"synthetic_turns": [1, 2]}
     assert options_of_back(backbone="rnn") == {}
+
+
+def test_quick_starts_from_an_encoder_except_on_generated_languages():
+    assert resolve_settings("quick").backbone.startswith("encoder:")
+    made = plan(methods="back", preset="quick")
+    assert made.settings.backbone == made.systems[-1].record.backbone == "transformer"
+    assert default_folder(made).name == "fixture-quick"
+    assert plan(methods="back", preset="quick", backbone="rnn").settings.backbone == "rnn"
 
 
 def test_the_presets_start_where_they_should():
