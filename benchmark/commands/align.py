@@ -9,17 +9,19 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from damt_bench.base.errors import InputError
+from damt_bench.base.extras import require_extra
 from damt_bench.base.locations import cache_folder
 from damt_bench.commands.aligning_flags import (
+    ALIGN_MODULES,
+    DEFAULT_ENCODER,
+    DEFAULT_MIN_SCORE,
     AligningFlags,
     Encoder,
     MinScore,
     Sentences,
     aligned,
-    warn_of_scarce_text,
 )
 from damt_bench.commands.reading_flags import Encoding, PairOption, ReadingFlags
-from damt_bench.datasets.harvesting.requirements import DEFAULT_ENCODER, DEFAULT_MIN_SCORE, require
 from damt_bench.datasets.text.languages import Pair
 
 if TYPE_CHECKING:
@@ -47,7 +49,7 @@ def command(
     min_score: MinScore = DEFAULT_MIN_SCORE,
 ) -> None:
     """Align the sentences of translated text, HTML, Word or PDF files, to standard output."""
-    require("align")
+    require_extra("align", "Aligning documents", *ALIGN_MODULES)
     languages, flags = Pair.parse(pair), AligningFlags(sentences, encoder, min_score)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
@@ -69,7 +71,8 @@ def import_aligned(
     flags: AligningFlags,
     force: bool,
 ) -> "tuple[Path, list[Written]]":
-    require("align")
+    """Align documents and write them into a domain. Return its folder, and what was written."""
+    require_extra("align", "Aligning documents", *ALIGN_MODULES)
     from damt_bench.datasets.imports.harvested_data import DocumentImport
 
     for name, value in reading._asdict().items():
@@ -83,10 +86,7 @@ def import_aligned(
     split = str(reading.split or "train")
     destination = DocumentImport(paths, pair, suite, domain, split, if_present, by_document)
     destination.check()
-    folder, written = destination.write(aligned(paths, pair, reading.encoding, flags), force)
-    if if_present != "append":
-        warn_of_scarce_text({each.target: each.count for each in written}, pair)
-    return folder, written
+    return destination.write(aligned(paths, pair, reading.encoding, flags), force)
 
 
 def _print_pairs(

@@ -10,11 +10,14 @@ import typer
 
 from damt_bench.base.errors import InputError
 from damt_bench.base.locations import cache_folder
-from damt_bench.datasets.harvesting.requirements import DEFAULT_ENCODER, DEFAULT_MIN_SCORE
 from damt_bench.datasets.text.languages import Pair
 
 if TYPE_CHECKING:
     from damt_bench.datasets.harvesting.harvest import Harvest
+
+DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+DEFAULT_MIN_SCORE = 0.5
+ALIGN_MODULES = ("sentence_transformers", "mammoth", "pypdfium2", "selectolax", "w3lib", "wordfreq")
 
 _SHOWN_NAMES = 12
 
@@ -36,26 +39,29 @@ class AligningFlags(NamedTuple):
 def aligned(
     paths: Sequence[Path], pair: Pair, encoding: str | None, flags: AligningFlags
 ) -> "list[Harvest]":
-    """What the documents give, which includes pairs. Standard error gets an account of it."""
+    """Align documents and report on standard error. It is an error if they give no pair."""
     from damt_bench.datasets.harvesting.harvest import Harvester, open_spool, total_dropped
     from damt_bench.datasets.harvesting.local_files import (
         DocumentOptions,
-        harvest_shelves,
-        read_shelves,
+        harvest_sides,
+        read_sides,
     )
 
-    shelves = read_shelves(paths, DocumentOptions(pair, encoding, flags.sentences))
-    if shelves.is_swapped:
-        _say(f"By its text, {shelves.source.path} is the {pair.source} side.")
-    _list("Passed over", shelves.passed_over)
+    sides = read_sides(paths, DocumentOptions(pair, encoding, flags.sentences))
+    if sides.is_swapped:
+        _report(f"By its text, {sides.source.path} is the {pair.source} side.")
+    _report_names("Passed over", sides.passed_over)
     with open_spool(flags.encoder, cache_folder()) as spool:
         harvester = Harvester(pair, spool, flags.min_score, flags.sentences)
-        harvests = list(harvest_shelves(shelves, harvester))
+        harvests = list(harvest_sides(sides, harvester))
     if len(harvests) > 1:
-        _say(f"Documents paired: {couples(harvests)}")
-        _list("Without a translation", [it.name for it in harvests if not it.matched_by])
-    _say(f"Aligned: {sizes(harvests, pair)}")
-    _say(f"Dropped: {counted(total_dropped(harvests))}")
+        _report(f"Documents paired: {describe_matches(harvests)}")
+        _report_names(
+            "Without a translation",
+            [harvest.name for harvest in harvests if not harvest.matched_by],
+        )
+    _report(f"Aligned: {describe_sizes(harvests, pair)}")
+    _report(f"Dropped: {counted(total_dropped(harvests))}")
     if not any(harvest.pairs for harvest in harvests):
         raise InputError(
             f"No sentence of {' and '.join(map(str, paths))} found a translation. Check the files "
@@ -64,11 +70,13 @@ def aligned(
     return harvests
 
 
-def couples(harvests: "Sequence[Harvest]") -> str:
-    return counted(Counter(f"by {it.matched_by}" for it in harvests if it.matched_by))
+def describe_matches(harvests: "Sequence[Harvest]") -> str:
+    return counted(
+        Counter(f"by {harvest.matched_by}" for harvest in harvests if harvest.matched_by)
+    )
 
 
-def sizes(harvests: "Sequence[Harvest]", pair: Pair) -> str:
+def describe_sizes(harvests: "Sequence[Harvest]", pair: Pair) -> str:
     unpaired = {
         language: sum(len(harvest.unpaired[side]) for harvest in harvests)
         for side, language in enumerate(pair.languages)
@@ -77,25 +85,14 @@ def sizes(harvests: "Sequence[Harvest]", pair: Pair) -> str:
     return f"{pairs:,} pairs; sentences without a partner: {counted(unpaired)}"
 
 
-def warn_of_scarce_text(lines: Mapping[str, int], pair: Pair) -> None:
-    """`lines` is by `train` or `mono.LANGUAGE`. Leftovers displace the halves of the pairs."""
-    mono = {language: lines.get(f"mono.{language}", 0) for language in pair.languages}
-    if any(mono.values()) and 2 * min(mono.values()) < lines.get("train", 0):
-        _say(
-            "Methods that read monolingual text will get only the mono files, and "
-            f"{min(mono, key=mono.__getitem__)} has few lines. Add text with `data import "
-            "--language`, or delete the mono files to give them halves of the pairs."
-        )
-
-
 def counted(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count) or "none"
 
 
-def _list(title: str, names: Sequence[object]) -> None:
+def _report_names(title: str, names: Sequence[object]) -> None:
     if names:
-        _say(f"{title} ({len(names):,}): {', '.join(map(str, names[:_SHOWN_NAMES]))}")
+        _report(f"{title} ({len(names):,}): {', '.join(map(str, names[:_SHOWN_NAMES]))}")
 
 
-def _say(line: str) -> None:
+def _report(line: str) -> None:
     print(line, file=sys.stderr)

@@ -1,4 +1,4 @@
-"""`damt-bench data crawl`."""
+"""The command `damt-bench data crawl`."""
 
 from collections import Counter
 from pathlib import Path
@@ -7,17 +7,19 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from damt_bench.base.errors import InputError
+from damt_bench.base.extras import require_extra
 from damt_bench.base.locations import cache_folder
 from damt_bench.commands.aligning_flags import (
+    ALIGN_MODULES,
+    DEFAULT_ENCODER,
+    DEFAULT_MIN_SCORE,
     Encoder,
     MinScore,
     counted,
-    couples,
-    sizes,
-    warn_of_scarce_text,
+    describe_matches,
+    describe_sizes,
 )
 from damt_bench.commands.reading_flags import PairOption
-from damt_bench.datasets.harvesting.requirements import DEFAULT_ENCODER, DEFAULT_MIN_SCORE, require
 from damt_bench.datasets.text.languages import Pair
 
 if TYPE_CHECKING:
@@ -31,11 +33,18 @@ def command(
     domain: Annotated[str, typer.Option(help="The name to give the domain.")],
     to: Annotated[Path, typer.Option(metavar="FOLDER", help="The suite folder, new or not.")],
     delay: Annotated[
-        float, typer.Option(min=0, max=3600, metavar="SECONDS", help="Between requests to a site.")
+        float,
+        typer.Option(
+            min=0, max=3600, metavar="SECONDS", help="The pause between requests to a site."
+        ),
     ] = 1.0,
-    max_pages: Annotated[int, typer.Option(min=1, help="For each site.")] = 5_000,
-    max_depth: Annotated[int, typer.Option(min=0, help="Links away from a given address.")] = 20,
-    max_page_size: Annotated[int, typer.Option(min=1, metavar="MB", help="Of one page.")] = 5,
+    max_pages: Annotated[int, typer.Option(min=1, help="The most pages of each site.")] = 5_000,
+    max_depth: Annotated[
+        int, typer.Option(min=0, help="The most links to follow from a given address.")
+    ] = 20,
+    max_page_size: Annotated[
+        int, typer.Option(min=1, metavar="MB", help="The largest page to fetch.")
+    ] = 5,
     topic: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Keep only pages with one of its terms.")
     ] = None,
@@ -49,7 +58,7 @@ def command(
     min_score: MinScore = DEFAULT_MIN_SCORE,
 ) -> None:
     """Make a domain of a suite folder from bilingual sites. Run it again to resume."""
-    require("crawl")
+    require_extra("crawl", "Crawling", *ALIGN_MODULES, "scrapy", "protego", "trafilatura")
     from damt_bench.datasets.harvesting.crawling.archive import FETCHED, open_archive
     from damt_bench.datasets.harvesting.crawling.holding_out import hold_out
     from damt_bench.datasets.harvesting.crawling.scope import Scope
@@ -60,7 +69,7 @@ def command(
     from damt_bench.datasets.imports.harvested_data import CrawlImport
 
     languages = Pair.parse(pair)
-    scope, terms = Scope.of(urls, languages), Topic.read(topic) if topic else None
+    scope, wanted_topic = Scope.of(urls, languages), Topic.read(topic) if topic else None
     destination = CrawlImport(languages, to.expanduser(), domain, replace)
     if offline and not destination.archive_path.exists():
         raise InputError(f"{to} holds no crawl of {pair} {domain}. Leave out --offline.")
@@ -72,12 +81,12 @@ def command(
             )
         outcomes = {site: archive.outcomes(site) for site in scope.starts}
         if not any(counts[FETCHED] for counts in outcomes.values()):
-            reasons = "".join(f"\n  {site}: {counted(it)}" for site, it in outcomes.items())
+            reasons = "".join(f"\n  {site}: {counted(counts)}" for site, counts in outcomes.items())
             raise InputError(f"No page was fetched. Check the addresses.{reasons}")
         sites = []
         with open_spool(encoder, cache_folder()) as spool:
             for site in harvest_sites(
-                scope, archive, Harvester(languages, spool, min_score), terms
+                scope, archive, Harvester(languages, spool, min_score), wanted_topic
             ):
                 _show_site(site, languages)
                 sites.append(site)
@@ -93,14 +102,13 @@ def command(
     print(f"Wrote to {destination.folder.path}")
     _show_domain(crawled)
     print(f"The fetched pages are kept in {destination.archive_path}", flush=True)
-    warn_of_scarce_text({target: len(rows) for target, rows in crawled.rows.items()}, languages)
 
 
 def _show_site(site: "SiteHarvest", pair: Pair) -> None:
     print(site.site)
     print(f"  Addresses: {counted(site.outcomes)}")
-    print(f"  Pages paired: {couples(site.harvests)}")
-    print(f"  Aligned: {sizes(site.harvests, pair)}")
+    print(f"  Pages paired: {describe_matches(site.harvests)}")
+    print(f"  Aligned: {describe_sizes(site.harvests, pair)}")
     print(f"  Dropped: {counted(site.all_dropped())}", flush=True)
 
 

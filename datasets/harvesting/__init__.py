@@ -1,1 +1,1 @@
-"""Sites and documents to sentence pairs and monolingual text."""
+"""Sentence pairs and monolingual text from documents and web sites."""

@@ -14,25 +14,26 @@ Paragraphs = Sequence[Sequence[str]]
 
 
 def numbered_text(path: Path, language: str, reading: DocumentOptions) -> Paragraphs:
-    """All its sentences, whatever their language, and its blank lines too if they count."""
+    """Return all of a document's sentences, and under --sentences its blank lines too."""
     if path.is_dir():
         raise InputError(f"{path} is a folder, and --format beads takes two files.")
     if not path.exists():
         raise InputError(f"{path} does not exist. Give two documents.")
     if reading.presplit:
         return [read_sentences(path, reading.encoding)]
-    return [split_sentences(it, language) for it in read_paragraphs(path, reading.encoding)]
+    return [split_sentences(text, language) for text in read_paragraphs(path, reading.encoding)]
 
 
 def bead_lines(source: Paragraphs, target: Paragraphs, spool: VectorSpool) -> Iterator[str]:
-    """Every number once, in order. A blank line is an omission, unless a bead spans it."""
-    lines = [[it for paragraph in text for it in paragraph] for text in (source, target)]
+    """Yield every number once, in order. A blank line is an omission, unless a bead spans it."""
+    lines = [[line for paragraph in text for line in paragraph] for text in (source, target)]
     numbers = [[number for number, line in enumerate(side) if line] for side in lines]
     filled = ([list(filter(None, paragraph)) for paragraph in text] for text in (source, target))
     done = [0, 0]
 
     def blanks(side: int, until: int) -> Iterator[str]:
-        return (f"[]:[{it}]" if side else f"[{it}]:[]" for it in range(done[side], until))
+        for number in range(done[side], until):
+            yield f"[]:[{number}]" if side else f"[{number}]:[]"
 
     for bead in find_beads(next(filled), next(filled), spool):
         spans: list[list[int]] = [[], []]

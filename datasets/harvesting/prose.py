@@ -1,10 +1,10 @@
-"""A document as paragraphs whose language is known, and a paragraph as sentences."""
+"""A document as a list of paragraphs, each labelled with its language."""
 
 import functools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 from zlib import crc32
@@ -14,6 +14,7 @@ import sentencex
 
 from damt_bench.datasets.text.language_identification import identifier, known_as
 from damt_bench.datasets.text.languages import Pair, primary
+from damt_bench.datasets.text.sentence_splitting import runs_on
 from damt_bench.datasets.text.writing import words
 
 SOURCE, TARGET, FOREIGN = 0, 1, 2
@@ -36,8 +37,12 @@ class LabelledParagraph(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Document:
+    """The text of a file or of a web page."""
+
     name: str
     paragraphs: tuple[LabelledParagraph, ...]
+    dropped: Counter[str] = field(default_factory=Counter)
+    """What its reader left out, by reason."""
 
     @classmethod
     def of(cls, name: str, texts: Iterable[str], pair: Pair) -> "Document":
@@ -45,7 +50,7 @@ class Document:
 
     @functools.cached_property
     def characters(self) -> Counter[int | None]:
-        """By side."""
+        """Return the number of characters on each side."""
         counts = Counter[int | None]()
         for text, side in self.paragraphs:
             counts[side] += len(text)
@@ -57,6 +62,7 @@ class Document:
 
 
 def side_of(text: str, pair: Pair) -> int | None:
+    """Return SOURCE, TARGET or FOREIGN, or None if the text's language is not clear."""
     source, target = map(_label, pair.languages)
     if source == target or not source or not target:
         return None
@@ -71,19 +77,23 @@ def side_of(text: str, pair: Pair) -> int | None:
 
 
 def split_sentences(text: str, language: str) -> list[str]:
+    """Return a paragraph's sentences."""
+    language, waiting = base_language(language), ""
     sentences: list[str] = []
-    waiting = ""
-    for piece, following in pairwise([*sentencex.segment(base_language(language), text), ""]):
+    for piece, following in pairwise([*sentencex.segment(language, text), ""]):
         waiting += piece
         # A number such as "6.3." belongs to what it numbers, and README.Debian is one word.
-        if any(map(str.isalpha, piece)) and not _INSIDE_A_WORD.match(piece[-1:] + following[:1]):
+        is_whole = any(map(str.isalpha, piece)) and not runs_on(waiting, following, language)
+        if not following or (is_whole and not _INSIDE_A_WORD.match(piece[-1:] + following[:1])):
+            if sentences and not any(map(str.isalpha, waiting)):
+                waiting = sentences.pop() + waiting
             sentences.append(waiting)
             waiting = ""
-    return [it.strip() for it in (*sentences[:-1], "".join(sentences[-1:]) + waiting) if it.strip()]
+    return [sentence.strip() for sentence in sentences if sentence.strip()]
 
 
 def shingles(texts: Iterable[str]) -> set[int]:
-    """Hashes of the runs of a few words, which texts share if one was copied from the other."""
+    """Return hashes of the runs of four words, which a text shares with its copies."""
     return {
         crc32(" ".join(tokens[start : start + _SHINGLE_WORDS]).encode())
         for tokens in map(words, texts)
@@ -93,6 +103,6 @@ def shingles(texts: Iterable[str]) -> set[int]:
 
 @functools.lru_cache(maxsize=256)
 def base_language(code: str) -> str:
-    """The code that libraries know: `de` for `deu` or `de-CH`."""
+    """Return the code that libraries know, such as `de` for `deu` or `de-CH`."""
     language = langcodes.standardize_tag(primary(code), macro=True)
     return {"nb": "no", "fil": "tl"}.get(language, language)

@@ -34,6 +34,8 @@ _ARCHIVES = ".crawls"
 
 @dataclass(frozen=True)
 class DocumentImport:
+    """The place in a suite folder where aligned documents go."""
+
     paths: list[Path]
     pair: Pair
     suite: Path
@@ -46,18 +48,18 @@ class DocumentImport:
     def check(self) -> None:
         """Refuse now what would be refused after the alignment."""
         finish_change(self.suite)
-        inputs = [self._input(it, []) for it in (None, *self._monolingual())]
+        inputs = [self._input(language, []) for language in (None, *self._monolingual())]
         guarded_folder(inputs, self.pair, self.suite, self.domain, self.if_present)
 
     def write(self, harvests: Sequence[Harvest], force: bool = False) -> tuple[Path, list[Written]]:
-        couples = [harvest for harvest in harvests if harvest.pairs]
-        are_many = len(couples) >= FILES_THAT_MAKE_GROUPS
+        """Write the pairs, and the unpaired sentences as monolingual text."""
+        paired = [harvest for harvest in harvests if harvest.pairs]
+        are_many = len(paired) >= FILES_THAT_MAKE_GROUPS
         is_grouped = are_many if self.by_document is None else self.by_document
-        pairs = [
-            Row(source, target, str(Path(*Path(it.name).absolute().parts[-2:])) * is_grouped)
-            for it in couples
-            for source, target, _ in it.pairs
-        ]
+        pairs = []
+        for harvest in paired:
+            group = str(Path(*Path(harvest.name).absolute().parts[-2:])) if is_grouped else ""
+            pairs += [Row(source, target, group) for source, target, _ in harvest.pairs]
         inputs, dropped = [self._input(None, pairs)], total_dropped(harvests)
         for side, language in enumerate(self.pair.languages):
             lines = [line for harvest in harvests for line in harvest.unpaired[side]]
@@ -70,16 +72,23 @@ class DocumentImport:
         return import_domain(inputs, self.pair, self.suite, self.domain, self.if_present, force)
 
     def _monolingual(self) -> tuple[str, ...]:
-        """No part of a held-out document may become training text."""
+        """Return the languages whose leftovers are kept. Those of dev and test never are."""
         return self.pair.languages if self.split == "train" else ()
 
     def _input(self, language: str | None, rows: Iterable[Row]) -> Input:
         split = "mono" if language else self.split
-        return Input(self.paths, "documents", split, language, lambda _: iter(rows))
+        return Input(
+            self.paths,
+            "documents",
+            split,
+            language,
+            lambda _: iter(rows),
+            is_leftovers=bool(language),
+        )
 
 
 class CrawlImport:
-    """A crawl writes over its own earlier files, and over others only if it is told to."""
+    """The domain that a crawl writes. It writes over others' files only with --replace."""
 
     def __init__(self, pair: Pair, suite: Path, domain: str, replace: bool) -> None:
         finish_change(suite)
@@ -104,6 +113,7 @@ class CrawlImport:
         archive: PageArchive,
     ) -> None:
         files = dict(self._files(domain)) | {PAGES_FILE: _page_lines(harvests)}
+        files[layout.LEFTOVERS_FILE] = layout.LEFTOVERS_NOTE.splitlines()
         with changing(self.suite) as change:
             self.check(archive)
             staged = [change.staged(self.folder.path / name) for name in files]
@@ -125,12 +135,12 @@ class CrawlImport:
                 change.staged(version).write_text(f"format_version = {layout.FORMAT_VERSION}\n")
 
     def _targets(self) -> dict[str, list[str]]:
-        """The files of each, in the order of a row's cells."""
+        """Return the files of each split and monolingual text, in the order of a row's cells."""
         languages = self.folder.pair.languages
         return {
             split: [f"{split}.{ending}" for ending in (*languages, "groups")]
             for split in layout.SPLITS
-        } | {f"mono.{it}": [f"mono.{it}", f"mono-{it}.groups"] for it in languages}
+        } | {f"mono.{code}": [f"mono.{code}", f"mono-{code}.groups"] for code in languages}
 
     def _present(self) -> list[Path]:
         names = [PAGES_FILE, *(name for names in self._targets().values() for name in names)]

@@ -1,1 +1,1 @@
-"""Which sentences of a text and of its translation belong together."""
+"""The alignment of a text's sentences with those of its translation."""

@@ -21,8 +21,10 @@ _DIAGONALS_AT_ONCE = 64
 
 @dataclass(frozen=True)
 class Band:
+    """The cells around a path, to which a search is confined."""
+
     lowest: Integers
-    """For each diagonal, the source position of its first cell."""
+    """The source position of each diagonal's first cell."""
     width: int
     end: tuple[int, int]
 
@@ -37,13 +39,13 @@ class Band:
         return [slice(start, start + _DIAGONALS_AT_ONCE) for start in starts]
 
     def cells(self, stretch: slice) -> tuple[Integers, Integers]:
-        """The source and target position of each cell, diagonals × width. Some are off the grid."""
+        """Return each cell's source and target position. Some are off the grid."""
         lowest = self.lowest[stretch, None]
         source = lowest + np.arange(self.width)
         return source, stretch.start + np.arange(len(lowest))[:, None] - source
 
     def best_path(self, scores: Floats, shapes: Integers) -> tuple[Integers, NDArray[np.float64]]:
-        """Its positions, and each step's probability among all paths.
+        """Return the best path's positions, and each step's probability among all paths.
 
         `scores` has the log weight of the step that ends in a cell: diagonals × width × shapes.
         """
@@ -63,7 +65,7 @@ class Band:
 
 
 def rough_path(source: Floats, target: Floats) -> Integers:
-    """Through the most similar sentences. As in Vecalign, texts half as long show where to look."""
+    """Return a path through the most similar sentences, from coarse to fine as in Vecalign."""
     end = len(source), len(target)
     if sum(end) <= _WHOLE_GRID_UP_TO:
         band = Band.around(np.array([(0, 0), end]), min(end))
@@ -74,10 +76,10 @@ def rough_path(source: Floats, target: Floats) -> Integers:
     scores = np.zeros((len(band.lowest), band.width, len(_ONE_OR_NONE)), np.float32)
     for stretch in band.stretches():
         rows, columns = band.cells(stretch)
-        ones = source.take(rows - 1, axis=0, mode="clip")  # diagonals × width × dimensions
-        others = target.take(columns - 1, axis=0, mode="clip")
+        sources = source.take(rows - 1, axis=0, mode="clip")  # diagonals × width × dimensions
+        targets = target.take(columns - 1, axis=0, mode="clip")
         # Cubed, one real match outweighs a run of chance ones.
-        scores[stretch, :, -1] = np.einsum("dwv,dwv->dw", ones, others).clip(0.01) ** 3
+        scores[stretch, :, -1] = np.einsum("dwv,dwv->dw", sources, targets).clip(0.01) ** 3
     return band.best_path(scores, _ONE_OR_NONE)[0]
 
 
@@ -89,7 +91,7 @@ def _halved(vectors: Floats) -> Floats:
 def _forward(
     scores: Floats, shapes: Integers, lowest: Integers
 ) -> tuple[NDArray[np.float64], NDArray[np.int8]]:
-    """For each cell, the log weight of all paths to it, and the last step of the best."""
+    """Return the log weight of all paths to each cell, and the last step of the best one."""
     diagonals, width, _ = scores.shape
     total = np.full((diagonals, width), -np.inf)
     total[0, -lowest[0]] = 0
@@ -100,8 +102,8 @@ def _forward(
                 earlier, start = _origin(diagonal, cell, shapes[shape], lowest)
                 if earlier >= 0 and 0 <= start < width and best[earlier, start] > -np.inf:
                     score = scores[diagonal, cell, shape]
-                    arriving = total[earlier, start] + score
-                    total[diagonal, cell] = np.logaddexp(total[diagonal, cell], arriving)
+                    incoming = total[earlier, start] + score
+                    total[diagonal, cell] = np.logaddexp(total[diagonal, cell], incoming)
                     if best[earlier, start] + score > best[diagonal, cell]:
                         best[diagonal, cell] = best[earlier, start] + score
                         taken[diagonal, cell] = shape
@@ -110,7 +112,7 @@ def _forward(
 
 @njit(cache=True)
 def _backward(scores: Floats, shapes: Integers, lowest: Integers, last: int) -> NDArray[np.float64]:
-    """For each cell, the log weight of all paths from it to the end."""
+    """Return the log weight of all paths from each cell to the end."""
     diagonals, width, _ = scores.shape
     total = np.full((diagonals, width), -np.inf)
     total[-1, last] = 0
@@ -119,8 +121,8 @@ def _backward(scores: Floats, shapes: Integers, lowest: Integers, last: int) -> 
             for shape in range(len(shapes)):
                 earlier, start = _origin(diagonal, cell, shapes[shape], lowest)
                 if earlier >= 0 and 0 <= start < width:
-                    leaving = total[diagonal, cell] + scores[diagonal, cell, shape]
-                    total[earlier, start] = np.logaddexp(total[earlier, start], leaving)
+                    outgoing = total[diagonal, cell] + scores[diagonal, cell, shape]
+                    total[earlier, start] = np.logaddexp(total[earlier, start], outgoing)
     return total
 
 

@@ -50,7 +50,7 @@ class Bead:
     source: range
     target: range
     score: float
-    """From 0 to 1: the cosine of the two sides, lessened by doubt about the bead's limits."""
+    """The cosine of the two sides, from 0 to 1, lessened by doubt about the bead's limits."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class _Side:
     sentences: Sequence[str]
     vectors: Floats
     characters: Integers
-    """Before each position."""
+    """The number of characters before each position."""
     paragraphs: Integers
     endings: Integers
 
@@ -108,12 +108,11 @@ class _Spans:
 def find_beads(
     source: Sequence[Sequence[str]], target: Sequence[Sequence[str]], spool: VectorSpool
 ) -> list[Bead]:
-    """Each text is paragraphs of sentences. The beads hold every sentence once, in order."""
+    """Return beads that hold every sentence once, in order. Each text is a list of paragraphs."""
     sources, targets = sum(map(len, source)), sum(map(len, target))
     if not sources or not targets:
-        return [Bead(range(it, it + 1), range(0), 0.0) for it in range(sources)] + [
-            Bead(range(0), range(it, it + 1), 0.0) for it in range(targets)
-        ]
+        omitted = [Bead(range(start, start + 1), range(0), 0.0) for start in range(sources)]
+        return omitted + [Bead(range(0), range(start, start + 1), 0.0) for start in range(targets)]
     spool.make_room()
     one, other = _Side.of(source, spool), _Side.of(target, spool)
     rough = rough_path(one.vectors, other.vectors)
@@ -121,9 +120,9 @@ def find_beads(
     scores = np.empty((len(band.lowest), band.width, len(SHAPES)), np.float32)
     for stretch in band.stretches():
         rows, columns = band.cells(stretch)
-        ones = _Spans.ending_at(one, rows, SHAPES[:, 0])
-        others = _Spans.ending_at(other, columns, SHAPES[:, 1])
-        scores[stretch] = _log_weights(ones, others, ratio, spool)
+        source_spans = _Spans.ending_at(one, rows, SHAPES[:, 0])
+        target_spans = _Spans.ending_at(other, columns, SHAPES[:, 1])
+        scores[stretch] = _log_weights(source_spans, target_spans, ratio, spool)
     path, probabilities = band.best_path(scores, SHAPES)
     beads = []
     for (start, stop), probability in zip(pairwise(path.tolist()), probabilities, strict=True):
@@ -138,7 +137,7 @@ def _ending(sentence: str) -> int:
 
 
 def _length_ratio(one: _Side, other: _Side, path: Integers) -> float:
-    """Target characters for each source character, where the rough path matches sentences."""
+    """Return the median ratio of target to source length, over a path's matched sentences."""
     matched = path[:-1][np.diff(path, axis=0).all(axis=1)]
     if not len(matched):
         return 1.0
@@ -147,35 +146,40 @@ def _length_ratio(one: _Side, other: _Side, path: Integers) -> float:
 
 
 def _log_weights(
-    ones: _Spans, others: _Spans, ratio: float, spool: VectorSpool
+    source_spans: _Spans, target_spans: _Spans, ratio: float, spool: VectorSpool
 ) -> NDArray[np.float64]:
     # In characters of the wordier script, for which the variance was measured.
-    one, other = ones.length() * max(1, ratio), others.length() / min(1, ratio)
+    one, other = source_spans.length() * max(1, ratio), target_spans.length() / min(1, ratio)
     paired = (
         WEIGHTS["merge"] * (SHAPES.sum(axis=1) - 2)
         + WEIGHTS["length"] * np.log1p((one - other) ** 2 / (one + other + 1) / _LENGTH_VARIANCE)
-        + WEIGHTS["ending"] * (ones.ending() != others.ending())
-        + WEIGHTS["tokens"] * _token_evidence(ones, others, spool)
-        + _MERGE_ACROSS_PARAGRAPHS * (ones.paragraph_breaks() + others.paragraph_breaks())
+        + WEIGHTS["ending"] * (source_spans.ending() != target_spans.ending())
+        + WEIGHTS["tokens"] * _token_evidence(source_spans, target_spans, spool)
+        + _MERGE_ACROSS_PARAGRAPHS
+        * (source_spans.paragraph_breaks() + target_spans.paragraph_breaks())
     )
     return np.where(SHAPES.all(axis=1), paired, WEIGHTS["omission"])
 
 
-def _token_evidence(ones: _Spans, others: _Spans, spool: VectorSpool) -> NDArray[np.float64]:
-    """How much likelier a bead's tokens are given its other side than given the text around."""
-    source, source_ids, source_starts = spool.tokens(ones.window())
-    target, target_ids, target_starts = spool.tokens(others.window())
+def _token_evidence(
+    source_spans: _Spans, target_spans: _Spans, spool: VectorSpool
+) -> NDArray[np.float64]:
+    """Return how much better a bead's other side explains its tokens than the text around."""
+    source, source_ids, source_starts = spool.tokens(source_spans.window())
+    target, target_ids, target_starts = spool.tokens(target_spans.window())
     similarity = _standardised(source) @ _standardised(target).T  # source × target tokens
     scale = _SHARPNESS / (similarity.std() + 1e-6)
     similarity[source_ids[:, None] == target_ids] += _SAME_TOKEN
     affinity = np.exp((similarity * scale).clip(-30, 30))
-    # Sinkhorn's balancing, so that a token with a good partner explains few others.
+    # Sinkhorn's balancing, so that a token with a good partner explains few target_spans.
     for _ in range(2):
         affinity /= affinity.mean(axis=0)
         affinity /= affinity.mean(axis=1, keepdims=True)
-    forward = _explained(affinity, source_starts, target_starts, ones, others)
+    forward = _explained(affinity, source_starts, target_starts, source_spans, target_spans)
     affinity /= affinity.mean(axis=0)
-    return forward + _explained(affinity.T, target_starts, source_starts, others, ones)
+    return forward + _explained(
+        affinity.T, target_starts, source_starts, target_spans, source_spans
+    )
 
 
 def _standardised(tokens: Floats) -> Floats:
@@ -185,7 +189,7 @@ def _standardised(tokens: Floats) -> Floats:
 def _explained(
     affinity: Floats, row_starts: Integers, column_starts: Integers, rows: _Spans, columns: _Spans
 ) -> NDArray[np.float64]:
-    """The sum, over the tokens of `rows`, of the log of their mean affinity to `columns`."""
+    """Return the summed log of the mean affinity that each token of `rows` has to `columns`."""
     by_sentence = np.add.reduceat(affinity, column_starts[:-1], axis=1)
     before = np.pad(by_sentence.cumsum(axis=1, dtype=np.float64), ((0, 0), (1, 0)))
     # By the size of the columns' span, the rows' position, and the start of that span.

@@ -22,6 +22,8 @@ _TOKEN_DEPTH = 5 / 6
 
 @dataclass(frozen=True)
 class Encoded:
+    """The vectors of one sentence."""
+
     sentence: Floats
     tokens: Floats
     """A row for each token. There is at least one."""
@@ -71,7 +73,7 @@ class PretrainedEncoder:
 
 
 class VectorSpool:
-    """Encodes each sentence once, and keeps its vectors in a file.
+    """A file that keeps each sentence's vectors, so that it is encoded once.
 
     In memory, even the small ones would lie between the model's buffers and fragment the heap.
     """
@@ -88,7 +90,7 @@ class VectorSpool:
         self._sentence_width = self._token_width = 0
 
     def make_room(self) -> None:
-        """Call between documents: it may forget all sentences."""
+        """Empty the file if it holds many sentences. Call this between documents."""
         if len(self._places) > _MOST_KEPT_SENTENCES:
             self._places.clear()
             self._file.truncate(0)
@@ -105,7 +107,7 @@ class VectorSpool:
             self._progress(len(batch))
 
     def sentences(self, sentences: Sequence[str]) -> Floats:
-        """A row of length 1 for each."""
+        """Return a unit vector for each sentence."""
         self.add(sentences)
         vectors = np.empty((len(sentences), self._sentence_width), np.float32)
         for row, sentence in enumerate(sentences):
@@ -114,7 +116,7 @@ class VectorSpool:
         return vectors
 
     def tokens(self, sentences: Sequence[str]) -> tuple[Floats, Integers, Integers]:
-        """All their tokens' vectors and ids, and where each sentence starts and the last ends."""
+        """Return their tokens' vectors and ids, and the offsets of the sentences among them."""
         ids, vectors = [], []
         for sentence in sentences:
             place, count = self._places[sentence]
@@ -130,7 +132,7 @@ class VectorSpool:
 
 @contextmanager
 def _without_onednn() -> Iterator[None]:
-    """It gains nothing here, and keeps a kernel in memory for each shape of batch."""
+    """Turn off oneDNN, which gains nothing here and keeps a kernel for each shape of batch."""
     from torch.backends import mkldnn
 
     before, mkldnn.enabled = mkldnn.enabled, False  # type: ignore[assignment]
@@ -141,8 +143,9 @@ def _without_onednn() -> Iterator[None]:
 
 
 def _batches(sentences: Iterable[str]) -> Iterator[list[str]]:
-    """The longest first, so that a batch needs little padding."""
-    ordered, start = sorted(sentences, key=lambda it: (-len(it.encode()), it)), 0
+    """Yield batches of similar length, which need little padding."""
+    ordered = sorted(sentences, key=lambda sentence: (-len(sentence.encode()), sentence))
+    start = 0
     while start < len(ordered):
         size = min(_BATCH_SENTENCES, 1 + _BATCH_BYTES // (1 + len(ordered[start].encode())))
         yield ordered[start : start + size]

@@ -1,4 +1,4 @@
-"""All that a crawl knows, in one SQLite file: the pages fetched, and the addresses that wait."""
+"""The SQLite file that holds a crawl's fetched pages, and the addresses that wait."""
 
 import sqlite3
 import zlib
@@ -11,8 +11,9 @@ from typing import NamedTuple
 from filelock import FileLock, Timeout
 
 from damt_bench.base.errors import InputError
+from damt_bench.base.format_versions import readable_version
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FETCHED, REDIRECTED = "fetched", "redirects"
 
 _SCHEMA = f"""
@@ -23,27 +24,40 @@ CREATE TABLE addresses (
     settled INTEGER NOT NULL DEFAULT 0,  -- whether the server's answer was final
     html BLOB,                           -- UTF-8, through zlib
     digest BLOB,                         -- of its text, without numbers
-    location TEXT                        -- where it redirects to
+    location TEXT,                       -- where it redirects to
+    requested TEXT                       -- the address with its query in the link's order
 );
 CREATE INDEX waiting ON addresses (site, outcome, rank, depth);
 CREATE TABLE written (digest TEXT PRIMARY KEY);  -- SHA-256 of each file put into the suite
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
+_FROM_VERSION_1 = """
+BEGIN;
+ALTER TABLE addresses ADD COLUMN requested TEXT;
+PRAGMA user_version = 2;
+COMMIT;
+"""
 
 
 class Link(NamedTuple):
+    """An address that waits to be fetched. `url` is its canonical spelling."""
+
     url: str
     site: str
     depth: int
     rank: int = 0
     """Lower ranks are fetched first."""
+    requested: str | None = None
+    """The spelling to fetch. Version 1 did not keep it."""
 
 
 class Outcome(NamedTuple):
+    """What came of fetching an address."""
+
     outcome: str
     settled: bool = True
-    """If not, the next crawl tries again."""
+    """Whether the answer is final. If it is not, the next crawl tries again."""
     html: str | None = None
     digest: bytes | None = None
     location: str | None = None
@@ -51,6 +65,8 @@ class Outcome(NamedTuple):
 
 
 class PageArchive:
+    """The open file, which is also the crawl's queue."""
+
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
         self._execute = connection.execute
@@ -63,14 +79,14 @@ class PageArchive:
 
     def next_link(self, site: str, max_depth: int) -> Link | None:
         found = self._execute(
-            "SELECT url, site, depth, rank FROM addresses WHERE site = ? AND outcome IS NULL "
-            "AND depth <= ? ORDER BY rank, depth, rowid LIMIT 1",
+            "SELECT url, site, depth, rank, requested FROM addresses WHERE site = ? "
+            "AND outcome IS NULL AND depth <= ? ORDER BY rank, depth, rowid LIMIT 1",
             (site, max_depth),
         ).fetchone()
         return Link(*found) if found else None
 
     def record(self, url: str, answer: Outcome) -> None:
-        """A page and its links are kept together or not at all, so a kill loses neither."""
+        """Store a page and its links in one transaction, so that a kill loses neither."""
         packed = (
             None if answer.html is None else zlib.compress(answer.html.encode(errors="replace"))
         )
@@ -83,7 +99,7 @@ class PageArchive:
             self._add(answer.links)
 
     def settled(self, site: str) -> list[tuple[str, bytes | None]]:
-        """Each address that had a final answer, with its digest."""
+        """Return each address that had a final answer, with its digest."""
         query = "SELECT url, digest FROM addresses WHERE site = ? AND settled ORDER BY rowid"
         return self._execute(query, (site,)).fetchall()
 
@@ -100,7 +116,7 @@ class PageArchive:
         return dict(self._execute("SELECT url, location FROM addresses WHERE location NOT NULL"))
 
     def has_written(self, digest: str) -> bool:
-        """Whether this crawl has ever written a file with this digest."""
+        """Return whether this crawl has ever written a file with this digest."""
         return bool(self._execute("SELECT 1 FROM written WHERE digest = ?", (digest,)).fetchone())
 
     def note_written(self, digests: Iterable[str]) -> None:
@@ -109,15 +125,17 @@ class PageArchive:
 
     def _add(self, links: Iterable[Link]) -> None:
         self._connection.executemany(
-            "INSERT INTO addresses (url, site, depth, rank) VALUES (?, ?, ?, ?) ON CONFLICT (url) "
-            "DO UPDATE SET depth = min(depth, excluded.depth), rank = min(rank, excluded.rank) "
-            "WHERE excluded.depth < depth OR excluded.rank < rank",
+            "INSERT INTO addresses (url, site, depth, rank, requested) VALUES (?, ?, ?, ?, ?) "
+            "ON CONFLICT (url) DO UPDATE SET depth = min(depth, excluded.depth), "
+            "rank = min(rank, excluded.rank), requested = coalesce(requested, excluded.requested) "
+            "WHERE excluded.depth < depth OR excluded.rank < rank OR requested IS NULL",
             links,
         )
 
 
 @contextmanager
 def open_archive(path: Path) -> Iterator[PageArchive]:
+    """Open or create the file, and lock it against other crawls."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         try:
@@ -126,11 +144,8 @@ def open_archive(path: Path) -> Iterator[PageArchive]:
             if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
                 connection.executescript(_SCHEMA)
             (version,) = connection.execute("PRAGMA user_version").fetchone()
-            if version != FORMAT_VERSION:
-                raise InputError(
-                    f"{path} has format version {version}, and this damt-bench reads "
-                    f"{FORMAT_VERSION}. Upgrade damt-bench, or crawl into another folder."
-                )
+            if readable_version(path, version, FORMAT_VERSION) == 1:
+                connection.executescript(_FROM_VERSION_1)
             yield PageArchive(connection)
         except Timeout:
             raise InputError(f"Another crawl is using {path}. Wait for it, or end it.") from None

@@ -19,15 +19,17 @@ _SPLIT_NAMES = {Part.A: "train", Part.B: "train", Part.DEV: "dev", Part.TEST: "t
 
 @dataclass
 class CrawledDomain:
+    """The text of a crawl, cut into splits."""
+
     unit: Literal["site", "page", "sentence"]
     """What is held out whole: the first of these that there are enough of."""
     rows: dict[str, list[Row]]
-    """By `train`, `dev`, `test` or `mono.LANGUAGE`. The group is the site."""
+    """The rows of `train`, `dev`, `test` and `mono.LANGUAGE`. A row's group is its site."""
     dropped: Counter[str]
-    """Of the pairs and lines that alignment gave."""
+    """The pairs and lines that were dropped after the alignment, by reason."""
 
 
-class _Placed(NamedTuple):
+class _PageRow(NamedTuple):
     row: Row
     page: str
 
@@ -41,13 +43,13 @@ def hold_out(sites: Sequence[SiteHarvest], pair: Pair) -> CrawledDomain:
     by_site = _cut(pairs, by_site=True).by_group
     chosen, held = _cut(pairs, by_site), set[str]()
     splits: dict[str, list[Row]] = {name: [] for name in _SPLIT_NAMES.values()}
-    for placed, part in zip(pairs, chosen.parts.tolist(), strict=True):
+    for page_row, part in zip(pairs, chosen.parts.tolist(), strict=True):
         if part == Part.UNUSED:
             dropped["left over from a held-out group"] += 1
         else:
-            splits[_SPLIT_NAMES[part]].append(placed.row)
+            splits[_SPLIT_NAMES[part]].append(page_row.row)
         if chosen.by_group and part not in (Part.A, Part.B):
-            held.add(placed.unit(by_site))
+            held.add(page_row.unit(by_site))
 
     domain = CrawledDomain(
         "site" if by_site else "page" if chosen.by_group else "sentence",
@@ -55,17 +57,17 @@ def hold_out(sites: Sequence[SiteHarvest], pair: Pair) -> CrawledDomain:
         dropped,
     )
     for side, language in enumerate(pair.languages):
-        label, lines, theirs = f"mono.{language}", [], set[bytes]()
+        label, lines, held_lines = f"mono.{language}", [], set[bytes]()
         for site in sites:
             for harvest in site.harvests:
                 unpaired = cleaning.usable_lines(harvest.unpaired[side], language, label, dropped)
                 lines += [Row(line, "", site.site) for line in unpaired]
                 if (site.site if by_site else harvest.name) in held:
-                    paired = (it.target if side else it.source for it in harvest.pairs)
+                    paired = (scored.target if side else scored.source for scored in harvest.pairs)
                     own = (*harvest.unpaired[side], *paired)
-                    theirs.update(fold(normalise(line, language)) for line in own)
+                    held_lines.update(fold(normalise(line, language)) for line in own)
         # Other sites copy text too, so the lines are sought everywhere.
-        free = [row for row in lines if fold(row.source) not in theirs]
+        free = [row for row in lines if fold(row.source) not in held_lines]
         distinct = list({row.source: row for row in free}.values())
         dropped[f"held out ({label})"] += len(lines) - len(free)
         dropped[f"duplicate ({label})"] += len(free) - len(distinct)
@@ -76,20 +78,20 @@ def hold_out(sites: Sequence[SiteHarvest], pair: Pair) -> CrawledDomain:
 
 def _distinct_pairs(
     sites: Sequence[SiteHarvest], pair: Pair, dropped: Counter[str]
-) -> list[_Placed]:
-    distinct: dict[tuple[str, str], _Placed] = {}
+) -> list[_PageRow]:
+    distinct: dict[tuple[str, str], _PageRow] = {}
     for site in sites:
         for harvest in site.harvests:
             rows = (Row(source, target, site.site) for source, target, _ in harvest.pairs)
             for row in cleaning.usable_pairs(rows, pair, dropped):
                 dropped["duplicate"] += row[:2] in distinct
-                distinct.setdefault(row[:2], _Placed(row, harvest.name))
+                distinct.setdefault(row[:2], _PageRow(row, harvest.name))
     return list(distinct.values())
 
 
-def _cut(pairs: Sequence[_Placed], by_site: bool) -> SplitCut:
-    sides = b"".join(cleaning.short_hash(fold(side)) for it in pairs for side in it.row[:2])
-    groups = b"".join(cleaning.short_hash(it.unit(by_site).encode()) for it in pairs)
+def _cut(pairs: Sequence[_PageRow], by_site: bool) -> SplitCut:
+    sides = b"".join(cleaning.short_hash(fold(side)) for row, _ in pairs for side in row[:2])
+    groups = b"".join(cleaning.short_hash(pair.unit(by_site).encode()) for pair in pairs)
     every = np.ones(len(pairs), bool)
     candidates = SplitCandidates(
         cleaning.hash_array(sides, 2), cleaning.hash_array(groups), every, every

@@ -19,7 +19,7 @@ _MOST_HOLDERS = 50
 
 
 def partial_translations(pages: Sequence[Page], pair: Pair) -> Iterator[tuple[str, str]]:
-    """The source's and the target's address, each in one couple at most."""
+    """Yield the addresses of a source page and its target page. No page comes twice."""
     taken: set[str] = set()
     for one, other in _similar(pages):
         if one.url in taken or other.url in taken:
@@ -32,7 +32,7 @@ def partial_translations(pages: Sequence[Page], pair: Pair) -> Iterator[tuple[st
 
 
 def _similar(pages: Sequence[Page]) -> list[tuple[Page, Page]]:
-    """By the smallest hashes of their shingles (MinHash), the most similar first."""
+    """Return pages that share many shingles, by MinHash, the most similar first."""
     holders: defaultdict[int, list[int]] = defaultdict(list)
     found = []
     for number, page in enumerate(pages):
@@ -50,11 +50,12 @@ def _similar(pages: Sequence[Page]) -> list[tuple[Page, Page]]:
 
 
 def _not_in(page: Page, other: Page) -> str:
-    own, others = (words(" ".join([*it.texts, it.other_words])) for it in (page, other))
-    known = set(others)
+    """Return the words of a page that the other page lacks."""
+    own = words(" ".join([*page.texts, page.other_words]))
+    known = set(words(" ".join([*other.texts, other.other_words])))
     return " ".join(word for word in dict.fromkeys(own) if word not in known)
 
 
 def _differs(sides: list[int | None], page: Page, pair: Pair) -> bool:
-    """A copy with further words in its own language is no translation."""
+    """Return False for a copy that only adds words in its own language."""
     return None not in sides or side_of(" ".join(page.texts), pair) not in sides

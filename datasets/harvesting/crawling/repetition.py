@@ -5,26 +5,28 @@ from collections.abc import Sequence
 
 from damt_bench.datasets.harvesting.prose import SOURCE, TARGET, Document, shingles
 
-_SIDES = (SOURCE, TARGET)
 _DUPLICATE_SHARE = 0.9
 _TEMPLATE_PAGES = 4
 
 
 def near_duplicates(documents: Sequence[Document]) -> set[Document]:
-    """Those that, in each language, have nine tenths of their text from one earlier document.
+    """Return the documents that, in each language, have 90% of their text from an earlier one.
 
-    So a page that translates a single paragraph of another is no duplicate of it.
+    So a page that translates a single paragraph of another is no duplicate of document.
     """
     duplicates = set()
     first_with: dict[int, int] = {}
     kept: list[set[int]] = []
     for document in documents:
-        parts = [shingles(t for t, own in document.paragraphs if own == side) for side in _SIDES]
-        whole = set().union(*parts, shingles(t for t, own in document.paragraphs if own is None))
-        candidates = Counter(first_with[it] for it in whole if it in first_with).most_common(3)
+        parts = [_shingles_of(document, side) for side in (SOURCE, TARGET)]
+        whole = set().union(*parts, _shingles_of(document, None))
+        holders = Counter(first_with[shingle] for shingle in whole if shingle in first_with)
         if any(
-            all(len(it & kept[earlier]) >= _DUPLICATE_SHARE * len(it) for it in (*parts, whole))
-            for earlier, _ in candidates
+            all(
+                len(part & kept[earlier]) >= _DUPLICATE_SHARE * len(part)
+                for part in (*parts, whole)
+            )
+            for earlier, _ in holders.most_common(3)
         ):
             duplicates.add(document)
         else:
@@ -34,10 +36,14 @@ def near_duplicates(documents: Sequence[Document]) -> set[Document]:
 
 
 def template_paragraphs(documents: Sequence[Document]) -> set[str]:
-    """Those on at least four pages, and on half of the pages in their language."""
-    pages = Counter(side for it in documents for side in it.characters)
+    """Return the paragraphs that are on four pages or more, and on half of their language's."""
+    pages = Counter(side for document in documents for side in document.characters)
     pages[None] = min(pages[SOURCE] or len(documents), pages[TARGET] or len(documents))
-    counts = Counter(paragraph for it in documents for paragraph in set(it.paragraphs))
+    counts = Counter(paragraph for document in documents for paragraph in set(document.paragraphs))
     return {
         text for (text, side), n in counts.items() if n >= max(_TEMPLATE_PAGES, pages[side] / 2)
     }
+
+
+def _shingles_of(document: Document, side: int | None) -> set[int]:
+    return shingles(text for text, own in document.paragraphs if own == side)

@@ -17,7 +17,7 @@ class Topic:
 
     @classmethod
     def read(cls, path: Path) -> "Topic":
-        """A term on each line. With `*` at its end, it is the start of a word."""
+        """Read a term from each line. One that ends in `*` is the start of a word."""
         terms = [
             re.escape(plain) + ("" if line.rstrip().endswith("*") else " ")
             for line in read_lines(path)
@@ -32,5 +32,5 @@ class Topic:
 
 
 def _plain(text: str) -> str:
-    """Without case, punctuation or accents, which Greek moves as it inflects."""
+    """Return text without case, punctuation or accents, which Greek moves as it inflects."""
     return " ".join(words(re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text))))

@@ -1,11 +1,14 @@
 import json
+import sys
 
 import pytest
+from document_files import docx, paragraph, run
 from extras import import_extra
 from text_berg import strict_f1
 from translations import html_page, sentence_pairs, side
 
-from damt_bench.datasets.harvesting import requirements
+from damt_bench.datasets.suites.opening import open_suite
+from damt_bench.datasets.text.languages import Pair
 
 PAIRS = sentence_pairs(12)
 LONELY = "A storm closed every road across those northern hills."
@@ -104,7 +107,7 @@ def test_folders_are_paired(cli, tmp_path, toy_encoder, german, english, report)
 
 
 def test_an_import_writes_pairs_and_monolingual_text(import_documents, documents, tmp_path):
-    assert "de has few lines" in import_documents(*documents).err
+    assert import_documents(*documents).code == 0
     domain = tmp_path / "suite/de-en/d"
     assert list(zip(lines(domain / "train.de"), lines(domain / "train.en"), strict=True)) == PAIRS
     assert lines(domain / "mono.en") == [LONELY]
@@ -115,12 +118,43 @@ def test_an_import_writes_pairs_and_monolingual_text(import_documents, documents
     assert len(lines(domain / "train.de")) == 24
 
 
+def test_leftovers_add_to_the_halves_of_the_pairs(import_documents, tmp_path, toy_encoder):
+    pairs = sentence_pairs(60)
+    german = save(tmp_path / "a.txt", side(pairs, 0))
+    english = save(tmp_path / "b.txt", [*side(pairs, 1), LONELY])
+    assert import_documents(german, english).code == 0
+    task = open_suite(str(tmp_path / "suite"), tmp_path / "cache").task(
+        Pair("de", "en"), "none", "d"
+    )
+    assert LONELY in list(task.in_mono_target)
+    assert len(task.in_mono_source) + len(task.in_mono_target) == len(task.in_parallel) + 1
+
+
+def test_hidden_and_unreadable_text_reaches_no_file(import_documents, tmp_path, toy_encoder):
+    english = [run(sentence) for sentence in side(PAIRS, 1)]
+    english[2] += run(" Our lowest price is nine.", "<w:vanish/>")
+    english[5] = english[5].replace(
+        "in the", '</w:t><w:sym w:font="Own" w:char="F041"/><w:t>in the'
+    )
+    (tmp_path / "b.docx").write_bytes(docx("".join(map(paragraph, english))))
+    assert import_documents(save(tmp_path / "a.txt", side(PAIRS, 0)), tmp_path / "b.docx").code == 0
+    domain = tmp_path / "suite/de-en/d"
+    assert lines(domain / "train.en") == side(PAIRS[:5] + PAIRS[6:], 1)
+    assert not (domain / "mono.en").exists()
+    assert json.loads((domain / "dropped.json").read_text())["train"] == {
+        "hidden passages": 1,
+        "passages with unreadable characters or markup": 1,
+    }
+
+
 def test_a_test_document_gives_no_training_text(import_documents, documents, tmp_path):
     assert import_documents(*documents, "--split", "test").code == 0
     domain = tmp_path / "suite/de-en/d"
     assert {path.name for path in domain.iterdir()} == {"test.de", "test.en", "dropped.json"}
     dropped = json.loads((domain / "dropped.json").read_text())
-    assert dropped == {"test": {"sentences without a partner": 1}}
+    assert dropped == {
+        "test": {"menus, footers and blocks of code": 2, "sentences without a partner": 1}
+    }
 
 
 def test_one_folder_may_hold_both_languages(import_documents, tmp_path, toy_encoder):
@@ -163,7 +197,7 @@ def test_mistakes_are_named(cli, documents, tmp_path, monkeypatch, arguments, me
     ],
 )
 def test_a_missing_extra_is_named_first(cli, monkeypatch, arguments, extra):
-    monkeypatch.setattr(requirements, "find_spec", lambda module: None)
+    monkeypatch.setitem(sys.modules, "selectolax", None)
     assert f'pip install ".[{extra}]"' in cli("data", *arguments.split(), "--pair", "de-en").err
 
 

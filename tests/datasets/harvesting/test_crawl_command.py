@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, contextmanager
+from email.utils import formatdate
 from itertools import pairwise
 from pathlib import Path
 
@@ -144,7 +145,7 @@ def test_a_crawl_keeps_to_its_sites_and_their_rules_and_survives_their_faults(cr
         pages = with_home(bilingual() | faults, other.url, "/private/a", "/gone", "/de/0?utm_x=1#a")
         pages["/robots.txt"] = "User-agent: damt-bench\nDisallow: /private/\n"
         site = stack.enter_context(website(pages))
-        urls = [it.url for it in (dead, failing, endless, site)]
+        urls = [each.url for each in (dead, failing, endless, site)]
         output = crawl.online(*urls, "--delay", "0", "--max-page-size", "1")
     assert crawl.pairs() == ALL_PAIRS
     assert other.paths == []
@@ -165,6 +166,82 @@ def test_a_crawl_keeps_to_its_sites_and_their_rules_and_survives_their_faults(cr
         assert news in output
 
 
+def test_a_crawl_obeys_nofollow_robots_txt_and_retry_after(crawl):
+    def hops(count):
+        rules = {f"/r{count}": "User-agent: *\nDisallow: /closed"}
+        chain = {f"/r{number}": redirect(f"/r{number + 1}") for number in range(1, count)}
+        return (
+            with_home({"/open": "a", "/closed": "b"})
+            | chain
+            | rules
+            | {"/robots.txt": redirect("/r1")}
+        )
+
+    def busy(until):
+        page = Reply(status=503, headers=(("Retry-After", until),))
+        return with_home({"/busy": page, "/next": "a"})
+
+    def busy_for_two_seconds(path):
+        return busy(formatdate(time.time() + 2, usegmt=True)).get(path)
+
+    link = '<a href="/behind">a</a>'
+    guards = {
+        "/rel": '<a rel="ugc NoFollow" href="/behind">a</a>',
+        "/meta": f'<META NAME="ROBOTS" CONTENT="NOINDEX, NOFOLLOW">{link}',
+        "/header": Reply(link.encode(), headers=(*Reply().headers, ("X-Robots-Tag", "none"))),
+        "/early-end": '<p>a</p></html><a href="/after-end">b</a>',
+        "/deep": "<div>" * 6_000,
+    }
+    pages = with_home(bilingual() | guards, "/w?title=A&action=edit", "/w?z=1&a", "/w?a&z=1")
+    pages["/robots.txt"] = "User-agent: *\nDisallow: /w?title=\nDisallow: /w?a"
+    with ExitStack() as stack:
+        served = pages, hops(5), hops(6), busy_for_two_seconds, busy("86400")
+        sites = [stack.enter_context(website(each)) for each in served]
+        output = crawl.online(*(site.url for site in sites), "--delay", "0")
+    site, five, six, short_wait, long_wait = sites
+    assert {*guards, "/after-end"} <= set(site.paths)
+    assert [path for path in site.paths if path.startswith(("/w", "/behind"))] == ["/w?z=1&a"]
+    assert five.paths[-2:] == ["/", "/open"]
+    assert "/" not in six.paths
+    assert short_wait.paths[-2:] == ["/busy", "/next"]
+    assert short_wait.times[-1] - short_wait.times[-2] >= 1
+    assert long_wait.paths[-1] == "/busy"
+    for message in ("more than 5 redirects", "asks to wait 86,400 seconds", "1 over the limits"):
+        assert message in output
+
+
+@pytest.mark.parametrize(
+    ("head", "header", "forbids"),
+    [
+        ('<meta name="robots" content="none">', "", True),
+        ('<meta name="DAMT-bench" content="noarchive,nofollow">', "", True),
+        ('<meta name="otherbot" content="nofollow">', "", False),
+        ('<meta name="robots" content="index, max-image-preview:none">', "", False),
+        ("", "damt-bench: noindex, nofollow", True),
+        ("", "otherbot: noindex, nofollow", False),
+        ("", "unavailable_after: 25 Jun 2010 15:00:00 PST, nofollow", True),
+        ("", "unavailable_after: 2010-06-25T15:00:00+01:00, nofollow", True),
+    ],
+)
+def test_the_forms_of_nofollow(head, header, forbids):
+    from damt_bench.datasets.harvesting.crawling.pages import forbids_following, parse_page
+
+    assert forbids_following(parse_page(head, "a"), [header], "damt-bench") == forbids
+
+
+def test_a_waiting_address_of_version_1_is_allowed_only_in_every_order():
+    from damt_bench.datasets.harvesting.crawling.spider import _spellings
+
+    orders = ["http://a.test/w?action=edit&title=A", "http://a.test/w?title=A&action=edit"]
+    assert _spellings(Link(orders[0], "a.test", 1)) == orders
+
+
+def test_a_deeply_nested_page_keeps_its_text(crawl):
+    pages = {path: page.replace("<p>", "<div>" * 40 + "<p>") for path, page in bilingual().items()}
+    assert crawl.offline({"a.test": pages}).code == 0
+    assert crawl.pairs() == ALL_PAIRS
+
+
 @pytest.mark.slow
 def test_a_crawl_waits_opens_no_port_and_resumes_after_ctrl_c_or_a_kill(crawl):
     with website(with_home(bilingual())) as site:
@@ -175,7 +252,7 @@ def test_a_crawl_waits_opens_no_port_and_resumes_after_ctrl_c_or_a_kill(crawl):
                 process.send_signal(stop)
                 assert "Traceback" not in process.communicate(timeout=60)[0]
             assert process.returncode
-            assert not [it for it in sockets if it.status == psutil.CONN_LISTEN]
+            assert not [each for each in sockets if each.status == psutil.CONN_LISTEN]
             assert not crawl.domain.exists()
         gaps = sorted(later - earlier for earlier, later in pairwise(site.times))
         assert gaps[2] > 0.2
@@ -282,7 +359,7 @@ def test_dev_and_test_are_whole_sites_whose_text_is_nowhere_else(crawl, tmp_path
     quotes = [sentence_pairs(1, 100 * n)[0][0] for n in range(6)]
     sites["quotes.test"] = {"/": html_page(quotes)}
     assert crawl.offline(sites).code == 0
-    train, dev, test = (set(crawl.lines(f"{it}.groups")) for it in ("train", "dev", "test"))
+    train, dev, test = (set(crawl.lines(f"{each}.groups")) for each in ("train", "dev", "test"))
     assert (len(train), len(dev), len(test), len(train | dev | test)) == (4, 1, 1, 6)
     mono = crawl.lines("mono.de") + crawl.lines("mono.en")
     assert not set(mono) & set().union(*(own[site] for site in dev | test))
@@ -291,7 +368,8 @@ def test_dev_and_test_are_whole_sites_whose_text_is_nowhere_else(crawl, tmp_path
     assert len(origins) == 4 * 8
     assert all(line in own[site] for line, site in origins)
     task = open_suite(str(crawl.suite), tmp_path / "cache").task(Pair("de", "en"), "none", "web")
-    assert list(task.in_mono_target) == crawl.lines("mono.en")
+    assert set(crawl.lines("mono.en")) < set(task.in_mono_target)
+    assert set(task.in_mono_source) & set(crawl.lines("train.de"))
     assert "as given" in task.split
 
 

@@ -1,4 +1,4 @@
-"""The language that a file's name or a page's address names, and what is left without it."""
+"""The language that a file's name or a page's address states."""
 
 import functools
 import re
@@ -16,13 +16,15 @@ _COUNTRIES = {"el": "gr", "ja": "jp", "zh": "cn", "cs": "cz", "da": "dk", "sv": 
 
 
 class Marked(NamedTuple):
+    """The side that a name states, and the name without its language."""
+
     side: int | None
     rest: str
-    """The same for a document and its translation."""
+    """This is the same for a document and its translation."""
 
 
 def in_name(name: str, pair: Pair) -> Marked:
-    """Of a path such as `en-US/guide.html`, `guide_en.pdf` or `German/guide`."""
+    """Find the language in a path such as `en-US/guide.html`, `guide_en.pdf` or `German/guide`."""
     name = name.casefold()
     # A whole folder or ending says more than a word among others, as in `tour-de-france`.
     for edge in ("/.", "/._ ()-"):
@@ -37,7 +39,7 @@ def in_name(name: str, pair: Pair) -> Marked:
 
 
 def in_address(url: str, pair: Pair) -> Marked:
-    """By the host (`en.`), the path (`/en/`, `.en.html`) or the query (`?lang=en`)."""
+    """Find the language in the host (`en.`), the path (`/en/`) or the query (`?lang=en`)."""
     parts = urlsplit(url)
     path = in_name(unquote(parts.path), pair)
     side = side_named(parts.netloc.partition(".")[0], pair)
@@ -54,7 +56,7 @@ def in_address(url: str, pair: Pair) -> Marked:
 
 
 def side_named(label: str, pair: Pair) -> int | None:
-    """The side that a code or a language's name stands for."""
+    """Return the side that a code or a language's name stands for."""
     sides = [
         side
         for side in (SOURCE, TARGET)
