@@ -39,7 +39,7 @@ def _at_size(
     row: Row, subset: TaskData, seed: int, vary: Varied, folder: Path
 ) -> list[PlannedSystem]:
     """Plan one point. It gets text that only repeats its pairs if it cannot do without."""
-    if vary == "in-parallel":
+    if vary == "in-parallel" and not row.settings().pretraining.in_domain:
         with suppress(InputError):
             return plan_system(row, without_text_of_pairs(subset, folder), seed)
     return plan_system(row, subset, seed)

@@ -158,6 +158,6 @@ def _metrics_of(task: TaskData, wanted: list[Metric]) -> list[Metric]:
     if scored.glossary and (lack := metric_named("terms").lack(scored)):
         message = f"{task.pair} {task.test_domain} gets no metric terms: it needs {lack}."
         print(message, file=sys.stderr)
-    if task.is_other_domain:  # It has no glossary, for example.
+    if task.is_other_domain:  # It lacks what some metrics need, such as a glossary.
         wanted = [metric for metric in wanted if not metric.lack(scored)]
     return metrics_for(scored, wanted, f"{task.pair} {task.out_domain}:{task.in_domain}")

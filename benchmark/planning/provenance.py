@@ -63,7 +63,7 @@ def _in_domain_pairs(
     """
     used = system.reads - {Resource.IN_DEV}
     for task in workspace.tasks_given:
-        used |= task.taken - {Resource.SELECTION_POOL}  # Methods look whether there is a pool.
+        used |= task.taken - {Resource.SELECTION_POOL}  # Some only check that it has lines.
     trained_on = [
         value
         for objective in inputs
