@@ -132,7 +132,7 @@ def verdict_text(verdict: Verdict) -> str:
     if verdict.answer == "source":
         (name, score), (source, floor) = verdict.scores.items()
         return (
-            f"No system beats {source}, the input copied unchanged: {name} has "
+            f"No system beats {source}, the copied input, beyond the noise: {name} has "
             f"{verdict.scale.amount(score)} against {verdict.scale.figure(floor)}. Start from a "
             "backbone that already translates this pair, with --backbone hf:MODEL."
         )

@@ -12,7 +12,7 @@ import numpy as np
 from damt_bench.analysis.rerun import commands_of
 from damt_bench.analysis.task_results import ScoredSystem, TaskResults
 from damt_bench.metrics.metric_registry import described
-from damt_bench.results.local_paths import in_settings
+from damt_bench.results.local_paths import in_message, in_settings
 from damt_bench.scoring.seeds import seed_interval
 from damt_bench.scoring.significance import untested_columns
 
@@ -30,14 +30,14 @@ _DEV_DATA = {
 
 
 def describe_task(task: TaskResults) -> Records:
-    test, has_seeds = task.scoring.test(), any(len(system.rows) > 1 for system in task.scored)
+    has_seeds = any(len(system.rows) > 1 for system in task.scored)
     seed_test = ", with a t-test that adds the seeds" if has_seeds else ""
     yield {
         **task.name._asdict(),
         "split": task.entry.split,
-        "sentences": len(test),
+        "sentences": task.folder.line_count(task.name, "test"),
         "test": f"{task.resampling()}{seed_test}",
-        **{f"signature_{name}": metric.signature(test) for name, metric in task.metrics.items()},
+        **{f"signature_{name}": _signature(task, name) for name in task.metrics},
         "criterion": _criterion(task),
     }
 
@@ -50,7 +50,7 @@ def describe_metrics(task: TaskResults) -> Records:
             **described(metric),
             "primary": metric is task.primary,
             "minor": metric.minor and metric is not task.primary and metric.name not in asked,
-            "signature": metric.signature(task.scoring.test()),
+            "signature": _signature(task, metric.name),
         }
 
 
@@ -127,6 +127,10 @@ def over_seeds(
         "seeds_gain_low": gain_low,
         "seeds_gain_high": gain_high,
     }
+
+
+def _signature(task: TaskResults, metric: str) -> str:
+    return in_message(task.metrics[metric].signature(task.scoring.test()))
 
 
 def _criterion(task: TaskResults) -> str:

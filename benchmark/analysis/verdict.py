@@ -73,13 +73,15 @@ def _decide(task: TaskResults, allowed: Sequence[ScoredSystem]) -> Verdict:
     if (lines := task.folder.line_count(task.name, "test")) < LEAST_SENTENCES:
         return Verdict("too little data", scale, sentences=(lines, LEAST_SENTENCES))
     scored = [system for system in allowed if system.name in measured]
-    scored.sort(key=lambda system: (system.status != "ok", -task.merit(system)))
+    scored.sort(key=task.merit, reverse=True)
+    sound = [system for system in scored if system.status == "ok"]
+    scored = sound or scored
     if scored and task.source and not any(_beats_source(task, system) for system in scored):
         scores = {
             system.name: system.mean(task.primary.name) for system in (scored[0], task.source)
         }
         return Verdict("source", scale_of(task, scored[0]), scores=scores)
-    if len(sound := [system for system in scored if system.status == "ok"]) < 2:
+    if len(sound) < 2:
         return Verdict("no verdict", scale)
     return _choose(task, sound[0], sound[1:])
 

@@ -4,6 +4,7 @@ import random
 import re
 import sys
 import tempfile
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -268,10 +269,8 @@ def test_a_clear_winner_is_named(shared, tmp_path, seed_count):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        for lift in (0.0, 0.3):
-            for count in (1, 2, 3):
-                found = simulated_verdicts(Path(sys.argv[1]), Path(scratch), count, 40, lift)
-                named = [name for answer, name in found if answer == "use"]
-                print(
-                    f"lift {lift}, {count} seeds: a {named.count('a')}, b {named.count('b')} of 40"
-                )
+        for lift, count in ((0.0, 1), (0.0, 3), (0.3, 1), (0.3, 2)):
+            found = simulated_verdicts(Path(sys.argv[1]), Path(scratch), count, 30, lift)
+            named = [name for answer, name in found if answer == "use"]
+            bleu = load_results([*Path(scratch).glob(f"{count}-{lift}-*")]).groupby("label")["bleu"]
+            print(f"{count} seeds, BLEU {bleu.mean().round(1).to_dict()}:", Counter(named), "of 30")

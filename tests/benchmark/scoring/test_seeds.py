@@ -107,3 +107,7 @@ if __name__ == "__main__":
         rates += [called_different(design, 0.3, it, trials=1000) for it in (3, 10)]
         rates += [called_different(design, 3, trials=1000, methods=8)]
         print(name, *(f"{it:.1%}" for it in rates), sep=" | ", flush=True)
+    found = [called_different(DESIGNS["3, paired"], noise, 3, trials=1000) for noise in (0.3, 1, 2)]
+    print(
+        "gain 3 with three seeds, at noise 0.3, 1, 2", *(f"{rate:.1%}" for rate in found), sep=" | "
+    )
