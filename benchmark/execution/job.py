@@ -49,7 +49,7 @@ class Job:
     cache: Path
     plugins: tuple[PluginFile, ...]
     modules: tuple[str, ...]
-    """Others' code in this step and its ancestors, whose stored values may need it."""
+    """The modules, other than ours, that this step or its ancestors' stored values may need."""
     versions: dict[str, str]
     """The code and libraries of this step and its ancestors, as they were when it was planned."""
     cpu_only: bool = False

@@ -1,19 +1,22 @@
 """A run's steps, as listed in its folder, and how far each has come."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from damt_bench.base.errors import InputError
 from damt_bench.base.files import write_file
+from damt_bench.base.format_versions import readable_version
 from damt_bench.execution.claims import Claim, Needs
 from damt_bench.execution.progress import clock
 from damt_bench.execution.step_store import StepStore
 
 State = Literal["done", "running", "waiting", "failed"]
+FORMAT_VERSION = 1
 _FILE = "plan.json"
 
 
@@ -24,12 +27,12 @@ class ListedStep(BaseModel):
     task: str = ""
     parents: list[str] = []
     done: bool = False
-    """Known to be so when the list was written. It stays true when the cache is pruned."""
+    """Whether it was done when the list was written. This stays true if the cache is pruned."""
     problem: str = ""
 
 
 class StepList(BaseModel):
-    format_version: Literal[1] = 1
+    format_version: int = FORMAT_VERSION
     cache: Path
     claim: str = ""
     steps: list[ListedStep]
@@ -40,16 +43,16 @@ class StepList(BaseModel):
     @classmethod
     def read(cls, run: Path) -> "StepList":
         try:
-            return cls.model_validate_json((run / _FILE).read_bytes())
+            stored = dict(json.loads((run / _FILE).read_bytes()))
+            readable_version(run / _FILE, stored.get("format_version"), FORMAT_VERSION)
+            return cls.model_validate(stored)
         except (FileNotFoundError, NotADirectoryError):
             cause = f"it has no {_FILE}" if run.exists() else "it does not exist"
             raise InputError(
                 f"{run} is not a run folder: {cause}. Name a folder that `damt-bench run` wrote."
             ) from None
-        except ValidationError:
-            raise InputError(
-                f"{run / _FILE} is damaged, or from a newer damt-bench. Repeat the run to renew it."
-            ) from None
+        except (ValueError, TypeError):
+            raise InputError(f"{run / _FILE} is damaged. Repeat the run to renew it.") from None
 
     def is_live(self) -> bool:
         return Claim(self.cache, self.claim, Needs()).is_live()

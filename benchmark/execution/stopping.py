@@ -13,7 +13,7 @@ SECONDS_TO_SAVE = 120
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 stop_asked = threading.Event()
-"""Set in a worker that must take no further job, even if its step went on to finish."""
+"""It is set in a worker that must take no further job, even if its step went on to finish."""
 
 
 def _ask_step_to_save() -> bool:
@@ -47,7 +47,7 @@ def stop_worker_on_signals() -> None:
 
 @contextmanager
 def interruptible() -> Iterator[None]:
-    """Ctrl-C and SIGTERM raise KeyboardInterrupt, once a step in this process has saved."""
+    """Make Ctrl-C and SIGTERM raise KeyboardInterrupt, once a step in this process has saved."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return

@@ -30,7 +30,7 @@ class _Measurement(BaseModel):
 @dataclasses.dataclass
 class _Profile:
     kind: str = ""
-    """The same for steps that differ only in data, seed, code version and number of updates."""
+    """A hash that leaves out the data, the seed, the code version and the number of updates."""
     updates: int = 0
     lines: int = 0
 

@@ -14,11 +14,9 @@ Split = Literal["test", "dev", "out-test"]
 SPLITS: dict[Split, str] = {"test": "in-test", "dev": "in-dev", "out-test": "out-test"}
 """Each split's name among the manifest's data."""
 DEFAULT_BASELINE = "unadapted"
-UNADAPTED = (DEFAULT_BASELINE, "pb-out")
-"""Gains are from the first of these that a run has."""
 FLOOR = "source"
 UNKNOWN_DATA = "unknown"
-"""Among what a row reads, if it was built on a plugin's outside system."""
+"""A row reads this if it was built on a plugin's external system."""
 SEEN_DEV = "dev score"
 """The note of a row that has trained on the dev pairs."""
 
@@ -71,7 +69,7 @@ class SystemRecord:
     """The values of the trial that won."""
     external: bool = False
     key: str = ""
-    """Changes whenever the outputs could."""
+    """A hash that changes whenever the outputs could."""
     code: Mapping[str, str] = field(default_factory=dict)
     environments: Sequence[Mapping[str, Any]] = ()
     notes: Mapping[str, Any] = field(default_factory=dict)
@@ -79,11 +77,11 @@ class SystemRecord:
     [[fraction, dev perplexity], ...]; `caveat` is a sentence for under the table; any other key
     holds a number, a string or a mapping of names to numbers, and is shown as it is."""
     outputs: Mapping[Split, Sequence[str]] = field(default_factory=dict)
-    """Empty for a failed system."""
+    """The translations of each split. A failed system has none."""
     flags: Mapping[str, Sequence[int]] = field(default_factory=dict)
     """For each flag, the test lines that have it, counted from 0."""
     statistics: Mapping[Split, Statistics] = field(default_factory=dict)
-    """Those that steps have computed. The run folder computes any others."""
+    """The statistics that steps have computed. The run folder computes any others."""
 
 
 def on_split(metrics: Sequence[Metric], split: Split) -> list[Metric]:

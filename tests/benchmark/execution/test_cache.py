@@ -47,7 +47,7 @@ def test_pruning_removes_only_what_we_wrote_and_is_unchanged(own_cache, cli, tmp
         path.parent.mkdir(exist_ok=True, parents=True)
         path.write_text("mine")
     assert "files that damt-bench cannot tell to be its own" in cli("cache", "prune", "--all").out
-    left = {it for it in own_cache.rglob("*.*") if it.suffix not in (".lock", ".fetched")}
+    left = {path for path in own_cache.rglob("*.*") if path.suffix not in (".lock", ".fetched")}
     assert left | {mine[-1]} == set(mine)
     assert all(path.read_text() == "mine" for path in mine)
 

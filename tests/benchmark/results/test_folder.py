@@ -30,7 +30,11 @@ def folder(tmp_path, task):
 
 
 def snapshot(folder):
-    files = (it for it in folder.path.rglob("[!.]*") if it.is_file() and it.name != "manifest.json")
+    files = (
+        path
+        for path in folder.path.rglob("[!.]*")
+        if path.is_file() and path.name != "manifest.json"
+    )
     return {path: path.stat().st_mtime_ns for path in files}
 
 
@@ -58,7 +62,10 @@ def test_a_later_command_adds_rows_and_keeps_the_earlier_settings(folder, task):
     later.add_system(make_record(task, "ibt+back", seed=2))
     manifest = json.loads((folder.path / "manifest.json").read_text())
     assert list(later.results()["seed"]) == [1, 2]
-    assert [it["settings"]["seeds"] for it in (*manifest["earlier"], manifest)] == [[1], [2]]
+    assert [command["settings"]["seeds"] for command in (*manifest["earlier"], manifest)] == [
+        [1],
+        [2],
+    ]
     assert (
         manifest["tasks"][0]["data"]["in-test-target"]["sha256"] == task.in_test.pairs.target.digest
     )
@@ -156,15 +163,15 @@ def test_different_names_get_different_files(names):
 @pytest.mark.parametrize(
     ("name", "damage", "message"),
     [
-        ("manifest.json", lambda it: it[:50], "manifest.json is damaged"),
-        ("manifest.json", lambda it: "{}", "terms: Field required"),
-        ("manifest.json", lambda it: '{"format_version": 99}', "Upgrade damt-bench"),
-        ("results.csv", lambda it: "", "lacks the column 'pair'"),
-        ("results.csv", lambda it: it[:-40], "line 2 has"),
-        ("results.csv", lambda it: it.replace(",ok,", ",fine,"), "line 2, status"),
-        ("results.csv", lambda it: it + it.splitlines()[1], "line 3 repeats"),
-        ("outputs/de-en/news--medical/ibt+back.1.txt", lambda it: "a\n", "1 lines instead of 12"),
-        ("details/de-en/news--medical/task.json", lambda it: "[]", "task.json is damaged"),
+        ("manifest.json", lambda text: text[:50], "manifest.json is damaged"),
+        ("manifest.json", lambda text: "{}", "terms: Field required"),
+        ("manifest.json", lambda text: '{"format_version": 99}', "Upgrade damt-bench"),
+        ("results.csv", lambda text: "", "lacks the column 'pair'"),
+        ("results.csv", lambda text: text[:-40], "line 2 has"),
+        ("results.csv", lambda text: text.replace(",ok,", ",fine,"), "line 2, status"),
+        ("results.csv", lambda text: text + text.splitlines()[1], "line 3 repeats"),
+        ("outputs/de-en/news--medical/ibt+back.1.txt", lambda text: "a\n", "1 lines instead of 12"),
+        ("details/de-en/news--medical/task.json", lambda text: "[]", "task.json is damaged"),
     ],
 )
 def test_damage_is_named(cli, folder, name, damage, message):

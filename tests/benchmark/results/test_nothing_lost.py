@@ -130,7 +130,9 @@ def test_an_edited_notebook_stays_and_an_untouched_report_is_renewed(run):
 def test_editing_a_model_changes_no_other_folder_and_the_edit_is_kept(run):
     for out in ("run", "other"):
         run(plugin("mine"), "--methods", "mine", out=out)
-    assert all(it.stat().st_nlink == 1 for it in Path("run/systems").rglob("*") if it.is_file())
+    assert all(
+        path.stat().st_nlink == 1 for path in Path("run/systems").rglob("*") if path.is_file()
+    )
     (edited,) = Path("run").glob("systems/*/*/mine.1/*/settings.json")
     edited.write_text("my own")
     assert "0 of" in run(plugin("mine"), "--methods", "mine").err
@@ -145,7 +147,7 @@ def test_weights_follow_the_umask(run, cli):
         cli("export", "run", "--method", "unadapted", "--to", "export", "--allow-collapsed")
     finally:
         os.umask(before)
-    assert [it.stat().st_mode & 0o777 for it in Path().rglob("*.safetensors")] == [0o640] * 2
+    assert [path.stat().st_mode & 0o777 for path in Path().rglob("*.safetensors")] == [0o640] * 2
 
 
 def test_no_path_of_this_machine_is_in_what_is_handed_on(run, cli, tmp_path, cache):
