@@ -10,10 +10,11 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from damt_bench.base.files import file_digest, replacing, write_file
+from damt_bench.base.files import file_digest, link_or_copy, replacing, write_file
 
 FORMAT_VERSION = 1
 SET_ASIDE = "set-aside"
+SHARED_FROM_BYTES = 32 << 20
 
 
 class Ledger:
@@ -42,12 +43,21 @@ class Ledger:
         write_file(path, content)
 
     def copy_folder(self, source: Path, digests: dict[str, str], target: Path) -> None:
-        """Copy a folder. An edit to a hard link would reach the cache and other run folders."""
+        """Copy a folder, since an edit to a hard link would reach the cache and other runs.
+
+        A large file that this run folder already has is linked to that one, and made read-only.
+        """
         self.remove(set(target.rglob("*")) - {target / name for name in digests})
         for name, digest in digests.items():
             if self._make_way(target / name, digest):
+                is_large = (source / name).stat().st_size >= SHARED_FROM_BYTES
                 with replacing(target / name) as partial:
-                    shutil.copyfile(source / name, partial)
+                    if is_large and (twin := self._file_with(digest)):
+                        link_or_copy(twin, partial)
+                        with suppress(PermissionError):  # It is another user's.
+                            partial.chmod(partial.stat().st_mode & ~0o222)
+                    else:
+                        shutil.copyfile(source / name, partial)
         for folder in filter(Path.is_dir, source.rglob("*")):  # A system may keep an empty one.
             (target / folder.relative_to(source)).mkdir(exist_ok=True)
 
@@ -77,6 +87,13 @@ class Ledger:
                 (folder := self._root / SET_ASIDE / str(number)).mkdir(parents=True)
                 break
         return folder
+
+    def _file_with(self, digest: str) -> Path | None:
+        """Return a file of ours that still has this content, if there is one."""
+        for path in [self._root / name for name, listed in self._entries if listed == digest]:
+            if self._is_file(path) and file_digest(path) == digest:
+                return path
+        return None
 
     def _place_aside(self, path: Path) -> Path:
         """Return a free name for a file or folder among those that are set aside."""

@@ -14,11 +14,8 @@ Split = Literal["test", "dev", "out-test"]
 SPLITS: dict[Split, str] = {"test": "in-test", "dev": "in-dev", "out-test": "out-test"}
 """Each split's name among the manifest's data."""
 DEFAULT_BASELINE = "unadapted"
-FLOOR = "source"
 UNKNOWN_DATA = "unknown"
 """A row reads this if it was built on a plugin's external system."""
-SEEN_DEV = "dev score"
-"""The note of a row that has trained on the dev pairs."""
 
 
 @dataclass(frozen=True)
@@ -74,8 +71,8 @@ class SystemRecord:
     environments: Sequence[Mapping[str, Any]] = ()
     notes: Mapping[str, Any] = field(default_factory=dict)
     """JSON for the report. `learning_curve` is [[update, dev BLEU], ...]; `cut_curve` is
-    [[fraction, dev perplexity], ...]; `caveat` is a sentence for under the table; any other key
-    holds a number, a string or a mapping of names to numbers, and is shown as it is."""
+    [[fraction, dev perplexity], ...]; `caveat` lists sentences for under the table; any other
+    key holds a number, a string or a mapping of names to numbers, and is shown as it is."""
     outputs: Mapping[Split, Sequence[str]] = field(default_factory=dict)
     """The translations of each split. A failed system has none."""
     flags: Mapping[str, Sequence[int]] = field(default_factory=dict)

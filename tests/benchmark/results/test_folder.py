@@ -10,6 +10,7 @@ from made_up_runs import TERMS, make_record, make_run, make_task, sentences
 
 from damt_bench.analysis.loading import load_results
 from damt_bench.base.errors import InputError
+from damt_bench.base.files import file_digest
 from damt_bench.results.run_files import safe_name, system_name
 from damt_bench.results.run_writer import RunWriter
 
@@ -240,3 +241,20 @@ def test_other_domains_and_wrong_labels_have_a_table_of_their_own(folder, task, 
         on_law.task
     ]
     assert RunWriter.start(folder.path, {}, TERMS, overwrite=True).all_rows() == []
+
+
+def test_a_large_file_that_rows_share_is_stored_once(folder, tmp_path, monkeypatch):
+    monkeypatch.setattr("damt_bench.results.ledger.SHARED_FROM_BYTES", 100)
+    (cached := tmp_path / "cached").mkdir()
+    (cached / "frozen").write_text("x" * 100)
+    (cached / "settings").write_text("x")
+    digests = {path.name: file_digest(path) for path in cached.iterdir()}
+    edited, first, second = (folder.path / "systems" / name for name in "abc")
+    folder.ledger.copy_folder(cached, digests, edited)
+    (edited / "frozen").write_text("y" * 100)
+    for place in (first, second):
+        folder.ledger.copy_folder(cached, digests, place)
+    assert (first / "frozen").samefile(second / "frozen")
+    assert (second / "frozen").read_text() == "x" * 100
+    assert not (second / "frozen").stat().st_mode & 0o222
+    assert [(cached / "frozen").stat().st_nlink, (second / "settings").stat().st_nlink] == [1, 1]
