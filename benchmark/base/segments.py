@@ -28,7 +28,7 @@ class Flag(StrEnum):
     CONTEXT_CUT = "context-cut"
     """The segment's context did not fit the model, and was cut."""
     DOUBTFUL_SPAN = "doubtful-span"
-    """Something that may be a placeholder or an accelerator is not in the output as it was."""
+    """Something that may be a protected span, such as an address, has changed."""
     FUZZY_MATCH = "fuzzy-match"
     """The output is the memory's translation of a similar source, unedited."""
     SEVERAL_MATCHES = "several-matches"

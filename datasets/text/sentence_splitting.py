@@ -32,6 +32,7 @@ _GERMAN_FIRST_WORD = regex.compile(
     r"|Ich|Du|E[rs]|Sie|Wir|Ihr\w?\w?|Man|I[mn]|A[mnb]|Auf|Aus|Bei|Mit|Nach|Vo[nmr]|Zu[mr]?|Für|Um"
     r"|Und|Aber|Auch|Als|Alle|Wenn|W(?:as|er|ie|o)|So|Nun|Hier|Bitte|Falls|Seit|Bis|Keine?)\b"
 )
+_INSIDE_A_WORD = regex.compile("[.!?][!-~]")
 _LEAST_WORDS = 3
 _BREAKS = [
     regex.compile(r"[\p{Sentence_Terminal};:]\s+|[。！？；：]"),
@@ -67,8 +68,8 @@ def sentences_in(line: str, language: str) -> list[str]:
 
 
 def runs_on(before: str, after: str, language: str) -> bool:
-    """Return whether the stop that ends `before` is that of an ordinal or an abbreviation."""
-    if _LEADS_ON.match(before):
+    """Return whether the stop that ends `before` is in a word, an ordinal or an abbreviation."""
+    if _INSIDE_A_WORD.match(before[-1:] + after[:1]) or _LEADS_ON.match(before):
         return True
     is_german = primary(language) == "de"
     return is_german and bool(

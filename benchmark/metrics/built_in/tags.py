@@ -1,4 +1,8 @@
-"""Of the sentences with tags or placeholders, the share that give them all back."""
+"""The percentage of sentences that give back their tags and placeholders, and invent none.
+
+Only sentences whose source or output has one count. An output whose codes are those of a
+reference is right too, as when a translator wrote {number} for {Nummer}.
+"""
 
 from collections.abc import Sequence
 
@@ -20,11 +24,15 @@ class Tags(Metric):
         return None if any(map(codes_in, test.sources)) else "a source with tags or placeholders"
 
     def statistics(self, systems: Sequence[Sequence[str]], test: EvaluationSet) -> Numbers:
-        counts = np.zeros((len(systems), len(test), 2))
+        counts, references = np.zeros((len(systems), len(test), 2)), test.choices()
         for line, source in enumerate(test.sources or ()):
-            if codes_in(source):
-                counts[:, line] = [(100 * gives_back(source, it[line]), 1) for it in systems]
+            has_codes = bool(codes_in(source))
+            for system, outputs in enumerate(systems):
+                if has_codes or codes_in(outputs[line]):
+                    models = (source, *references[line])
+                    is_right = any(gives_back(model, outputs[line]) for model in models)
+                    counts[system, line] = 100 * is_right, 1
         return counts
 
     def signature(self, test: EvaluationSet) -> str:
-        return "codes:markup+printf+braces|nested:yes|version:1"
+        return "codes:markup+printf+braces+icu|nested:yes|version:2"

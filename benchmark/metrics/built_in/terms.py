@@ -13,6 +13,8 @@ from damt_bench.metrics.metric_registry import register_metric
 
 
 class ExpectedTerm(NamedTuple):
+    """A term that a line's translation should hold, and how often."""
+
     line: int
     term: str
     translations: tuple[str, ...]
@@ -23,7 +25,7 @@ class ExpectedTerm(NamedTuple):
 
 
 def expected_terms(test: EvaluationSet) -> list[ExpectedTerm]:
-    """Those that the source has and a reference follows. With no source, those of a reference."""
+    """Return the source's terms that a reference follows or, with no source, a reference's."""
     if not test.glossary:
         return []
     glossary = Glossary(test.glossary)
@@ -32,9 +34,11 @@ def expected_terms(test: EvaluationSet) -> list[ExpectedTerm]:
     found: list[tuple[str, tuple[str, ...]]]
     for line, references in enumerate(test.choices()):
         if test.sources is None:
-            found = [(it.translations[0], (it.term,)) for it in in_reverse.find(references[0])]
+            found = [
+                (term.translations[0], (term.term,)) for term in in_reverse.find(references[0])
+            ]
         else:
-            found = [(it.term, it.translations) for it in glossary.find(test.sources[line])]
+            found = [(term.term, term.translations) for term in glossary.find(test.sources[line])]
         for (term, translations), times in Counter(found).items():
             if followed := max(count_in(reference, translations) for reference in references):
                 expected.append(ExpectedTerm(line, term, translations, min(times, followed)))
@@ -53,10 +57,10 @@ class Terms(Metric):
 
     def statistics(self, systems: Sequence[Sequence[str]], test: EvaluationSet) -> Numbers:
         counts = np.zeros((len(systems), len(test), 2))
-        for it in expected_terms(test):
-            counts[:, it.line] += [(100 * it.given_in(outputs), it.times) for outputs in systems]
+        for term in expected_terms(test):
+            counts[:, term.line] += [(100 * term.given_in(lines), term.times) for lines in systems]
         return counts
 
     def signature(self, test: EvaluationSet) -> str:
         glossary, source = digest_of(test.glossary)[:8], "no" if test.sources is None else "yes"
-        return f"nrefs:{len(test.references)}|glossary:{glossary}|source:{source}|version:1"
+        return f"nrefs:{len(test.references)}|glossary:{glossary}|source:{source}|version:2"

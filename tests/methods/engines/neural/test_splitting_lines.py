@@ -20,6 +20,7 @@ from damt_bench.datasets.text.sentence_splitting import cut_to_fit, joined, sent
         ("de", "Siehe Tabelle 3.|Die Preise gelten inkl. Frühstück und zzgl. Kurtaxe."),
         ("de", "Er nahm 5 mg.|Patienten ab 12 nehmen tägl. Tabletten.|Das war 1990.|Kinder kamen."),
         ("fr", "M. Dupont habite ici.|Il voit M. Roy et Mme. Roy."),
+        ("en", "Read README.Debian first.|Then run ./configure there."),
         ("zh", "你好。|我是谁？|好的！"),
         ("hi", "यह घर है।|वह बड़ा है।"),
         ("el", "Τι κάνεις;|Καλά είμαι."),
