@@ -15,7 +15,10 @@ _ROUNDING = 1e-6
 
 
 class EditDistance(Retriever):
-    """Similarity is from 0 to 1. Below `least` it is given as 0, which is much faster."""
+    """An index of lines that finds the most similar by edit distance over words.
+
+    Similarity is from 0 to 1. Below `least` it is given as 0, which is much faster.
+    """
 
     def __init__(self, lines: Sequence[str], least: float = 0.0) -> None:
         split = [words(line) for line in lines]

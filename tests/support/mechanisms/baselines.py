@@ -5,11 +5,11 @@ from dataclasses import replace
 import torch
 
 from damt_bench.methods.baselines import concat, inline_terms, source
-from damt_bench.methods.baselines.fuzzy_match import TranslationMemory
 from damt_bench.methods.baselines.in_only import InOnly
 from damt_bench.methods.engines.neural.decoding.datastore import NeighbourScorer
 from damt_bench.methods.engines.neural.training.objectives import Translate
 from damt_bench.methods.engines.neural.training.retention import Consolidate, Distil
+from damt_bench.methods.engines.retrieval.translation_memory import TranslationMemory
 from mechanisms.built import NOUNS
 from mechanisms.registry import FROZEN, mechanism, replaced, unfed
 
@@ -137,6 +137,12 @@ def answers_from_the_memory_where_that_pays(it):
     sources, targets = zip(*list(it.data.in_parallel)[:20], strict=True)
     assert it.system.translate(sources) == list(targets)
     assert it.gain("general") > -0.3
+
+
+@mechanism("memory-only", off=replaced(TranslationMemory, "best", lambda *_: None))
+def answers_from_the_memory_and_translates_nothing(it):
+    sources, targets = zip(*list(it.data.in_parallel)[:20], strict=True)
+    assert it.system.translate([*sources, "quite unheard of"]) == [*targets, "quite unheard of"]
 
 
 @mechanism("inline-terms", off=replaced(inline_terms, "annotated", lambda line, *_: line))
