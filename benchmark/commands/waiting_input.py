@@ -9,6 +9,7 @@ from typing import IO, Any
 # A file sent through a pipe comes in bursts, and should be batched as the file itself is.
 _GAP_SECONDS = 0.05
 _GATHERING_SECONDS = 1.0
+_BUFFER_BYTES = 1 << 16
 
 
 class _Watched(io.RawIOBase):
@@ -28,8 +29,7 @@ class _Watched(io.RawIOBase):
         return self._file.readinto(buffer)
 
 
-def watched(stream: IO[bytes], before_waiting: Callable[[], None]) -> IO[bytes]:
-    """The same bytes. A pipe or terminal calls `before_waiting` whenever it has none to give."""
-    if stream.seekable():
-        return stream
-    return io.BufferedReader(_Watched(stream.fileno(), before_waiting))
+def watched(stream: IO[bytes], before_waiting: Callable[[], None]) -> io.BufferedReader:
+    """Return the same bytes. A pipe or terminal calls `before_waiting` when it has none to give."""
+    raw: Any = stream if stream.seekable() else _Watched(stream.fileno(), before_waiting)
+    return io.BufferedReader(raw, _BUFFER_BYTES)

@@ -1,63 +1,74 @@
 """A system of a run or an export, put to work."""
 
 import os
+import threading
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import overload
 
-from damt_bench.base.context import StepError
+import regex
+
+from damt_bench.base.context import StepError, private_context
 from damt_bench.base.errors import InputError
 from damt_bench.base.plugins import load_plugins
-from damt_bench.base.segments import Segment, Translation
+from damt_bench.base.segments import Flag, Segment, Translation
 from damt_bench.datasets.text.languages import Pair
 from damt_bench.datasets.text.normalisation import normalise
 from damt_bench.datasets.text.sentence_splitting import is_blank
+from damt_bench.datasets.text.white_space import normalised_in_layout
+from damt_bench.inference.memory_files import read_memory
+from damt_bench.methods.engines.retrieval.translation_memory import SAFE_MATCH
 from damt_bench.methods.systems.system import System, checked_decode
+from damt_bench.methods.systems.wrappers.memory import MemorySystem
 from damt_bench.methods.systems.wrappers.span_protection import SpanProtection
-from damt_bench.results.exports import is_export, load_exported_system, read_export
-from damt_bench.results.run_folder import RunFolder
-from damt_bench.results.stored_systems import (
-    find_row,
-    load_stored_system,
-    protects_tags,
-    system_folder,
-)
+from damt_bench.methods.systems.wrappers.standard import as_scored
+from damt_bench.results.stored_systems import open_system
 from damt_bench.scoring.texts import lines_of
+
+Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
 @dataclass(frozen=True)
 class Translator:
-    """A loaded system. It keeps nothing between calls, so threads may share it."""
+    """A loaded system. Threads may share it, and take turns."""
 
     system: System
     pair: Pair
-    normalises: bool
-    """Whether outputs are put in normal form. Format 1 scored them as they came."""
+    _lock: threading.Lock = field(default_factory=threading.Lock, repr=False, compare=False)
 
     @overload
-    def translate(self, text: str) -> str: ...  # type: ignore[overload-overlap]
+    def translate(self, text: str, domain: str | None = None) -> str: ...  # type: ignore[overload-overlap]
     @overload
-    def translate(self, text: Iterable[str]) -> list[str]: ...
-    def translate(self, text: str | Iterable[str]) -> str | list[str]:
-        """Translate one string line for line, or a list of strings."""
+    def translate(self, text: Iterable[str], domain: str | None = None) -> list[str]: ...
+    def translate(self, text: str | Iterable[str], domain: str | None = None) -> str | list[str]:
+        """Translate one string line for line, or each string of a list."""
         if isinstance(text, str):
-            return "\n".join(self.translate(text.split("\n")))
-        return [translation.text for translation in self.decode(text)]
+            return "\n".join(self.translate(text.split("\n"), domain))
+        return [translation.text for translation in self.decode(text, domain)]
 
-    def decode(self, texts: Iterable[str]) -> list[Translation]:
+    def decode(self, texts: str | Iterable[str], domain: str | None = None) -> list[Translation]:
         """Return each string's translation, with its flags and its origin."""
-        _, given = lines_of("the text", texts, "utf-8")
-        lines = ["" if is_blank(line) else normalise(line, self.pair.source) for line in given]
+        given = [texts] if isinstance(texts, str) else lines_of("the text", texts, "utf-8").lines
+        lines = [normalised_in_layout(line, self.pair.source) for line in given]
+        segments = [Segment(line, domain) for line in lines if not is_blank(line)]
         try:
-            outputs = checked_decode(self.system, [Segment(line) for line in lines])
+            with self._lock, private_context():
+                outputs = iter(checked_decode(self.system, segments) if segments else ())
         except StepError as error:  # Such as an endpoint that is down.
             raise InputError(str(error)) from None
-        if not self.normalises:
-            return outputs
         return [
-            replace(output, text=normalise(output.text, self.pair.target)) for output in outputs
+            Translation(regex.sub(r"\S", "", line), origin="source")
+            if is_blank(line)
+            else self._finished(line, next(outputs))
+            for line in lines
         ]
+
+    def _finished(self, source: str, output: Translation) -> Translation:
+        has_layout = source != normalise(source, self.pair.source)
+        normal_form = normalised_in_layout if has_layout else normalise
+        output = replace(output, text=normal_form(output.text, self.pair.target))
+        return output.flagged([Flag.EMPTY]) if is_blank(output.text) else output
 
 
 def load_system(
@@ -69,22 +80,38 @@ def load_system(
     seed: int | None = None,
     size: int | None = None,
     plugins: str | Path | Sequence[str | Path] = (),
+    memory: Files = (),
+    min_match: float = 100 * SAFE_MATCH,
+    keep: str | Sequence[str] = (),
+    protect: bool = False,
 ) -> Translator:
-    """From an export, or from a run folder by its method or label."""
+    """Load an export, or a run folder's system by its method or label.
+
+    `memory`, `min_match` and `keep` are the flags of `damt-bench translate`. With `protect` or
+    `keep`, spans are protected even in a system that was scored without protection.
+    """
+    patterns = _checked_patterns([keep] if isinstance(keep, str) else keep)
+    if not 50 <= min_match <= 100:
+        raise InputError(f"--min-match is a percentage from 50 to 100, which {min_match:g} is not.")
     load_plugins(plugins)
-    if is_export(folder := Path(folder)):
-        exported = read_export(folder)
-        exported.check_choice(method, pair, domains, seed, size)
-        system = load_exported_system(folder, exported)
-        system = (
-            SpanProtection(system, Pair.parse(exported.pair)) if exported.protect_tags else system
-        )
-        return Translator(system, Pair.parse(exported.pair), exported.format_version > 1)
-    run = RunFolder.open(folder)
-    if method is None:
-        labels = ", ".join(dict.fromkeys(row.label for row in run.rows()))
-        raise InputError(f"Choose a system of {folder} with --method: {labels}.")
-    row = find_row(run, method, pair, domains, seed, size)
-    system = load_stored_system(system_folder(run, row))
-    system = SpanProtection(system, Pair.parse(row.pair)) if protects_tags(run, row) else system
-    return Translator(system, Pair.parse(row.pair), run.manifest.format_version > 1)
+    stored = open_system(Path(folder), method, pair, domains, seed, size)
+    if protect or patterns:
+        system = stored.system.wrapped(lambda inner: SpanProtection(inner, stored.pair, patterns))
+    else:
+        system = as_scored(stored.system, stored.pair, stored.protect)
+    if files := [memory] if isinstance(memory, str | os.PathLike) else memory:
+        pairs = [entry for file in files for entry in read_memory(Path(file), stored.pair)]
+        system = MemorySystem(pairs, min_match / 100, system)
+    return Translator(system, stored.pair)
+
+
+def _checked_patterns(patterns: Sequence[str]) -> tuple[str, ...]:
+    for pattern in patterns:
+        try:
+            regex.compile(pattern)
+        except regex.error as error:
+            raise InputError(
+                f"--keep {pattern} is not a regular expression: {error}. Write \\ before a "
+                "bracket or another sign that is meant as it stands."
+            ) from None
+    return tuple(patterns)

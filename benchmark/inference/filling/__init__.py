@@ -1,0 +1,1 @@
+"""Filling the empty units of gettext and XLIFF files, and changing nothing else."""
