@@ -71,14 +71,19 @@ def test_a_localisation_engineers(cli, translate, tmp_path_factory):
         Path(f"{name}.tmx").write_text(f"<tmx><body>{''.join(units)}</body></tmx>")
     de, en = (side.split()[1] for side in pairs[90])
     Path("glossary.csv").write_text(f"en,de\n{en},{de}\n")
-    imported, run, curve, export, (_, line, _, _, *translating) = commands("for-localisers.md")
+    Path("messages.pot").write_text(f'msgid "{pairs[0][1]}"\nmsgstr ""\n')
+    imported, run, curve, export, fill, piped = commands("for-localisers.md")
+    _, line, _, _, *translating = piped
     small = [*SMALL, f"--backbone=hf:{tiny('t5', tmp_path_factory)},de=German,en=English"]
 
     assert "glossary: 1" in follow(cli, imported, "--force")
-    assert "terms" in follow(cli, run, *small)
+    table = follow(cli, run, *small)
+    assert all(name in table for name in ("terms", "untouched", "edits", "memory-only"))
     follow(cli, curve, *small)
     assert list(load_results("runs/sizes", "curve")["size"].dropna()) == [0, 20, 80]
     follow(cli, export, "--allow-collapsed")
+    follow(cli, fill)
+    assert f'msgstr "{pairs[0][0]}"' in Path("de.po").read_text()
     output = translate(f"{line}\n", *translating[1:]).out
     assert all(code in output for code in ("<b>", "%1", "</b>"))
 

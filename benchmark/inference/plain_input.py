@@ -17,7 +17,10 @@ _OTHERS = {
     "an office document, a PDF or another binary file": (
         r"\A(?:PK\x03\x04|%PDF-|\x11\x1a|\x1f\x08|\x12\x04|\x04\x12|\{\\rtf)"
     ),
-    "an XML or HTML document": r"(?i)\A\s*<(?:\?xml|!DOCTYPE|(?:html|head|tmx|resources|TS)[\s>])",
+    # A string of rich text may be a whole <html> element on one line.
+    "an XML or HTML document": (
+        r"(?i)\A\s*<(?:\?xml|!DOCTYPE|(?:html|tmx|resources|TS)[\s>](?!.*</html>))"
+    ),
     "a JSON file": r'\A\s*(?:\[\s*)?(?:\{\s*"[^"\n]*"\s*:|(?<=\[\s*)"[^"\n]*"\s*[,\]])',
     "a file of subtitles": r"(?m)^[\d:]+[.,]\d{3} --> [\d:]+[.,]\d{3}",
     "a LaTeX document": r"(?m)^\\documentclass\b",
