@@ -8,7 +8,7 @@ from typing import NamedTuple
 from damt_bench.base.errors import InputError
 from damt_bench.base.files import write_file
 from damt_bench.base.segments import Flag, Translation
-from damt_bench.datasets.readers.limits import MAX_CATALOGUE_BYTES
+from damt_bench.datasets.readers.lines import whole_file
 from damt_bench.datasets.text.languages import Pair
 from damt_bench.inference.filling.gettext_file import parse_catalogue
 from damt_bench.inference.filling.units import Document, UnfitError
@@ -40,8 +40,6 @@ def check_paths(path: Path, to: Path) -> None:
             "a document to one of these with your translation tool, Okapi or po4a. Give plain "
             "text as standard input: damt-bench translate MODEL < FILE > OUTPUT."
         )
-    if path.stat().st_size > MAX_CATALOGUE_BYTES:
-        raise InputError(f"{path} is larger than {MAX_CATALOGUE_BYTES >> 20} MiB. Split it.")
     if os.path.lexists(to):
         what = "is the input" if to.exists() and to.samefile(path) else "exists already"
         raise InputError(f"{to} {what}, and is never overwritten. Give --to a new name.")
@@ -55,7 +53,7 @@ def check_paths(path: Path, to: Path) -> None:
 
 def read_document(path: Path, pair: Pair) -> Document:
     """Parse a file that has passed `check_paths`."""
-    return _PARSERS[path.suffix.lower()](path.read_bytes(), path, pair)
+    return _PARSERS[path.suffix.lower()](whole_file(path), path, pair)
 
 
 def fill(
