@@ -147,7 +147,7 @@ def _present(folder: DomainFolder, target: str) -> list[Path]:
 def guarded_folder(
     inputs: Sequence[Input], pair: Pair, suite: Path, domain: str, if_present: IfPresent
 ) -> DomainFolder:
-    """The domain's folder, if the inputs may be written there."""
+    """Return the domain's folder, or refuse inputs that may not be written there."""
     folder = DomainFolder(domain_path(suite, pair, domain), pair)
     present = [path for target in by_target(inputs) for path in _present(folder, target)]
     for path in present:

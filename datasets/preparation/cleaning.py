@@ -42,7 +42,7 @@ def usable_pairs(
     dropped: Counter[str],
     reject: Callable[[str, str], str | None] | None = None,
 ) -> Iterator[Row]:
-    """Normalised training pairs. The others are counted in `dropped`, by reason."""
+    """Yield the usable training pairs in normal form, and count the others in `dropped`."""
     for row in normalised(rows, pair):
         source, target = row[:2]
         if fault := pair_fault(source, target) or (reject and reject(source, target)):
@@ -54,7 +54,7 @@ def usable_pairs(
 def usable_lines(
     lines: Iterable[str], language: str, label: str, dropped: Counter[str]
 ) -> Iterator[str]:
-    """Normalised monolingual lines. The others are counted in `dropped`, by reason and label."""
+    """Yield the usable monolingual lines in normal form, and count the others in `dropped`."""
     for line in lines:
         line = normalise(line, language)
         if fault := line_fault(line):
@@ -64,7 +64,7 @@ def usable_lines(
 
 
 def line_fault(line: str) -> str | None:
-    """Why a line cannot be trained on, if it cannot."""
+    """Return the reason why a line cannot be trained on, if there is one."""
     if not line:
         return "empty"
     if len(line) > MAX_CHARACTERS or (len(line) > MAX_WORDS and length_in_words(line) > MAX_WORDS):
@@ -73,7 +73,7 @@ def line_fault(line: str) -> str | None:
 
 
 def pair_fault(source: str, target: str) -> str | None:
-    """Why a pair cannot be trained on, if it cannot."""
+    """Return the reason why a pair cannot be trained on, if there is one."""
     if fault := line_fault(source) or line_fault(target):
         return fault
     if _has_unspaced(source) or _has_unspaced(target):
@@ -87,14 +87,14 @@ def pair_fault(source: str, target: str) -> str | None:
 
 
 def length_in_letters(text: str) -> int:
-    """Characters, of which a Chinese one says as much as three letters, and a kana as two."""
+    """Count characters, with three for a Chinese character and two for a kana."""
     if not _has_unspaced(text):
         return len(text)
     return len(text) + 2 * len(_HAN.findall(text)) + len(_KANA.findall(text))
 
 
 def length_in_words(text: str) -> float:
-    """What spaces separate, and in a script that has none, every five letters."""
+    """Count words. In a script without spaces, five letters make one word."""
     if not _has_unspaced(text):
         return len(text.split())
     spaced = [word for word in _UNSPACED_RUN.sub(" ", text).split() if any(map(str.isalnum, word))]
@@ -114,17 +114,17 @@ def short_hash(content: bytes) -> bytes:
 
 
 def line_hashes(line: str) -> bytes:
-    """The hash of a line and the hash of its folded form."""
+    """Return the hash of a line, followed by the hash of its folded form."""
     return short_hash(line.encode()) + short_hash(fold(line))
 
 
 def hash_array(packed: bytes | bytearray, *shape: int) -> Hashes:
-    """Packed hashes as an array with one row of this shape for each line or pair."""
+    """Return packed hashes as an array with one row of this shape for each line or pair."""
     return np.frombuffer(packed, "<u8").reshape(-1, *shape)
 
 
 def first_occurrences(exact: Hashes) -> Mask:
-    """Which rows are the first with their hashes; `exact` has a column for each side."""
+    """Mark the rows that are the first with their hashes. `exact` has a column for each side."""
     combined = exact[:, 0]
     for column in exact.T[1:]:
         combined = combined * np.uint64(0x9E3779B97F4A7C15) + column

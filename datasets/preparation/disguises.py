@@ -32,7 +32,7 @@ def undisguised(line: str) -> str:
 
 
 def unescaped(line: str) -> str:
-    """Without entities, backslash escapes, or the joining marks of Moses and BPE."""
+    """Return a line without entities, backslash escapes, or the joining marks of Moses and BPE."""
     for _ in range(_ESCAPE_DEPTH):
         before = line
         line = _JOINER.sub(r"\1", line) if "@" in line else line
@@ -44,7 +44,7 @@ def unescaped(line: str) -> str:
 
 
 def untagged(line: str) -> str:
-    """Without the tags of HTML, XML, BBCode and subtitles."""
+    """Return a line without the tags of HTML, XML, BBCode and subtitles."""
     return _TAG.sub(_tag, line)
 
 

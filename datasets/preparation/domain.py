@@ -37,9 +37,9 @@ class RawDomain:
     identity: object
     """JSON that changes whenever the content does."""
     pairs: Mapping[str, Callable[[], Iterable[Row]]]
-    """By `train`, `dev`, `test` or `glossary`. The sides are in alphabetical order of language."""
+    """Readers of `train`, `dev`, `test` and `glossary`. Sides are in alphabetical order."""
     lines: Mapping[tuple[str, str], Callable[[], Iterable[str]]] = field(default_factory=dict)
-    """By kind (`mono` or `extra`) and language."""
+    """The readers of monolingual text, by kind (`mono` or `extra`) and language."""
     grouped_by: str = "group"
     reject: Callable[[str, str], str | None] | None = None
     """A further reason to drop a training pair."""
@@ -56,7 +56,7 @@ class Lines:
 
     texts: tuple[Text, ...]
     hashes: Hashes
-    """Indexed by row, then side, then 0 for the exact form or 1 for the folded."""
+    """The hashes by row, then side, then 0 for the exact form or 1 for the folded."""
     groups: Hashes
     chosen: Mask
 
@@ -91,7 +91,7 @@ class Domain:
         return lines if self._share is None else lines.where(self._share)
 
     def divided(self) -> tuple["Domain", "Domain"]:
-        """The domain with half of its training pairs, and with the others: those to hide."""
+        """Return the domain with half of its training pairs, and with the half that is hidden."""
         in_first = np.zeros(len(self.training().chosen), bool)
         for half in (Part.A, Part.B):
             lines = self.training([half])
@@ -106,7 +106,7 @@ class Domain:
         return self._lines(split if split in self.record["tables"] else "train", [HELD_OUT[split]])
 
     def further_references(self, split: str, language: str | None = None) -> list[Lines]:
-        """Of a held-out set, in one language or both, row by row. Blank lines are not chosen."""
+        """Return a held-out set's further references in one language or both, without blanks."""
         prefix = f"{split}.ref."
         return [
             self._lines(name, [HELD_OUT[split]])
@@ -119,12 +119,12 @@ class Domain:
         return [self._lines(name, [Part.A])] if name in self.record["tables"] else []
 
     def has(self, kind: str) -> bool:
-        """Whether the domain brings `mono` or `extra` text in either language."""
+        """Return whether the domain has `mono` or `extra` text in either language."""
         return any(name.startswith(f"{kind}.") for name in self.record["tables"])
 
     @property
     def uses_halves(self) -> bool:
-        """Whether its monolingual text includes one side of each half of the training pairs."""
+        """Return whether its monolingual text includes a side of each half of its pairs."""
         return not self.has("mono") or bool(self.record["mono_is_leftovers"])
 
     def glossary(self) -> list[Lines]:
@@ -132,7 +132,7 @@ class Domain:
         return [self._lines(GLOSSARY, [Part.A])] if GLOSSARY in self.record["tables"] else []
 
     def describe_use(self, in_pairs: InPairs) -> str:
-        """How it is split, and what becomes of its training pairs when it is the in domain."""
+        """Say how the domain is split, and how its pairs are used when it is the in domain."""
         split = str(self.record["split"])
         if not len(self.training()):
             return split

@@ -55,7 +55,7 @@ class Audit:
 
     @classmethod
     def of(cls, domains: Sequence[Domain], splits: Iterable[str] = HELD_OUT) -> "Audit":
-        """For those held-out sets of the domains, with all of their references."""
+        """Return an audit for these held-out sets of the domains, with all their references."""
         return cls(
             [
                 lines
@@ -66,14 +66,14 @@ class Audit:
         )
 
     def clean_dev(self, domain: Domain) -> Lines:
-        """A domain's dev set, without the lines that leak on a side or in any reference."""
+        """Return a domain's dev set without the lines that leak on a side or in a reference."""
         dev = domain.held_out("dev")
         for lines in (dev, *domain.further_references("dev")):
             dev = dev.where(~lines.chosen | (self._reasons(lines) == Reason.NONE))
         return dev
 
     def clean(self, resource: str, pieces: Sequence[Lines]) -> list[Lines]:
-        """The pieces without their leaks, which are counted under the resource's name."""
+        """Return the pieces without their leaks, and count those under the resource's name."""
         counts = self.counts.setdefault(resource, {"exact": 0, "folded": 0})
         kept = []
         for piece in pieces:
@@ -106,7 +106,7 @@ class Audit:
         return reasons
 
     def _search(self, lines: Sequence[str], language: str) -> bytearray:
-        """A reason for each line, where the hash of the whole line cannot show one."""
+        """Return a reason for each line, for the leaks that a whole line's hash cannot show."""
         reasons = bytearray([Reason.NONE]) * len(lines)
         plain = [_plain(line, language) for line in lines]
         keys = letters("\n".join(plain)).split(b"\n")
@@ -125,7 +125,7 @@ def _plain(line: str, language: str) -> str:
 
 
 def _disguise(line: str) -> Reason:
-    """What makes a line differ from its plain form, where one of two equal lines does."""
+    """Return whether escapes or tags make a line differ from its plain form."""
     return Reason.ESCAPED if undisguised(line) in (line, unescaped(line)) else Reason.TAGGED
 
 
@@ -142,7 +142,7 @@ def _chunks(lines: Iterable[str]) -> Iterator[list[str]]:
 
 
 def pairs_across(pairs: Lines, first: Sequence[Lines], second: Sequence[Lines]) -> int:
-    """How many pairs have their first side in one monolingual text and their second in another."""
+    """Count the pairs that have one side in each of two monolingual texts."""
     across = pairs.chosen.copy()
     for side, text in enumerate((first, second)):
         across &= _among(pairs.hashes[:, side, EXACT], np.unique(_hashes(text, EXACT)))
@@ -161,7 +161,7 @@ def _hashes(pieces: Sequence[Lines], form: int) -> Hashes:
 
 
 def _among(hashes: Hashes, ascending: Hashes) -> Mask:
-    """`np.isin` without sorting the corpus."""
+    """Return what `np.isin` does, without sorting the corpus."""
     if not len(ascending):
         return np.zeros(hashes.shape, bool)
     found: Mask = ascending[np.searchsorted(ascending, hashes) % len(ascending)] == hashes

@@ -85,7 +85,7 @@ def _in_run(faulty: list[bool], position: int) -> bool:
 
 
 def _judge(block: Block) -> _Verdict | None:
-    """None if the block cannot tell."""
+    """Return whether a block's sides are in step, or None if it cannot tell."""
     count = len(block.rows)
     if count < _MIN_ROWS:
         return None
@@ -119,7 +119,7 @@ def _judge(block: Block) -> _Verdict | None:
 
 
 def _numbers(line: str) -> frozenset[str]:
-    """In any script's digits."""
+    """Return the numbers of a line, in whichever script's digits they are written."""
     return frozenset(
         "".join(str(unicodedata.decimal(digit)) for digit in number).lstrip("0")
         for number in _NUMBER.findall(line)
@@ -140,5 +140,5 @@ def _correlation(lengths: NDArray[np.float64], offset: int) -> float:
 
 
 def _fisher(correlation: float) -> float:
-    """On this scale, chance moves a correlation of n values by 1 / sqrt(n - 3)."""
+    """Return Fisher's z, which chance moves by 1 / sqrt(n - 3) for n values."""
     return math.atanh(min(max(correlation, -0.999), 0.999))

@@ -74,7 +74,7 @@ class _Capitals:
         self._inside.update(_INNER_WORD.findall(line))
 
     def opens_sentence(self, word: str, if_unknown: bool = False, learned: bool = False) -> bool:
-        """`learned` says that this very occurrence was counted, and is no evidence."""
+        """Return whether a capital opens a sentence. With `learned`, one use of it is ignored."""
         as_written, lowered = max(0, self._inside[word] - learned), self._inside[word.lower()]
         if as_written or lowered:
             return lowered >= as_written
@@ -89,7 +89,7 @@ class SentenceFinder:
     """
 
     def __init__(self, held_out: Sequence[tuple[str, str]]) -> None:
-        """Takes each line with its language."""
+        """Index the held-out lines, each of which comes with its language."""
         self._sought: dict[bytes, _Sought] = {}
         self._runs: set[int] = set()
         self._capitals = {language: _Capitals(language) for _, language in held_out}
@@ -117,7 +117,7 @@ class SentenceFinder:
             self._sought[key] = _Sought(whole, mark[1] if mark else "", words)
 
     def _add_runs(self, line: str, capitals: _Capitals) -> None:
-        """Whatever else may be a sentence of the line. It counts only as a whole training line."""
+        """Add the other runs that may be sentences. They match only whole training lines."""
         ends = [
             end.start()
             for end in _MAY_END.finditer(line)
@@ -137,7 +137,7 @@ class SentenceFinder:
     def search(
         self, lines: Sequence[str], keys: Sequence[bytes], language: str
     ) -> Iterator[tuple[int, bool]]:
-        """Each line that holds a sentence, and whether that is a whole held-out line.
+        """Yield each line that holds a sentence, and whether that is a whole held-out line.
 
         `keys` are the letters of the lines.
         """
@@ -224,7 +224,7 @@ def _letter_bytes(character: str) -> int:
 
 
 def _slots(text: bytes) -> NDArray[np.uint64]:
-    """For each place in the text, a hash of the bytes that open there."""
+    """Return, for each place in the text, a hash of the bytes that begin there."""
     eights = np.ndarray(len(text) + 8, "<u8", text + bytes(_OPENING_BYTES), strides=(1,))
     mixed: NDArray[np.uint64] = eights[:-8] * np.uint64(0x9E3779B97F4A7C15)
     mixed += eights[8:]

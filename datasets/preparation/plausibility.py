@@ -46,7 +46,7 @@ class Sample:
         return sample
 
     def watch(self, rows: Iterable[Row]) -> Iterator[Row]:
-        """The same rows. They must come in the file's order, before any is dropped."""
+        """Yield the rows, and sample them. They must come in the file's order, and complete."""
         for row in rows:
             self._current.append(row)
             if len(self._current) == BLOCK_ROWS:
@@ -54,7 +54,7 @@ class Sample:
             yield row
 
     def doubts(self) -> list[Doubt]:
-        """About the rows seen so far, with the refusals first."""
+        """Return the doubts about the rows seen so far, with the refusals first."""
         blocks = self._all_blocks()
         rows = list(dict.fromkeys(row for block in blocks for row in block.rows))
         sides = [[row.sides[side] for row in rows] for side in range(len(self.languages))]
@@ -134,7 +134,7 @@ def _misaligned(blocks: list[Block]) -> list[Doubt]:
         cause = "The sides do not seem to translate each other"
         evidence = "their lengths and numbers do not agree, as if they were shifted or reordered"
     else:
-        lines = f"{abs(fault.offset)} line{'s' * (abs(fault.offset) > 1)}"
+        lines = "1 line" if abs(fault.offset) == 1 else f"{abs(fault.offset)} lines"
         cause = "The sides are shifted against each other"
         evidence = (
             f"lengths and numbers agree with the target {lines} "
@@ -177,7 +177,7 @@ def _languages(sides: list[list[str]], languages: Sequence[str]) -> list[Doubt]:
 
 
 def _processed(lines: list[str], language: str) -> Iterator[Doubt]:
-    """Warnings for text that some tool has already prepared for training."""
+    """Yield warnings for text that some tool has already prepared for training."""
     cure = "Use the original text, since models learn and are scored on it as it is."
     stopped = [line for line in lines if line.endswith(".") and not line.endswith("..")]
     spaced = sum(line.endswith(" .") for line in stopped)

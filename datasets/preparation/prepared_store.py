@@ -38,7 +38,7 @@ class PreparedStore:
         build: Callable[[], Record],
         files: Callable[[Record], Iterable[str]] = lambda _: (),
     ) -> Record:
-        """The record for this key, built unless it and the files that it names are intact."""
+        """Return the record for a key, and build it unless it and its files are intact."""
         path = self.folder / f"{kind}-{digest_of([PREPARATION_VERSION, key])}.json"
         with suppress(_DamagedError):
             return self._read(path)
@@ -72,7 +72,7 @@ class PreparedStore:
         return dict(record)
 
     def content_of(self, path: Path) -> str:
-        """A file's hash. A large file is read again only when it has been touched."""
+        """Return a file's hash. A large file is read again only when it has been touched."""
         status = path.stat()
         if status.st_size < _REHASH_BELOW_BYTES:
             return file_digest(path)

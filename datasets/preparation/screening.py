@@ -15,8 +15,8 @@ _FEW_INPUTS = 12
 _ROWS_OF_A_SMALL_INPUT = 100
 
 
-def screened(inputs: Sequence[Input], pair: Pair, go_on: bool) -> Iterator[Row]:
-    """The rows of one target's inputs. Doubts join the findings, and a clear one stops it."""
+def screened(inputs: Sequence[Input], pair: Pair, force: bool) -> Iterator[Row]:
+    """Yield the rows of one target's inputs. Note doubts, and refuse a clear fault."""
     if inputs[0].split == "glossary":  # Single terms show neither their language nor a shift.
         yield from chain.from_iterable(each.rows() for each in inputs)
         return
@@ -25,7 +25,7 @@ def screened(inputs: Sequence[Input], pair: Pair, go_on: bool) -> Iterator[Row]:
     together = Sample(languages)
 
     def report(each: Input, doubts: list[Doubt]) -> None:
-        if not go_on:
+        if not force:
             refuse(each.name, doubts, FLAG)
         each.findings.doubts += doubts
 
@@ -40,5 +40,6 @@ def screened(inputs: Sequence[Input], pair: Pair, go_on: bool) -> Iterator[Row]:
             yield from sample.watch(chain(head, rows))
             report(each, sample.doubts())
     if small:
-        others = f"Judged with {len(small) - 1:,} other small inputs. " * (len(small) > 1)
-        report(small[0], [replace(it, message=others + it.message) for it in together.doubts()])
+        others = f"Judged with {len(small) - 1:,} other small inputs. " if len(small) > 1 else ""
+        doubts = [replace(doubt, message=others + doubt.message) for doubt in together.doubts()]
+        report(small[0], doubts)

@@ -26,9 +26,9 @@ class SplitCandidates:
     """The pairs of a domain, one row each."""
 
     folded: Hashes
-    """A column for each side."""
+    """The hashes of the folded text, with a column for each side."""
     groups: Hashes
-    """0 for a pair that has none."""
+    """The hash of each pair's group, or 0 if it has none."""
     usable: Mask
     may_hold_out: Mask
 
@@ -40,7 +40,7 @@ class SplitCut:
 
 
 def held_out_size(part: Part, pairs: int) -> int:
-    """A tenth for test and a twentieth for dev, up to what a comparison needs."""
+    """Return a tenth for test and a twentieth for dev, up to what a comparison needs."""
     if pairs >= 100_000:
         return 2_000
     return min(1_000, pairs // 10) if part is Part.TEST else min(500, pairs // 20)
@@ -65,7 +65,7 @@ def cut(candidates: SplitCandidates, wanted: Sequence[Part]) -> SplitCut:
 
 
 def first_half(groups: Hashes, sentences: Hashes) -> Mask:
-    """Of whole groups or, where those are too unequal, of sentences."""
+    """Mark half of the pairs, by whole groups or, where those are too unequal, by sentences."""
     in_a = _halve(np.where(groups != 0, groups, sentences))
     return _halve(sentences) if len(in_a) and not 0.2 <= in_a.mean() <= 0.8 else in_a
 
@@ -73,7 +73,7 @@ def first_half(groups: Hashes, sentences: Hashes) -> Mask:
 def _hold_out(
     candidates: SplitCandidates, groups: Hashes, sizes: dict[Part, int]
 ) -> tuple[NDArray[np.uint8], Mask]:
-    """The held-out parts, and the pairs that remain for training."""
+    """Return the held-out parts, and the pairs that remain for training."""
     parts = np.zeros(len(groups), np.uint8)
     training = candidates.usable.copy()
     seen: set[int] = set()
@@ -95,7 +95,7 @@ def _hold_out(
 
 
 def _choose_groups(groups: Hashes, size: int, spare: int) -> Hashes:
-    """Groups with about `size` pairs in all, leaving at least `spare` groups."""
+    """Choose groups with about `size` pairs in all, leaving at least `spare` groups."""
     names, counts = np.unique(groups, return_counts=True)
     # Groups that would dominate the set come last, the smallest of them first.
     order = np.lexsort((_shuffled(names), np.where(counts > size / 4, counts, 0)))
@@ -121,5 +121,5 @@ def _halve(groups: Hashes) -> Mask:
 
 
 def _shuffled(hashes: Hashes) -> Hashes:
-    """Seeded sort keys that no version of NumPy's generators can change."""
+    """Return seeded sort keys that no version of NumPy's generators can change."""
     return (hashes ^ np.uint64(SEED)) * np.uint64(0xBF58476D1CE4E5B9)

@@ -26,12 +26,12 @@ from damt_bench.datasets.text.languages import Pair
 @dataclass(frozen=True)
 class Survey:
     sizes: dict[str, int]
-    """Lines after cleaning, splitting and the audit: `train`, `test`, `mono.en`, and so on."""
+    """The lines left in `train`, `test`, `mono.en` and so on, after cleaning and the audit."""
     dropped: dict[str, int]
     leaks: dict[str, dict[str, int]]
     split: str
     as_in_domain: set[Resource]
-    """What it offers to methods when it is the in domain."""
+    """The resources that it offers to methods when it is the in domain."""
 
 
 def domain_of(inputs: Sequence[Input], pair: Pair, store: PreparedStore) -> Domain:
@@ -40,7 +40,7 @@ def domain_of(inputs: Sequence[Input], pair: Pair, store: PreparedStore) -> Doma
     swap = pair != pair.alphabetical()
 
     def rows(group: Sequence[Input]) -> Iterator[Row]:
-        for row in screened(group, pair, go_on=True):
+        for row in screened(group, pair, force=True):
             yield row.reversed() if swap and not group[0].language else row
         for each in group:
             skipped.update(each.findings.skipped)

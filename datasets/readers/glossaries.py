@@ -36,7 +36,7 @@ def usable_entries(rows: Iterable[Row], pair: Pair, dropped: Counter[str]) -> It
 def read_glossary(
     path: Path, pair: Pair | None, encoding: str | None, findings: Findings
 ) -> list[tuple[str, str]]:
-    """Without a pair, a table's first column holds the terms, and its second their translations."""
+    """Return a file's entries. Without a pair, a table's first column holds the source terms."""
     if not path.is_file():
         raise InputError(f"The glossary {path} is not there, or is no file.")
     form = format_of(path)

@@ -170,7 +170,7 @@ def _two_sided(file: UserFile, options: ReadingOptions) -> list[Input]:
 
 
 def _with_declared(file: UserFile, options: ReadingOptions) -> UserFile:
-    """An SGM file says itself whether it is the source, and may say its language."""
+    """Add the language and the role that an SGM file declares to what its name says."""
     if file.format != "sgm" or (file.in_folder and couples.is_for_others(file, options.pair)):
         return file
     language = file.name.language or read_sgm(file.path, options.encoding).language
@@ -249,7 +249,7 @@ def _monolingual(file: UserFile, options: ReadingOptions) -> Input | None:
 
 
 def _is_surely_named(file: UserFile, pair: Pair) -> bool:
-    """Against --language, a.it is Italian, but neither cat.txt nor learn-french.txt says much."""
+    """Return whether a name outweighs --language: a.it does, but cat.txt does not."""
     if file.name.language:
         is_word = couples.is_only_a_word(file.name.language, pair)
         return file.name.stands_alone and (bool(file.name.stem) or not is_word)

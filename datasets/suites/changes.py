@@ -22,7 +22,7 @@ class Change:
     suite: Path
 
     def staged(self, path: Path) -> Path:
-        """Where to write what will become this file of the suite."""
+        """Return where to write what will become this file of the suite."""
         staged = self.suite / _STAGED / path.relative_to(self.suite)
         staged.parent.mkdir(parents=True, exist_ok=True)
         return staged
@@ -33,7 +33,7 @@ class Change:
 
 @contextmanager
 def changing(suite: Path) -> Iterator[Change]:
-    """One rename decides the change. If the process dies after it, the next one finishes it."""
+    """Yield a change that one rename decides. If the process then dies, the next finishes it."""
     with _locked(suite):
         _apply(suite)
         shutil.rmtree(suite / _STAGED, ignore_errors=True)

@@ -86,7 +86,7 @@ def _translated_as(noun: Noun, other: Noun) -> Noun:
 
 
 def nouns() -> dict[str, list[Word]]:
-    """The nouns of the in domain's test set, by what it takes to translate them.
+    """Return the nouns of the in domain's test set, by what it takes to translate them.
 
     `general` is only out of domain, and so can be forgotten. `same` and `new` are only in the
     domain, and `same` can be copied. `rare` has in the domain the translation that it has one time
@@ -107,8 +107,8 @@ def _corpora() -> dict[str, dict[str, list[Row]]]:
 
     def split(topics: dict[str, int]) -> list[Row]:
         drawn = (
-            islice(filter(is_new, map(grammar.line, repeat(it))), size)
-            for it, size in topics.items()
+            islice(filter(is_new, map(grammar.line, repeat(topic))), size)
+            for topic, size in topics.items()
         )
         return sorted((row for rows in drawn for row in rows), key=lambda _: grammar.draw())
 

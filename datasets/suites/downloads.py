@@ -39,7 +39,7 @@ class Download(ABC):
 
     @abstractmethod
     def __str__(self) -> str:
-        """Where it comes from."""
+        """Return where the file comes from."""
 
     @abstractmethod
     def _save(self) -> None:
@@ -49,7 +49,7 @@ class Download(ABC):
         return self.path.exists()
 
     def asked_size(self) -> int | None:
-        """The size, from the server if it is not recorded."""
+        """Return the size, and ask the server if it is not recorded."""
         return self.size
 
     def fetch(self) -> Path:
@@ -66,7 +66,7 @@ class Download(ABC):
 
 @dataclass(frozen=True)
 class Wheel(Download):
-    """Comes through the user's own pip, and so from their index. Nothing is installed."""
+    """A wheel that the user's own pip downloads from their index. Nothing is installed."""
 
     sha256: str
 
@@ -139,7 +139,7 @@ class WebFile(Download):
 
 
 def receipt_of(path: Path) -> Path:
-    """It holds a download's hash, which tells it from a file that the user put there."""
+    """Return the file with a download's hash, which tells it from a file of the user's."""
     return path.with_name(f"{path.name}.fetched")
 
 
@@ -148,7 +148,7 @@ def megabytes(size: int | None) -> str:
 
 
 def mirrored(address: str) -> str:
-    """`MIRROR/HOST/PATH` when a mirror is set."""
+    """Return `MIRROR/HOST/PATH` if a mirror is set, and otherwise the address."""
     mirror = os.environ.get(MIRROR_VARIABLE)
     if not mirror:
         return address
@@ -200,7 +200,7 @@ def _transfer(address: str, path: Path) -> None:
 
 @contextmanager
 def _progress(total: int | None) -> Iterator[Callable[[int], None]]:
-    """A bar on a terminal, and elsewhere a line every ten seconds and at the end."""
+    """Show a bar on a terminal, and elsewhere a line every ten seconds and at the end."""
     console = Console(stderr=True)
     if console.is_terminal:
         with Progress(*Progress.get_default_columns(), DownloadColumn(), console=console) as bar:
@@ -213,7 +213,8 @@ def _progress(total: int | None) -> Iterator[Callable[[int], None]]:
         nonlocal last
         if done == total or time.monotonic() > last + 10:
             last = time.monotonic()
-            print(f"  {megabytes(done)}{f' of {megabytes(total)}' * bool(total)}", file=sys.stderr)
+            of_total = f" of {megabytes(total)}" if total else ""
+            print(f"  {megabytes(done)}{of_total}", file=sys.stderr)
 
     yield show
 

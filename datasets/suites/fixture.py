@@ -114,7 +114,7 @@ class Grammar:
 
 
 def lexicon(pair: Pair = PAIR, domain: str | None = None) -> dict[str, str]:
-    """The true translation of every word, or of the words that only one domain has."""
+    """Return the true translation of every word, or of the words that only one domain has."""
     grammar = Grammar()
     words = grammar.own_words[domain] if domain else grammar.words + grammar.names + grammar.numbers
     return {getattr(word, pair.source): getattr(word, pair.target) for word in words}
@@ -122,7 +122,7 @@ def lexicon(pair: Pair = PAIR, domain: str | None = None) -> dict[str, str]:
 
 @functools.cache
 def _corpora() -> dict[str, dict[str, list[Row]]]:
-    """Every split of every domain. No sentence occurs twice, even with other numbers."""
+    """Generate every split of every domain. No sentence occurs twice, even with other numbers."""
     grammar = Grammar()
     seen: set[bytes] = set()
 

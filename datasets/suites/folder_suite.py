@@ -51,7 +51,7 @@ class FolderSuite(Suite):
         return list(self.folders[pair])
 
     def listed_tasks(self, pair: Pair) -> list[tuple[str, str]]:
-        """From the domain with the largest training files to each that can have a test set."""
+        """Return a task from the largest domain to each other one that can have a test set."""
         folders = {name: DomainFolder(path, pair) for name, path in self.folders[pair].items()}
 
         def size(name: str) -> int:
@@ -76,7 +76,7 @@ class FolderSuite(Suite):
             raise InputError(f"{error} That is an option of `damt-bench data import`.") from None
 
     def doubts(self, pair: Pair, name: str) -> Iterator[tuple[Path, Doubt]]:
-        """What `data import` would say of each of a domain's files."""
+        """Yield the doubts that `data import` would have about each of a domain's files."""
         folder = DomainFolder(self.folders[self._listed(pair)][name], pair)
         for split in SPLITS:
             if files := folder.aligned(split):

@@ -14,11 +14,11 @@ _SPLITS = {"train": "train", "dev": "dev", "validation": "dev", "val": "dev", "t
 _TEXTS = ("mono", "extra")
 
 Domains = Mapping[str, Mapping[str, Any]]
-"""By domain and then by split: pairs, or for `mono` and `extra` each language's lines."""
+"""Each domain's pairs by split, and its `mono` and `extra` lines by language."""
 
 
 def write_suite(domains: Domains, pair: Pair, scratch: Path) -> Path:
-    """As a suite folder, which is then cleaned and split like any other."""
+    """Write the data as a suite folder, which is then cleaned and split like any other."""
     shape = 'Give data={"DOMAIN": {"train": pairs, "test": pairs, "mono": {"LANGUAGE": lines}}}.'
     if not isinstance(domains, Mapping) or not domains:
         raise InputError(f"data is no mapping of domains. {shape}")
@@ -33,7 +33,7 @@ def write_suite(domains: Domains, pair: Pair, scratch: Path) -> Path:
             if split in _SPLITS:
                 pairs = list(_pairs(given, pair, place))
                 texts = {
-                    name: [it[side] for it in pairs] for side, name in enumerate(pair.languages)
+                    name: [row[side] for row in pairs] for side, name in enumerate(pair.languages)
                 }
             elif split not in _TEXTS:
                 raise unknown_name(f"split of {domain}:", str(split), [*_SPLITS, *_TEXTS])
@@ -68,7 +68,7 @@ def _pairs(given: Any, pair: Pair, place: str) -> Iterator[tuple[Any, Any]]:
         if isinstance(row, Mapping):
             row = row.get("translation", row)
             names = (pair.languages, ("source", "target"), (0, 1))
-            keys = next((it for it in names if set(it) <= row.keys()), None)
+            keys = next((keys for keys in names if set(keys) <= row.keys()), None)
             if keys is None:
                 raise InputError(
                     f"{place}, row {number}, has {', '.join(map(str, row))}. Name two columns "

@@ -29,7 +29,7 @@ IN_PAIRS = (*SPLITS, GLOSSARY)
 
 
 def check_version(folder: Path) -> None:
-    """A folder made by hand needs no version file."""
+    """Refuse a version that cannot be read. A folder made by hand needs no version file."""
     path = folder / VERSION_FILE
     if not path.exists():
         return
@@ -66,7 +66,7 @@ class DomainFolder:
     pair: Pair
 
     def file(self, name: str) -> Path | None:
-        """The file of this name, plain or compressed. `all` is another name for `train`."""
+        """Return the file of this name, plain or compressed. `all` is another name for `train`."""
         names = sorted({name, name.replace("train.", "all.", 1)})
         paths = [self.path / f"{each}{end}" for each in names for end in ("", *COMPRESSIONS)]
         found = [path for path in paths if path.is_file()]
@@ -75,7 +75,7 @@ class DomainFolder:
         return found[0] if found else None
 
     def aligned(self, split: str) -> tuple[Path, Path, Path | None] | None:
-        """The two sides of a split and its groups, if the domain has that split."""
+        """Return the files of a split's two sides and its groups, if the domain has that split."""
         source, target = (self.file(f"{split}.{language}") for language in self.pair.languages)
         if source and target:
             return source, target, self.file(f"{split}.groups")
@@ -88,9 +88,9 @@ class DomainFolder:
         return None
 
     def further(self, split: str) -> list[list[Path]]:
-        """For each side of a dev or test set, its further references: `test.ref2.en`, and so on."""
+        """Return each side's further references of a dev or test set, such as `test.ref2.en`."""
         names = [path.name for path in self.path.glob(f"{split}.ref*") if split in HELD_OUT]
-        numbers = sorted({int(it[1]) for name in names if (it := re.search(r"ref(\d+)\.", name))})
+        numbers = sorted({int(n) for name in names for n in re.findall(r"ref(\d+)\.", name)})
         return [
             list(filter(None, (self.file(reference_name(split, n, language)) for n in numbers)))
             for language in self.pair.languages
@@ -101,7 +101,7 @@ class DomainFolder:
             yield from read_aligned(*files, further=self.further(split))
 
     def dropped(self) -> dict[str, dict[str, int]]:
-        """What `data import` left out, by split and reason."""
+        """Return the counts of what `data import` left out, by split and reason."""
         path = self.path / DROPPED_FILE
         if not path.exists():
             return {}

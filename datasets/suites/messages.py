@@ -58,7 +58,7 @@ READERS = {read.__name__: read for read in (smarthome, ticketing, medical, genea
 
 
 def message_fault(source: str, target: str) -> str | None:
-    """Why a message is not a translation of running text, if it is not."""
+    """Return the reason why a message is no translation of running text, if there is one."""
     if source == target:
         return "untranslated"
     for side in (source, target):
@@ -70,14 +70,14 @@ def message_fault(source: str, target: str) -> str | None:
 
 
 def title_fault(source: str, target: str) -> str | None:
-    """Many ICD titles start with their category and a colon in one language only."""
+    """Also reject an ICD title that begins with its category in one language only."""
     if source.count(":") != target.count(":"):
         return "heading on one side only"
     return message_fault(source, target)
 
 
 def has_no_placeholder(source: str, target: str) -> bool:
-    """Copying a placeholder earns many n-grams, so such messages are never held out."""
+    """Return whether a message may be held out. Copying a placeholder earns many n-grams."""
     return not (_PLACEHOLDER.search(source) or _PLACEHOLDER.search(target))
 
 
@@ -94,7 +94,7 @@ def _same_keys(source: Any, target: Any) -> Iterator[tuple[str, str]]:
 
 
 def _paragraphs(row: Row) -> Iterator[Row]:
-    """A message paragraph by paragraph, if its translation has as many."""
+    """Yield a message paragraph by paragraph, if its translation has as many."""
     sources, targets = (_PARAGRAPH_BREAK.split(side.strip()) for side in row[:2])
     if len(sources) != len(targets):
         sources, targets = [row.source], [row.target]

@@ -23,7 +23,7 @@ BUILT_IN: dict[str, Callable[[str, Path], Suite]] = {
 
 
 def open_suite(name_or_folder: str, cache: Path) -> Suite:
-    """A built-in name wins over a folder of that name, which `./NAME` reaches."""
+    """Open a suite. A built-in name wins over a folder of that name, which `./NAME` reaches."""
     if name_or_folder in BUILT_IN:
         return BUILT_IN[name_or_folder](name_or_folder, cache)
     if name_or_folder and Path(name_or_folder).expanduser().is_dir():

@@ -20,7 +20,7 @@ def is_corpus(name: str) -> bool:
 
 
 def checked(name: str) -> str:
-    """The name as OPUS spells it, if the listing knows the corpus."""
+    """Return the name as OPUS spells it, if the listing knows the corpus."""
     match = _NAME.fullmatch(name)
     if not match:
         raise InputError(f"{name!r} names no corpus. Write opus:EMEA, or opus:EMEA@v3.")
@@ -29,7 +29,7 @@ def checked(name: str) -> str:
 
 
 def source(name: str, pair: Pair, downloads: Path) -> ArchiveSource:
-    """Where a corpus is. OPUS is asked, once, only for a version that nothing else gives."""
+    """Return where a corpus is. OPUS is asked, once, only for a version that is not known."""
     listing = read_listing("opus")
     corpus, _, version = name.removeprefix("opus:").partition("@")
     codes = [language.replace("-", "_") for language in pair.languages]
@@ -47,7 +47,7 @@ def source(name: str, pair: Pair, downloads: Path) -> ArchiveSource:
 
 
 def _latest(corpus: str, pair: str, downloads: Path) -> tuple[str, int | None]:
-    """The newest version and its size. The answer is kept, so that a study never changes data."""
+    """Return the newest version and its size. The answer is kept, so that data never changes."""
     first, second = pair.split("-")
     query = {"corpus": corpus, "source": first, "target": second}
     query |= {"preprocessing": "moses", "version": "latest"}

@@ -44,7 +44,7 @@ class SamplesSuite(Suite):
         return RawDomain(hashes, {split: partial(read, split) for split in _SPLITS})
 
     def _corpora(self, pair: Pair) -> dict[str, str]:
-        """Each domain's name, and how OPUS spells it."""
+        """Return OPUS's spelling of each domain's name."""
         return {corpus.lower(): corpus for corpus in self.listing["sha256"][str(pair)]}
 
     def _files(self, pair: Pair, name: str, split: str) -> list[WebFile]:

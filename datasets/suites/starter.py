@@ -80,7 +80,7 @@ class StarterSuite(Suite):
 
 
 def describe_split(domain: Domain) -> dict[str, Any]:
-    """The sizes of a domain's splits, and a hash of their text and of who went where."""
+    """Return the sizes of a domain's splits, and a hash of their text and of each pair's split."""
     return {
         "train": len(domain.training()),
         "dev": len(domain.held_out("dev")),

@@ -36,7 +36,7 @@ class Foreign(NamedTuple):
     share: float
     example: str
     is_clear: bool
-    """Whether the text is in this language, and next to none of it in the claimed one."""
+    """Whether the text is in this language, and almost none of it in the claimed one."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Vote:
         return [ballot.line for ballot in self.ballots if ballot.is_sure and ballot.label == label]
 
     def other_than(self, claimed: str) -> Foreign | None:
-        """The language of a good part of the lines, if it is not the claimed one."""
+        """Return the language of a good part of the lines, if it is not the claimed one."""
         labels = {ballot.label for ballot in self.ballots} - {claimed, *_NEVER_FOREIGN}
         label = max(sorted(labels), key=lambda each: len(self.sure(each)), default="")
         lines = self.sure(label)
@@ -67,7 +67,7 @@ class Vote:
 
 
 def identify(lines: Sequence[str]) -> Vote:
-    """Of the longest line in each of many stretches, since a short line is hard to judge."""
+    """Let the longest line of each stretch vote, since a short line is hard to judge."""
     distinct = list(dict.fromkeys(line[:_MAX_CHARACTERS] for line in lines))
     step = max(1, len(distinct) // MAX_LINES)
     starts = range(0, len(distinct), step)
@@ -77,7 +77,7 @@ def identify(lines: Sequence[str]) -> Vote:
 
 
 def are_swapped(votes: Sequence[Vote], claimed: Sequence[str | None]) -> bool:
-    """Whether each side is in the other's language, as far as the identifier knows the two."""
+    """Return whether each side is in the other's language, as far as the two are known."""
     if claimed[0] == claimed[1]:
         return False
     crossed = list(zip(votes, claimed, reversed(claimed), strict=True))
@@ -88,7 +88,7 @@ def are_swapped(votes: Sequence[Vote], claimed: Sequence[str | None]) -> bool:
 
 
 def known_as(code: str) -> str | None:
-    """The identifier's label for a language, or None if it does not know it in that script."""
+    """Return the identifier's label for a language, or None if it lacks it in that script."""
     try:
         language = langcodes.Language.get(code).prefer_macrolanguage()
     except ValueError:

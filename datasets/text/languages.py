@@ -34,7 +34,7 @@ class Pair:
         return Pair(self.target, self.source)
 
     def alphabetical(self) -> "Pair":
-        """The one order in which a pair and its reverse are stored."""
+        """Return the one order in which a pair and its reverse are stored."""
         return Pair(*sorted((self.source, self.target)))
 
     @property
@@ -44,5 +44,5 @@ class Pair:
 
 @functools.lru_cache(maxsize=256)
 def primary(code: str) -> str:
-    """The language of a code without its region or script: `de` for `DE_de`."""
+    """Return the language of a code without its region or script: `de` for `DE_de`."""
     return re.split("[-_]", code)[0].lower()

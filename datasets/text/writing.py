@@ -44,7 +44,7 @@ _BY_SCRIPT = {
 
 @functools.lru_cache(maxsize=256)
 def writing_of(language: str) -> Writing:
-    """By the script that the code names, or else the language's usual one."""
+    """Return the writing of the script that a code names, or of its language's usual one."""
     try:
         script = langcodes.Language.get(language).maximize().script
     except ValueError:  # A private ending, as in zh_simplified_1.
@@ -54,7 +54,7 @@ def writing_of(language: str) -> Writing:
 
 
 def writing_in(lines: Iterable[str]) -> Writing:
-    """Of text whose language nobody has named."""
+    """Return the writing of a text whose language is not known."""
     counts = Counter[Writing]()
     for line in islice(lines, _SAMPLE_LINES):
         for word in _WORD.findall(line):
@@ -71,5 +71,5 @@ def writing_in(lines: Iterable[str]) -> Writing:
 
 
 def words(line: str) -> list[str]:
-    """Without case or punctuation. Where a script has no spaces, each letter is a word."""
+    """Return the words without case or punctuation. Without spaces, each letter is a word."""
     return _WORD.findall(line.casefold())

@@ -39,6 +39,7 @@ def tbx(english, german, of_concept=""):
     "forbidden",
     [
         term("Klappe", STATUS.format("deprecated")),
+        '<tig status="deprecated"><term>Klappe</term></tig>',
         term("Klappe", f"<termNoteGrp>{STATUS.format('superseded')}<note>a</note></termNoteGrp>"),
         term("Klappe", '<descripGrp><descrip type="Status">Forbidden</descrip></descripGrp>'),
         term("Klappe", '<termNote type="forbidden">true</termNote>'),
@@ -78,7 +79,8 @@ def test_synonyms_are_further_entries_and_an_abbreviation_prefers_one(read):
 @pytest.mark.parametrize(
     "content",
     [
-        "en,de,Status\nvalve,Klappe,forbidden\nvalve,Ventil,preferred",
+        "en,de,Status\nvalve,Klappe,forbidden\nvalve,Ventil,Preferred.",
+        "Status,en,Status,de\n,valve,forbidden,Klappe\n,valve,,Ventil",
         "en,de,Forbidden\nvalve,Klappe,x\nvalve,Ventil,",
         "Term,Translation,Note\nvalve,Klappe,Do not use\nvalve,Ventil,A part",
         "Term [en],Term [de],Status [de],Term [fr],Status [fr]\n"

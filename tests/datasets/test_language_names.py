@@ -83,7 +83,10 @@ def test_what_a_files_name_says(name, stem, language, direction):
     ("names", "split"),
     [
         ("val|valid|newsdev2016|ted.dev2010|validation-00000-of-00001|Development", "dev"),
-        ("a.devtest|newstest2019|tst2013|test_2016_flickr|myTestSet|test1|held-out", "test"),
+        (
+            "a.devtest|newstest2019|tst2013|test_2016_flickr|myTestSet|test1|test-0-of-1-a09b74b3ef9c3b56|held-out",
+            "test",
+        ),
         ("Test set|medical_test|Test (en-de)|split=test|test_EN-US|Medical test set", "test"),
         ("newstest2019-deen-ref.en|wmttest2022|German test|emea-test|MedicalTest", "test"),
         ("Glossary|PumpGlossary|glossary2024|Our pump glossary, final", "glossary"),
@@ -97,7 +100,7 @@ def test_a_name_that_plainly_is_a_splits_is_followed(names, split):
 
 @pytest.mark.parametrize(
     "name",
-    ["Blood test leaflet", "Engine tune-up guide", "blood_test_leaflet", "Blood test", "test-kit"],
+    ["Blood test leaflet", "Engine tune-up guide", "blood_test_leaflet", "Skin test", "test-kit"],
 )
 def test_a_name_that_may_be_a_title_is_refused(name):
     with pytest.raises(InputError, match=r"may be a title.*--split"):

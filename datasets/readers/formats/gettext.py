@@ -135,7 +135,7 @@ def _rows(
 def _msgid_is_source(
     header: dict[str, str], path: Path, options: ReadingOptions, findings: Findings
 ) -> bool:
-    """Messages are English unless the header or `--columns` says otherwise."""
+    """Return the direction. Messages are English unless the header or `--columns` denies it."""
     if options.columns in (("msgid", "msgstr"), ("msgstr", "msgid")):
         findings.note(f"{options.columns[0]} is {options.pair.source}")
         return options.columns[0] == "msgid"

@@ -97,7 +97,7 @@ def _by_header(
 
 
 def _is_omegat(path: Path, options: ReadingOptions) -> bool:
-    """OmegaT's glossary.txt has lines of comment, and may have a comment as a third column."""
+    """Detect OmegaT's glossary.txt, which has comments in lines and in a third column."""
     return options.split == "glossary" and path.suffix.lower() in (".txt", ".utf8")
 
 

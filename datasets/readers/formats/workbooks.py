@@ -66,7 +66,7 @@ def read_workbook(path: Path, options: ReadingOptions, findings: Findings) -> It
 
 
 def _bare_shape(rows: list[NumberedCells], options: ReadingOptions) -> Shape | None:
-    """The table may start in any column, and a note beside it is a third column."""
+    """Find two columns with no header. They may stand anywhere, but with nothing beside them."""
     width = max(len(cells) for _, cells in rows)
     margin = 0 if options.columns else max(0, width - 2)
     if any(cell.strip() for _, cells in rows for cell in cells[:margin]):

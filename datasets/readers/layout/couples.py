@@ -127,7 +127,7 @@ def _given_alone(files: Sequence[UserFile], options: ReadingOptions) -> list[Cou
 
 
 def _two_alone(first: UserFile, second: UserFile, options: ReadingOptions) -> list[Couple]:
-    """Two files named alone are aligned: as their names say, or else in order."""
+    """Couple two files that are given alone, as their names say or else in order."""
     pair, languages = options.pair, [language_of(file) for file in (first, second)]
     # A folder that holds both says nothing if either has a language, or if it is the domain `it`.
     if first.path.parent == second.path.parent and first.folder_language:

@@ -127,7 +127,7 @@ def _direction(name: str, pair: Pair) -> tuple[tuple[str, str] | None, tuple[int
 
 
 def _is_joined(word: str, name: str, pair: Pair) -> bool:
-    """WMT writes `deen`. Only its files are trusted with this for other languages: not `defi`."""
+    """Detect a pair written as `deen`. For other languages, only WMT's names are trusted."""
     sides = {side_of(word[:2], pair), side_of(word[2:], pair)}
     after_year = re.search(rf"(?:test|dev)B?\d{{4}}-{re.escape(word)}\b", name)
     return sides == {0, 1} or bool(after_year and word != "test")

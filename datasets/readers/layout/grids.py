@@ -15,7 +15,7 @@ from damt_bench.datasets.readers.layout.sides import Sides, chosen_sides, find_s
 from damt_bench.datasets.readers.rows import Findings, ReadingOptions, Row
 
 HEADER_WITHIN_LINES = 30
-_CODE = re.compile("[A-Za-z]{2}(-[A-Za-z]{2,4})?")
+_CODE = re.compile(r"\s*[A-Za-z]{2}(-[A-Za-z]{2,4})?\s*")
 _ROLE_NAMES = ("source", "target")
 
 _Rows = Sequence[list[str]]
@@ -200,7 +200,7 @@ def _holds_language_values(cells: list[str], below: _Rows, options: ReadingOptio
 
 
 def _is_glossary_entry(cells: list[str], sides: Sides) -> bool:
-    """`German, Deutsch` and `Source, Quelle` are translations, as two names for one side."""
+    """Detect two names for one side, such as `German, Deutsch`, which translate each other."""
     first, second = (heading(cell) for cell in _at(cells, sides))
     if first.language and second.language:
         return named(first.language) == named(second.language) and sides.basis == "choice"

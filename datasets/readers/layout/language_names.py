@@ -38,7 +38,7 @@ class Named(NamedTuple):
 
     @property
     def usual_script(self) -> str | None:
-        """The stated one, or else the usual one in the region."""
+        """Return the stated script, or else the usual one in the region."""
         stated = Language.make(language=self.language, script=self.script, territory=self.region)
         return stated.maximize().script
 
@@ -48,7 +48,7 @@ def plain(label: str) -> str:
 
 
 def matching(language: str, labels: Sequence[str]) -> list[int]:
-    """The labels that name a language: exactly if any does, or else more or less closely."""
+    """Return the labels that name a language: exactly if any does, or else most closely."""
     closeness = [_closeness(language, label) for label in labels]
     best = max(closeness, default=0)
     return [index for index, each in enumerate(closeness) if each == best > 0]
@@ -72,7 +72,7 @@ def _closeness(language: str, label: str) -> int:
 
 
 def _broader(language: str) -> str:
-    """`zh` for Mandarin, and `no` for Bokmål."""
+    """Return the macrolanguage, such as `zh` for Mandarin and `no` for Bokmål."""
     if language in _ORDINARY_WORDS:
         return language
     return "no" if language == "nb" else str(Language.make(language).prefer_macrolanguage())
@@ -80,7 +80,7 @@ def _broader(language: str) -> str:
 
 @functools.lru_cache(maxsize=4096)
 def named(label: str) -> Named | None:
-    """What a label says if it is taken for a language. Names may be in any language."""
+    """Return the language that a label would stand for. Names may be in any language."""
     label = plain(label)
     if len(label) > _LONGEST_NAME:
         return None
@@ -102,7 +102,7 @@ def named(label: str) -> Named | None:
 
 
 def is_language(label: str, spoken: Sequence[str] = ()) -> bool:
-    """Whether a label names a language beyond doubt, when nobody has said which to expect.
+    """Return whether a label names a language beyond doubt, when none is expected.
 
     A name must be in English, in the language itself, or in one of those `spoken`.
     """
@@ -150,7 +150,7 @@ def _by_code(label: str) -> Named | None:
 
 
 def _qualified(base: Named, qualifier: str) -> Named:
-    """With the script or the region that follows a name. Other remarks change nothing."""
+    """Add the script or the region that follows a name. Other remarks change nothing."""
     code = _by_code(qualifier)
     if code and code.language == base.language:
         return code

@@ -94,7 +94,8 @@ class RowMaker:
                 is_ours = side is not None and term in self._terms[self.sides.positions[side]]
             else:
                 is_ours = about.role is None or own.role in (None, about.role)
-            # A field that is repeated describes the nearest term before it.
+            # A repeated field describes the nearest term before it, unless it precedes them all.
+            counts[name] = 0 if nearest is None else counts[name]
             if nearest == term if counts[name] > 1 else is_ours:
                 found.append(index)
         return found

@@ -99,7 +99,7 @@ def names_a_side(label: str, pair: Pair) -> bool:
 
 
 def _with_language(code: str, headings: Sequence[ColumnHeading]) -> list[int]:
-    """The `id` and the `No` of a table give way to a plainer name of Indonesian or Norwegian."""
+    """Find a language's columns. `id` and `No` give way to a plainer name of that language."""
     spelled = [each.language or "" for each in headings]
     plainer = ["" if is_ordinary_word(each) else each for each in spelled]
     return matching(code, plainer) or matching(code, spelled)
@@ -117,7 +117,7 @@ def _with_role(role: int, headings: Sequence[ColumnHeading]) -> list[int]:
 
 
 def _is_meant(language: str) -> bool:
-    """Beside a role, a short word is a language unless it counts rows."""
+    """Return whether a word beside a role is a language, and not the `id` of a row."""
     return is_language(language) or (is_ordinary_word(language) and language.lower() != "id")
 
 

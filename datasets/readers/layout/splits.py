@@ -22,7 +22,7 @@ _SPLIT_WORD = re.compile(
 )
 _NO_SUBJECT = re.compile(
     r"v?\d+|sets?|data|dataset|split|files|of|pairs|sentences|corpus|src|source|tgt|trg|target|"
-    r"ref(?:erence)?\d*|[a-z]{2}2[a-z]{2}"
+    r"ref(?:erence)?\d*|[a-z]{2}2[a-z]{2}|en[a-z]{2}|[a-z]{2}en|us|gb|latn|[0-9a-f]{8,}"
 )
 
 
@@ -42,7 +42,7 @@ def splits_named(name: str, whole: bool = False) -> dict[str, bool]:
         for position, match in enumerate(map(_SPLIT_WORD.fullmatch, words)):
             if match and (len(words) == 1 or not whole):
                 is_joined = len(words) == 2 and " " not in part and (position or "-" not in part)
-                is_set = match[0] != match[1] or re.search(rf"{match[0]} (?:set|split)", joined)
+                is_set = len(match[0]) > len(match[1]) + 1 or f"{match[0]} set" in joined
                 split = _SPLITS[match[1]]
                 found[split] = bool(len(words) == 1 or is_joined or is_set or split == "glossary")
     return found
@@ -72,9 +72,5 @@ def table_split(name: str, path: object, is_chosen: bool) -> str:
 
 def _is_no_subject(word: str) -> bool:
     """Tell numbers, languages and words such as `set` from the words of a title."""
-    halves = [word[:2], word[2:]] if len(word) == 4 else [word]
-    is_code = all(
-        is_language(half) or (len(half) == 2 and is_ordinary_word(half)) for half in halves
-    )
-    is_known = is_code or is_language(word) or word in ("us", "gb", "latn")
+    is_known = is_language(word) or (len(word) == 2 and is_ordinary_word(word))
     return not _SPLIT_WORD.fullmatch(word) and bool(is_known or _NO_SUBJECT.fullmatch(word))

@@ -4,6 +4,7 @@ import functools
 import re
 from collections.abc import Iterable, Sequence
 from itertools import product
+from unicodedata import normalize
 
 from damt_bench.datasets.readers.layout.headings import ColumnHeading, heading, spaced
 from damt_bench.datasets.readers.limits import MAX_SYNONYMS
@@ -11,7 +12,7 @@ from damt_bench.datasets.readers.rows import Findings, MarkedRow, Row
 
 _PREFERRED = "preferred|recommended|bevorzugt|vorzugsbenennung"
 _DEPRECATED = "deprecated|superseded|forbidden|prohibited|obsolete|outdated|not ?recommended|"
-_DEPRECATED += "do not use|non|verboten|veraltet"
+_DEPRECATED += "do not use|avoid|banned|blacklisted|non|verboten|veraltet"
 _APPROVED = re.compile(
     f"{_PREFERRED}|admitted|allowed|accepted|approved|confirmed|standardi[sz]ed|legal|regulated|"
     "valid|validated|verified|active|published|final|finali[sz]ed|consolidated|translated|"
@@ -87,5 +88,5 @@ def _statuses(name: str, value: str) -> list[str]:
 
 def _words(status: str) -> str:
     """Spell `preferredTerm-admn-sts` as `preferred`, and `x-signed-off` as `signed off`."""
-    words = " ".join(spaced(status[:100]).replace("-", " ").split())
+    words = " ".join(re.findall(r"[^\s.!-]+", spaced(normalize("NFKC", status[:100]))))
     return re.sub(r"^x | ?(?:term|element)?(?: admn sts)?$", "", words)
