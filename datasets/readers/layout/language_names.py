@@ -164,7 +164,8 @@ def _qualified(base: Named, qualifier: str) -> Named:
 
 def _look_up(category: str, name: str, language: str = "und") -> str | None:
     # `langcodes.find` takes any text that begins with a name, such as "English comment".
-    codes = _names(category, language).get(names.normalize_name(name))
+    spelled = names.normalize_name(name.encode(errors="replace").decode())
+    codes = _names(category, language).get(spelled)
     return codes[0].decode() if codes else None
 
 
