@@ -41,12 +41,12 @@ if TYPE_CHECKING:
     from damt_bench.methods.engines.neural.decoding.mixture_fitting import fit_mixture
     from damt_bench.methods.engines.neural.neural_settings import Share
     from damt_bench.methods.engines.neural.scorer import Scorer, Scores
+    from damt_bench.methods.engines.neural.training.back_translation import BackTranslate
     from damt_bench.methods.engines.neural.training.feeding import Feeding
     from damt_bench.methods.engines.neural.training.low_rank import LowRank
     from damt_bench.methods.engines.neural.training.modifier import Modifier
     from damt_bench.methods.engines.neural.training.objectives import (
         Anneal,
-        BackTranslate,
         Denoise,
         Objective,
         Translate,
@@ -60,6 +60,10 @@ if TYPE_CHECKING:
     from damt_bench.methods.engines.phrase.tables.combination import TranslationModel
     from damt_bench.methods.engines.phrase.tables.phrase_table import PhraseTable
     from damt_bench.methods.engines.retrieval.edit_distance import EditDistance
+    from damt_bench.methods.engines.retrieval.translation_memory import (
+        SAFE_MATCH,
+        TranslationMemory,
+    )
     from damt_bench.methods.monolingual.back import Back
     from damt_bench.methods.monolingual.ibt import Ibt
     from damt_bench.methods.monolingual.mixing import MixingOptions, mix_with_out_domain
@@ -85,13 +89,22 @@ if TYPE_CHECKING:
     )
     from damt_bench.methods.systems.neural_system import NeuralSystem
     from damt_bench.methods.systems.system import System
+    from damt_bench.methods.systems.wrappers.memory import MemorySystem
     from damt_bench.methods.systems.wrappers.sentence_wrapper import SentenceSplitting
+    from damt_bench.methods.systems.wrappers.term_annotation import (
+        AnnotatingSystem,
+        Annotation,
+        annotated,
+    )
     from damt_bench.methods.systems.wrappers.wrapper import Wrapper
     from damt_bench.metrics.criterion import Judge
 
 __all__ = [
     "FRACTIONS",
+    "SAFE_MATCH",
     "Anneal",
+    "AnnotatingSystem",
+    "Annotation",
     "Back",
     "BackTranslate",
     "Backbone",
@@ -114,6 +127,7 @@ __all__ = [
     "Lazy",
     "Lexicon",
     "LowRank",
+    "MemorySystem",
     "Method",
     "MixedScorer",
     "MixedSystem",
@@ -149,10 +163,12 @@ __all__ = [
     "Text",
     "Translate",
     "Translation",
+    "TranslationMemory",
     "TranslationModel",
     "Workspace",
     "Wrapper",
     "ancestry",
+    "annotated",
     "back_translate_words",
     "best_on_dev",
     "concatenate",

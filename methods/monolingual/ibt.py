@@ -14,12 +14,8 @@ from damt_bench.methods.core.registry import register
 from damt_bench.methods.core.step import Step
 from damt_bench.methods.core.task import Task
 from damt_bench.methods.core.workspace import Workspace
-from damt_bench.methods.engines.neural.training.objectives import (
-    Anneal,
-    BackTranslate,
-    Denoise,
-    Objective,
-)
+from damt_bench.methods.engines.neural.training.back_translation import BackTranslate
+from damt_bench.methods.engines.neural.training.objectives import Anneal, Denoise, Objective
 from damt_bench.methods.systems.system import System
 
 

@@ -63,7 +63,7 @@ def test_a_setting_changes_only_the_trainings_that_read_it(setting):
 def test_the_base_models_key_covers_nothing_that_only_methods_run():
     code = {name for step in ancestry([brief_workspace().base()]) for name in step.code}
     assert "damt_bench.methods.engines.neural.training.trainer" in code
-    later = ("systems", "methods.core", "modifi", "inline_codes", "phrase", "chat")
+    later = ("systems", "methods.core", "modifi", "pair_filter", "inline_codes", "phrase", "chat")
     assert not [name for name in code if any(part in name for part in later)]
 
 

@@ -33,7 +33,7 @@ from damt_bench.methods.engines.neural.training.trainer import Trainer
 from damt_bench.planning.presets import resolve_settings
 
 PEERS = ["eole==0.6.4", "ctranslate2", "aiohttp"]
-QUICK, ROUTE = resolve_settings("quick"), Route("de", "en", "out")
+QUICK, ROUTE = resolve_settings("quick", {"backbone": "transformer"}), Route("de", "en", "out")
 TARGET_BLEU, WARMUP, EVERY, MOST_UPDATES = 20, 200, 100, 5000
 OUR_RATES = {"muon": 0.015, "adamw": 0.003}
 EOLE_TRIALS = [("adamw", 0.001), ("adamw", 0.002), ("adamw", 0.004), ("adafactor", 0.02)]

@@ -27,7 +27,7 @@ from damt_bench.methods.engines.neural.networks.transformer.transformer_backbone
 from damt_bench.methods.engines.neural.subword_vocabulary import SubwordVocabulary
 from damt_bench.planning.presets import resolve_settings
 
-QUICK, ROUTE = resolve_settings("quick"), Route("de", "en")
+QUICK, ROUTE = resolve_settings("quick", {"backbone": "transformer"}), Route("de", "en")
 BATCH_ROWS, ROUNDS, LONGEST = (32, 128, 512), 3, 64
 
 

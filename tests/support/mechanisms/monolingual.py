@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from damt_bench.datasets.suites.fixture import PAIR, lexicon
 from damt_bench.methods.engines.lexicon.lexicon import Lexicon
-from damt_bench.methods.engines.neural.training.objectives import BackTranslate, Denoise
+from damt_bench.methods.engines.neural.training.back_translation import BackTranslate
+from damt_bench.methods.engines.neural.training.objectives import Denoise
 from damt_bench.methods.monolingual.dafe import RouteVectors
 from damt_bench.methods.monolingual.tagged_back import TaggedBack
 from mechanisms.built import NOUNS

@@ -15,12 +15,14 @@ from damt_bench.methods.engines.neural.neural_settings import (
     TrainingSettings,
 )
 from damt_bench.methods.engines.neural.sentences import Sentences
+from damt_bench.methods.engines.neural.training.back_translation import (
+    BACK_TRANSLATED,
+    BackTranslate,
+)
 from damt_bench.methods.engines.neural.training.feeding import Feeding
 from damt_bench.methods.engines.neural.training.loss import cross_entropy
 from damt_bench.methods.engines.neural.training.objectives import (
-    BACK_TRANSLATED,
     Anneal,
-    BackTranslate,
     CausalLanguageModel,
     Denoise,
     MaskedLanguageModel,

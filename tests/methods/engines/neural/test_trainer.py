@@ -20,12 +20,11 @@ from damt_bench.methods.engines.neural.neural_settings import (
     TrainingSettings,
 )
 from damt_bench.methods.engines.neural.training import training_state
-from damt_bench.methods.engines.neural.training.objectives import (
+from damt_bench.methods.engines.neural.training.back_translation import (
     BACK_TRANSLATED,
     BackTranslate,
-    Denoise,
-    Translate,
 )
+from damt_bench.methods.engines.neural.training.objectives import Denoise, Translate
 from damt_bench.methods.engines.neural.training.optimiser import (
     Optimiser,
     clipped,
