@@ -14,13 +14,11 @@ from damt_bench.base.plugins import load_plugins
 from damt_bench.methods.systems.loading import load_stored_system
 from damt_bench.methods.systems.system import System
 from damt_bench.results.export_manifest import MANIFEST, Export
-from damt_bench.results.export_manifest import is_export as is_export
-from damt_bench.results.export_manifest import read_export as read_export
 from damt_bench.results.local_paths import in_message, in_settings
 from damt_bench.results.new_folder import check_empty, filling
 from damt_bench.results.result_rows import ResultRow
 from damt_bench.results.run_folder import RunFolder
-from damt_bench.results.stored_systems import find_row, open_system, protects_tags
+from damt_bench.results.stored_systems import find_row, protects_tags
 
 
 def export(
@@ -94,7 +92,3 @@ def _write(system: System, described: Export, folder: Path) -> None:
                 with replacing(path) as partial:
                     shutil.copyfile(path, partial)
         (staged / MANIFEST).write_text(described.model_dump_json(indent=2) + "\n", "utf-8")
-
-
-def load_exported_system(folder: Path, export: Export) -> System:
-    return open_system(folder).system

@@ -99,7 +99,3 @@ def find_row(
 def protects_tags(folder: RunFolder, row: ResultRow) -> bool:
     """Return the setting that a row was scored with. Format 1 had no protection."""
     return bool((folder.manifest.settings | json.loads(row.options)).get("protect_tags"))
-
-
-def system_folder(folder: RunFolder, row: ResultRow) -> Path:
-    return folder.model_path(row)
