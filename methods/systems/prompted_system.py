@@ -32,16 +32,12 @@ class PromptedSystem(System):
     ) -> list[Translation]:
         asked = list(dict.fromkeys(segment for segment in segments if segment.text.strip()))
         prompts = [self.prompter.prompt(segment.text, segment.context) for segment in asked]
-        found, chatter = {}, 0
+        found = {}
         for segment, prompt, answer in zip(
             asked, prompts, self.model.answers(prompts), strict=True
         ):
             text, _, cut = answer or Answer("")
-            reading = read_answer(text, prompt, cut)
-            found[segment] = Translation(reading.text, reading.flags)
-            chatter += reading.has_chatter
-        if chatter:
-            step_context().warn(f"Answers with chatter, which was removed: {chatter:,}.")
+            found[segment] = read_answer(text, prompt, cut)
         return [found.get(segment, Translation("")) for segment in segments]
 
     def training_text(self) -> list[str]:
@@ -80,6 +76,8 @@ def back_translate_by_prompt(system: PromptedSystem, text: Text, most: int) -> P
     flags = Counter(str(flag) for translation in translations for flag in sorted(translation.flags))
     context.notes["answers in back-translation"] = dict(flags)
     context.notes["back-translated"] = len(lines)
+    if flagged := sum(bool(translation.flags) for translation in translations):
+        context.warn(f"{flagged:,} of {len(lines):,} answers were doubtful, cut or empty.")
     context.warnings[:] = [f"In back-translation: {warning}" for warning in context.warnings]
     if not any(sources):
         raise StepError("Every back-translation is empty, so there is no example to show.")

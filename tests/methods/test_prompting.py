@@ -46,7 +46,8 @@ def system_at(server, **settings):
 
 
 def read(answer, source=SOURCE, pair=("de", "en"), cut=False):
-    return read_answer(answer, Prompt(*pair, source), cut)[:2]
+    found = read_answer(answer, Prompt(*pair, source), cut)
+    return found.text, found.flags
 
 
 @pytest.mark.parametrize(

@@ -1,16 +1,15 @@
 """Finding the one line of translation in whatever a language model answered."""
 
 import functools
-from typing import NamedTuple
 
 import langcodes
 import regex
 
-from damt_bench.base.segments import Flag
+from damt_bench.base.segments import Flag, Translation
 from damt_bench.methods.engines.chat.prompts import Prompt, language_name
 from damt_bench.methods.engines.chat.thoughts import MARK, without_thoughts
 
-_FENCE = regex.compile(r"(?m)^\s*```\w*\s*$")
+_FENCE = regex.compile(r"(?m)^ *+```\w*+[ \r]*+$")
 _ASSENT = r"(?:sure|certainly|of course|okay|ok|absolutely)\b[^:.!\n]{0,30}[.!,]"
 _TRANSLATION = regex.compile(
     "(?i)translat|tradu[cçktz]|traduit|übersetz|vertal|översätt|overs[æe]tt|käännö|t[łl]umacz"
@@ -18,24 +17,19 @@ _TRANSLATION = regex.compile(
     "|ترجم|תרגום|अनुवाद|翻[译譯訳]|[译譯]文|번역|คำแปล"
 )
 _NOTE = r"(?:Note|Notes|Nota|Hinweis|Anmerkung|Remarque|Примечание|Literally|Explanation|注)\b"
-_COLON, _STOP = regex.compile("[:：]"), regex.compile(r"[\p{Sentence_Terminal}…]+(?!\d)")
+_COLON, _STOP = (
+    regex.compile("[:：]"),
+    regex.compile(r"[\p{Sentence_Terminal}…](?![\p{Sentence_Terminal}…\d])"),
+)
 _ENDING = regex.compile(rf"{_STOP.pattern}[\p{{Quotation_Mark}}\p{{Pe}}\s]*$")
 _OPENING_BRACKET = regex.compile(r"[(（\[]")
-_QUOTED = regex.compile(r"^([\p{Quotation_Mark}`*]+)(.*?)([\p{Quotation_Mark}`*]+)$")
+_QUOTE = regex.compile(r"[\p{Quotation_Mark}`*]")
 _DENSE = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
+_MOST_LEAD_INS = 3
 _LEAST_SHARE = 0.6  # Below this share of the source's length, the next line is taken to go on.
 
 
-class Reading(NamedTuple):
-    """The translation in an answer."""
-
-    text: str
-    flags: frozenset[Flag]
-    has_chatter: bool
-    """Whether words or quotes that the model put around the translation were removed."""
-
-
-def read_answer(answer: str, prompt: Prompt, cut: bool = False) -> Reading:
+def read_answer(answer: str, prompt: Prompt, cut: bool = False) -> Translation:
     """Return the translation in an answer, which is doubtful unless it was all that was said.
 
     A finished thought does not make it so. `cut` says that the answer reached its length limit.
@@ -43,8 +37,9 @@ def read_answer(answer: str, prompt: Prompt, cut: bool = False) -> Reading:
     source = prompt.sentence
     said = without_thoughts(answer, source)
     lines = _lines(_FENCE.sub("", said))
-    while len(lines) > 1 and _is_lead_in(lines[0], " ".join(lines[1:]), source):
-        lines.pop(0)
+    for _ in range(_MOST_LEAD_INS):
+        if len(lines) > 1 and _is_lead_in(lines[0], " ".join(lines[1:]), source):
+            lines.pop(0)
     text = lines[0] if lines else ""
     for line in lines[1:]:
         if _length(text) >= _LEAST_SHARE * _length(source) or regex.match(rf"\W*{_NOTE}", line):
@@ -53,15 +48,13 @@ def read_answer(answer: str, prompt: Prompt, cut: bool = False) -> Reading:
     if cut and _is_longer(text, source, 3):  # It is a thought that no mark opened, or a loop.
         text = ""
     text = _unquoted(_without_note(_without_label(text, prompt), source), source)
-    has_chatter = text != " ".join(_lines(said))
-    is_doubtful = (
-        has_chatter
-        or len(_lines(said)) > 1
-        or (not text and bool(answer.strip()))
-        or _says_more(text, source)
-    )
-    holds = {Flag.DOUBTFUL_ANSWER: is_doubtful, Flag.EMPTY: not text, Flag.CUT: cut}
-    return Reading(text, frozenset(flag for flag in holds if holds[flag]), has_chatter)
+    is_plain = _lines(said) == [text] and not _says_more(text, source)
+    holds = {
+        Flag.DOUBTFUL_ANSWER: bool(answer.strip()) and not is_plain,
+        Flag.EMPTY: not text,
+        Flag.CUT: cut,
+    }
+    return Translation(text, frozenset(flag for flag in holds if holds[flag]))
 
 
 def is_plainly_whole(prompt: Prompt, answer: str) -> bool:
@@ -98,7 +91,9 @@ def _is_lead_in(line: str, rest: str, source: str) -> bool:
 def _without_label(line: str, prompt: Prompt) -> str:
     """Remove a lead-in that ends in a colon which the source lacks, and that names the task."""
     source, languages = prompt.sentence, _language_names(prompt.source, prompt.target)
-    while _has_more(_COLON, line, source):
+    for _ in range(_MOST_LEAD_INS):
+        if not _has_more(_COLON, line, source):
+            break
         label, rest = _COLON.split(line, 1)
         rest = rest.removeprefix("**").strip()
         # The source may itself speak of a translation or a language.
@@ -119,7 +114,7 @@ def _without_note(line: str, source: str) -> str:
         is_last = regex.search(r"[)）\]][.*]*$", remark)
         if before and is_last and (_ENDING.search(before) or regex.match(_NOTE, remark)):
             return before
-    note = regex.search(rf"(?<={_STOP.pattern}\W{{0,4}})\s[\s*]*{_NOTE}\W?[:：]", line)
+    note = regex.search(rf"(?<={_STOP.pattern}\W{{0,4}})\s\*{{0,2}}{_NOTE}\W?[:：]", line)
     if note and _has_more(_COLON, line, source) and _has_more(_STOP, line, source):
         return line[: note.start()]
     return line
@@ -127,12 +122,10 @@ def _without_note(line: str, source: str) -> str:
 
 def _unquoted(line: str, source: str) -> str:
     """Remove quotes or emphasis around the whole line, unless the source begins with such."""
-    quoted = _QUOTED.match(line)
-    if not quoted or regex.match(r"[\p{Quotation_Mark}`*]", source) or quoted[3][-1] in quoted[2]:
+    if len(line) < 3 or _QUOTE.match(source) or not (_QUOTE.match(line) and _QUOTE.match(line[-1])):
         return line
-    if quoted[1][0] in "*`":
-        return quoted[2].strip()
-    return line[1:-1].strip()
+    inner = line.strip(line[0]) if line[0] in "*`" else line[1:-1]
+    return line if line[-1] in inner else inner.strip()
 
 
 def _says_more(text: str, source: str) -> bool:
