@@ -60,11 +60,16 @@ class Operations(TorchDispatchMode):
 
     def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
         kwargs, kind = kwargs or {}, operation.overloadpacket
-        tensors = [it for it in tree_leaves((args, kwargs)) if isinstance(it, torch.Tensor)]
-        ours, asked = [it for it in tensors if isinstance(it, OnDevice)], kwargs.get("device")
+        tensors = [
+            value for value in tree_leaves((args, kwargs)) if isinstance(value, torch.Tensor)
+        ]
+        ours, asked = (
+            [value for value in tensors if isinstance(value, OnDevice)],
+            kwargs.get("device"),
+        )
         if not ours and asked != DEVICE:
             return operation(*args, **kwargs)
-        foreign = [it for it in tensors if not isinstance(it, OnDevice) and it.ndim]
+        foreign = [value for value in tensors if not isinstance(value, OnDevice) and value.ndim]
         fetches = kind is aten.copy_ and not isinstance(args[0], OnDevice)
         may_mix = kind in MAY_MIX and (fetches or isinstance(args[0], OnDevice))
         if ours and foreign and not may_mix:
@@ -75,7 +80,7 @@ class Operations(TorchDispatchMode):
         result = operation(*tree_map(_on_host, args), **plain)
         if asked == HOST or fetches:
             return result
-        given = {id(it.numbers): it for it in ours} if operation._schema.is_mutable else {}
+        given = {id(value.numbers): value for value in ours} if operation._schema.is_mutable else {}
 
         def moved(value):
             if not isinstance(value, torch.Tensor):
@@ -101,10 +106,14 @@ class Constructors(TorchFunctionMode):
             return args[0]
         if function in (torch.Tensor.__getitem__, torch.Tensor.__setitem__):
             index = args[1] if isinstance(args[1], tuple) else (args[1],)
-            index = tuple(torch.tensor(it) if isinstance(it, list) else it for it in index)
+            index = tuple(
+                torch.tensor(value) if isinstance(value, list) else value for value in index
+            )
             rest = [
-                torch.tensor(it, dtype=args[0].dtype) if isinstance(it, int | float) else it
-                for it in args[2:]
+                torch.tensor(value, dtype=args[0].dtype)
+                if isinstance(value, int | float)
+                else value
+                for value in args[2:]
             ]
             return function(args[0], index, *rest)
         result = function(*args, **kwargs)

@@ -59,7 +59,7 @@ def test_a_run_scores_it_in_a_step_and_compare_tests_it(cli):
     results = damt_bench.run(**terms, plugins="exact.py", metrics="exact")
     assert (results["exact"].notna().all(), Path("calls").read_text()) == (True, "xx")
     source, reference = (
-        next(Path("run").glob(f"*/*/*/{it}.txt")) for it in ("source", "reference")
+        next(Path("run").glob(f"*/*/*/{side}.txt")) for side in ("source", "reference")
     )
     flags = ("--ref", reference, "--metrics", "bleu,exact", "--format", "json")
     _, best = json.loads(cli("compare", source, reference, *flags).out)

@@ -145,6 +145,7 @@ def test_a_mixture_takes_the_characters_of_a_combined_system_but_gives_it_none(
         ("de", "A sign", "Ein ? und ?xqz", "Ein ? und ?xqz"),
         ("fr", "Works", "?uvres de c?ur", "Œuvres de cœur"),
         ("ro", "And the country", "?i ?ara", "Și Țara"),
+        ("fr", "Rare", "cœté", "cœté"),
         ("zu", "No list", "?nderungen", "?nderungen"),
     ],
 )

@@ -79,7 +79,7 @@ def test_greedy_output_equals_that_of_generate(folder):
     shown = tuple(zip(*dev_lines(2), strict=True))
     prompts = [Prompt("de", "en", line, shown[:n]) for n, line in enumerate(lines[:3])]
     answers = sorted(backbone.complete(prompts, TWELVE, max_tokens=12))
-    assert [it.text for it in answers] == [generated(folder, prompt) for prompt in prompts]
+    assert [answer.text for answer in answers] == [generated(folder, prompt) for prompt in prompts]
 
 
 def test_only_the_target_is_predicted_and_search_agrees(folder):
@@ -105,7 +105,7 @@ def test_noise_moves_whole_words_in_any_vocabulary(folder):
     noisy = add_noise(tokeniser.encode([line] * 5), tokeniser, noise, np.random.default_rng(0))
     lines = tokeniser.decode(noisy)
     assert len(set(lines)) > 1
-    assert all(sorted(it.split()) == sorted(line.split()) for it in lines)
+    assert all(sorted(shuffled.split()) == sorted(line.split()) for shuffled in lines)
 
 
 def test_each_chinese_character_is_a_word_of_a_byte_level_vocabulary(chat):
@@ -169,7 +169,7 @@ def test_lora_changes_every_matrix_and_is_saved_as_transformers_reads_it(folder,
     logits = backbone.predict(dev_batch(backbone)).logits
     modifier.after(backbone)
     backbone.save(tmp_path)
-    before, after = (hf.AutoModelForCausalLM.from_pretrained(it) for it in (folder, tmp_path))
+    before, after = (hf.AutoModelForCausalLM.from_pretrained(path) for path in (folder, tmp_path))
     for (name, old), new in zip(before.named_parameters(), after.parameters(), strict=True):
         is_hidden = old.ndim == 2 and (".h." in name or ".layers." in name)
         assert torch.equal(old.float(), new) != is_hidden, name
@@ -249,7 +249,7 @@ def test_hooks_at_the_layers_ends_run_in_training_and_in_search(folder):
 
 def test_a_prompt_that_does_not_fit_gets_no_answer(chat):
     prompts = [Prompt("de", "en", "ba " * 600), Prompt("de", "en", "ba")]
-    assert [it.number for it in CausalBackbone(chat).complete(prompts, TWELVE, 2)] == [1]
+    assert [answer.number for answer in CausalBackbone(chat).complete(prompts, TWELVE, 2)] == [1]
 
 
 def test_what_it_cannot_do_is_refused(chat):

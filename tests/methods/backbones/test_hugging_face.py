@@ -121,7 +121,9 @@ def test_ibt_back_trains_unchanged_and_survives_saving(names, spec, tmp_path):
     workspace = workspace_on(named, BRIEF, LAST, data=small_task(tmp_path))
     system, before = value_of(workspace.system("ibt+back", **DENOISE)), value_of(workspace.base())
     for old, new in zip(before.models, system.backbone.models, strict=True):
-        assert not torch.equal(*(list(it.get_decoder().parameters())[-1] for it in (old, new)))
+        assert not torch.equal(
+            *(list(model.get_decoder().parameters())[-1] for model in (old, new))
+        )
     save_value(system, tmp_path / "saved")
     lines = [*dev_lines(2)[0], ""]
     assert load_value(tmp_path / "saved").translate(lines) == system.translate(lines)
@@ -291,7 +293,7 @@ def test_no_kernel_is_asked_of_the_hub(spec, monkeypatch):
 def test_marian_never_writes_padding_even_without_its_generation_config(spec, tmp_path):
     folder = shutil.copytree(spec("marian")[3:], tmp_path / "model")
     (folder / "generation_config.json").unlink()
-    whole, bare = (value_of(workspace_on(it).base()) for it in (spec("marian"), f"hf:{folder}"))
+    whole, bare = (value_of(workspace_on(name).base()) for name in (spec("marian"), f"hf:{folder}"))
     lines, decoding = dev_lines()[0], DecodingSettings(length_ratio=0.2)
     assert bare.generate(FORWARD, lines, decoding) == whole.generate(FORWARD, lines, decoding)
 
@@ -308,7 +310,7 @@ def test_marian_never_writes_padding_even_without_its_generation_config(spec, tm
     ],
 )
 def test_opus_codes(declared, target, spelling, code, tmp_path):
-    codes = [f">>{it}<<" for it in ("cmn", "cmn_Hans", "cmn_Hant", "pob", "por")]
+    codes = [f">>{offered}<<" for offered in ("cmn", "cmn_Hans", "cmn_Hant", "pob", "por")]
     folder = marian(tmp_path / "model", target=declared, codes=codes)
     data = replace(fixture_task(), pair=Pair("de", target))
     step = workspace_on(f"hf:{folder}{spelling}", data=data).base()
@@ -364,7 +366,9 @@ def test_a_narrowed_output_keeps_the_scores_of_the_datas_tokens(spec):
     backbone.narrow_output([batch.target])
     whole, narrow = backbone.predict(batch), backbone.predict_for_loss(batch)
     assert narrow.logits.shape[1] == len(set(whole.labels.tolist())) + 1  # And <unk>.
-    torch.testing.assert_close(*(it.logits.gather(1, it.labels[:, None]) for it in (whole, narrow)))
+    torch.testing.assert_close(
+        *(found.logits.gather(1, found.labels[:, None]) for found in (whole, narrow))
+    )
     other = replace(batch, target=batch.source)
     assert backbone.predict_for_loss(other).logits.shape[1] == whole.logits.shape[1]
 

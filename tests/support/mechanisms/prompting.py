@@ -11,11 +11,11 @@ from mechanisms.registry import mechanism, replaced
 NO_EXAMPLES = replaced(Prompter, "_chosen", lambda *_: [])
 
 
-def requests(it):
+def requests(built):
     """For each test sentence, the examples that it was sent with, and the question itself."""
-    sources, sent = list(it.data.in_test.pairs.source), {}
-    assert it.outputs == [word_for_word("German", source) for source in sources]
-    for request in it.requests:
+    sources, sent = list(built.data.in_test.pairs.source), {}
+    assert built.outputs == [word_for_word("German", source) for source in sources]
+    for request in built.requests:
         *shown, asked = (turn["content"] for turn in request["messages"])
         examples = zip((turn.rpartition(": ")[2] for turn in shown[::2]), shown[1::2], strict=True)
         sent[asked.rpartition(": ")[2]] = list(examples), asked
@@ -24,18 +24,18 @@ def requests(it):
     return {source: sent[source] for source in sources if source in sent}
 
 
-def likeness(it):
+def likeness(built):
     """The share of a sentence's words that its examples have, on average."""
     shares = [
         len(words & {word for example, _ in examples for word in example.split()}) / len(words)
-        for source, (examples, _) in requests(it).items()
+        for source, (examples, _) in requests(built).items()
         if (words := set(source.split()))
     ]
     return sum(shares) / len(shares)
 
 
-def shows_three_of(it, pairs):
-    for examples, _ in requests(it).values():
+def shows_three_of(built, pairs):
+    for examples, _ in requests(built).values():
         assert len(examples) == 3
         assert set(examples) <= pairs
 
@@ -45,34 +45,36 @@ def without_a_task(prompt):
 
 
 @mechanism("prompt", off=replaced(Prompt, "messages", without_a_task), is_prompted=True)
-def asks_for_a_translation_and_shows_nothing(it):
-    for examples, asked in requests(it).values():
+def asks_for_a_translation_and_shows_nothing(built):
+    for examples, asked in requests(built).values():
         assert (examples, "from German into English" in asked) == ([], True)
 
 
 @mechanism("prompt-random", off=NO_EXAMPLES, is_prompted=True)
-def shows_any_pairs(it):
-    shows_three_of(it, set(it.data.in_parallel))
-    assert likeness(it) < 0.5
+def shows_any_pairs(built):
+    shows_three_of(built, set(built.data.in_parallel))
+    assert likeness(built) < 0.5
 
 
-UNRANKED = replaced(Bm25, "nearest", lambda it, sentence, count: list(range(count)))
+UNRANKED = replaced(Bm25, "nearest", lambda _, sentence, count: list(range(count)))
 
 
 @mechanism("prompt-fuzzy", off=UNRANKED, is_prompted=True)
-def shows_the_nearest_pairs(it):
-    shows_three_of(it, set(it.data.in_parallel))
-    assert likeness(it) > 0.65
+def shows_the_nearest_pairs(built):
+    shows_three_of(built, set(built.data.in_parallel))
+    assert likeness(built) > 0.65
 
 
 @mechanism("prompt-back", off=NO_EXAMPLES, is_prompted=True)
-def shows_its_own_back_translations(it):
-    shows_three_of(it, {(word_for_word("English", line), line) for line in it.data.in_mono_target})
-    assert likeness(it) > 0.5
+def shows_its_own_back_translations(built):
+    shows_three_of(
+        built, {(word_for_word("English", line), line) for line in built.data.in_mono_target}
+    )
+    assert likeness(built) > 0.5
 
 
 @mechanism("prompt-terms", off=replaced(Prompt, "_terms", lambda _: ""), is_prompted=True)
-def gives_the_terms_of_each_sentence(it):
-    for source, (_, asked) in requests(it).items():
+def gives_the_terms_of_each_sentence(built):
+    for source, (_, asked) in requests(built).items():
         for word in NOUNS["new"]:
             assert (f'"{word.en}"' in asked) == (word.de in source.split())

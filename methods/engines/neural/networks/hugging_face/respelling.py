@@ -1,6 +1,6 @@
 """Putting right the characters that were added to a model, which it has not yet learnt to write.
 
-Such a model still writes its unknown token, as in "<unk>nderungen", or the wrong new letter. A few
+Such a model still writes its unknown token, as in "<unk>nderungen", or the wrong new capital. A few
 hundred pairs cannot teach it which letter each word has, so the source or a word list decides.
 """
 
@@ -16,7 +16,7 @@ from damt_bench.datasets.text.languages import primary
 UNKNOWN = "\ufffd"
 _WORD = regex.compile(rf"[\p{{L}}\p{{M}}{UNKNOWN}]+")
 _WORD_ENDING_IN_A_LETTER = regex.compile(rf"{_WORD.pattern}(?<!{UNKNOWN})")
-_MOST_GAPS = 2  # In one word, since each choice of letters is looked up.
+_MOST_SPELLINGS = 1000  # Of one word, since each is looked up.
 _SHORTEST_STEM = 5
 _TRUST_IN_THE_MODEL = 100  # Its own letter gives way only to a word that is so much more frequent.
 
@@ -24,22 +24,22 @@ _TRUST_IN_THE_MODEL = 100  # Its own letter gives way only to a word that is so 
 def respelled(output: str, source: str, added: str, language: str) -> str:
     """Return the output at the same length, with `UNKNOWN` left wherever nothing decides."""
     letters = [character for character in added if character.isalpha()]
+    # Small letters are frequent enough to be learnt, and often differ only in a word's form.
+    doubted = {UNKNOWN, *filter(str.isupper, letters)}
     copied = [word for word in _WORD.findall(source) if not set(word).isdisjoint(letters)]
     lost = _lost(output, source, added)
 
     def respell(found: regex.Match[str]) -> str:
         word = found[0]
-        gaps = [
-            place for place, letter in enumerate(word) if letter == UNKNOWN or letter in letters
-        ]
+        gaps = [place for place, letter in enumerate(word) if letter in doubted]
         if not gaps:
             return word
         pattern = "".join("." if place in gaps else letter for place, letter in enumerate(word))
         if len(gaps) < len(word) and (names := regex.findall(rf"\b{pattern}\b", " ".join(copied))):
             return word if word in names else str(names[0])
-        if len(gaps) > min(_MOST_GAPS, len(word) - 1):
+        if len(gaps) == len(word) or len(letters) ** len(gaps) > _MOST_SPELLINGS:
             return word
-        is_capital = (word.isupper() and len(word) > 2) or found.start() <= 1
+        is_capital = word[gaps[0]].isupper() or word[2:].isupper() or found.start() <= 1
         # Where the list cannot tell them apart, the first is taken.
         in_order = sorted(letters, key=lambda letter: letter.isupper() != is_capital)
         return _from_word_list(word, gaps, in_order, language, may_be_symbol=bool(lost))
