@@ -16,7 +16,7 @@ from damt_bench.methods.engines.retrieval.edit_distance import EditDistance
 
 SAFE_MATCH = 0.85
 """The least similarity at which a match is taken unedited, unless the user says otherwise."""
-_BEST_FUZZY_MATCH = 0.99
+BEST_FUZZY_MATCH = 0.99
 """As in translation tools, a source that differs only in case or punctuation is not 100%."""
 _NUMBER = regex.compile(r"[-−+]?\p{N}+(?:[.,]\p{N}+)*")
 
@@ -24,25 +24,29 @@ _NUMBER = regex.compile(r"[-−+]?\p{N}+(?:[.,]\p{N}+)*")
 class TranslationMemory:
     """Approved pairs, in which matches of at least `threshold` are found. 1 means exact ones."""
 
-    def __init__(self, pairs: Iterable[tuple[str, str]], threshold: float = SAFE_MATCH) -> None:
-        self._threshold = threshold
+    def __init__(
+        self, pairs: Iterable[tuple[str, str]], threshold: float = SAFE_MATCH, strict: bool = True
+    ) -> None:
+        """Without `strict`, a fuzzy match need only agree in its tags and placeholders."""
+        self._threshold, self._strict = threshold, strict
         self._entries: dict[str, list[tuple[str, str]]] = {}
         for source, target in pairs:
             if source.strip() and target.strip():
                 self._entries.setdefault(_key(source), []).append((source, target))
-        self._keys = list(self._entries)[::-1]  # Of equal matches, the newest wins.
+        self._keys = list(self._entries)
 
     def best(self, text: str) -> Translation | None:
         """Return the translation of the most similar source that agrees with the text."""
         if entries := self._entries.get(_key(text)):
             return _exact(text, entries)
-        if self._threshold > _BEST_FUZZY_MATCH or not self._keys:
+        if self._threshold > BEST_FUZZY_MATCH or not self._keys:
             return None
         scores = self._index.scores(text)
         close = np.flatnonzero((scores >= self._threshold) & (scores > 0))
         for number in close[np.argsort(-scores[close], kind="stable")]:
             source, target = self._entries[self._keys[number]][-1]
-            if _details(source) == _details(text) and gives_back(text, target):
+            agrees = not self._strict or _details(source) == _details(text)
+            if agrees and gives_back(text, target):
                 return _fuzzy(text, target, float(scores[number]))
         return None
 
@@ -76,7 +80,7 @@ def _exact(text: str, entries: list[tuple[str, str]]) -> Translation:
 
 
 def _fuzzy(text: str, target: str, similarity: float) -> Translation:
-    score = min(similarity, _BEST_FUZZY_MATCH)
+    score = min(similarity, BEST_FUZZY_MATCH)
     return Translation(_fitted(text, target), frozenset({Flag.FUZZY_MATCH}), "memory", score)
 
 

@@ -10,7 +10,10 @@ from damt_bench.base.corpus import Parallel
 from damt_bench.base.options import Options
 from damt_bench.base.segments import Flag, Segment, Translation
 from damt_bench.base.stored_values import load_value, save_value
-from damt_bench.methods.engines.retrieval.translation_memory import TranslationMemory
+from damt_bench.methods.engines.retrieval.translation_memory import (
+    BEST_FUZZY_MATCH,
+    TranslationMemory,
+)
 from damt_bench.methods.systems.system import System, checked_decode
 
 
@@ -24,6 +27,8 @@ class MemorySystem(System):
     pairs: Parallel | list[tuple[str, str]]
     threshold: float
     fallback: System | None = None
+    strict: bool = True
+    """Whether a fuzzy match must agree in its numbers and literals."""
 
     def decode(
         self, segments: Sequence[Segment], search: Options | None = None
@@ -39,7 +44,7 @@ class MemorySystem(System):
 
     @functools.cached_property
     def _memory(self) -> TranslationMemory:
-        return TranslationMemory(self.pairs, self.threshold)
+        return TranslationMemory(self.pairs, self.threshold, self.strict)
 
     def wrapped(self, wrap: Callable[[System], System]) -> System:
         # The memory must see whole lines, and an approved translation needs no repair.
@@ -53,8 +58,11 @@ class MemorySystem(System):
         return True
 
     def save(self, folder: Path) -> None:
-        save_value([self.pairs, self.threshold, self.fallback], folder)
+        save_value([self.pairs, self.threshold, self.fallback, self.strict], folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        return cls(*load_value(folder))
+        pairs, threshold, fallback, *strict = load_value(folder)
+        if not strict:  # It was scored when numbers could differ, and 1 meant the same words.
+            return cls(pairs, min(threshold, BEST_FUZZY_MATCH), fallback, strict=False)
+        return cls(pairs, threshold, fallback, *strict)

@@ -14,6 +14,7 @@ from damt_bench.datasets.text.glossary import Glossary, count_in
 from damt_bench.methods.systems.wrappers.wrapper import Wrapper
 
 Annotation = Literal["append", "replace"]
+"""Whether a target term follows its source term in brackets, or takes its place."""
 
 
 def annotated(
