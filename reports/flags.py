@@ -23,7 +23,7 @@ COUNTED = {
     "held-to-minimum": "lines held to the minimum length",
     "unknown-token": "lines in which the model wrote its unknown token",
     "unreadable": "lines with a character that the model cannot read",
-    "doubtful-answer": "answers that were not plainly one translation",
+    "doubtful-answer": "answers with chatter, or otherwise not plainly one translation",
     "empty": "lines with no translation",
     "spans-restored": "lines whose protected spans were put back",
     "untranslated": "lines left untranslated",
