@@ -58,6 +58,9 @@ def add_external(
                 f"{folder.path} holds other translations by {name!r}. "
                 "Choose another --name, or replace them with --overwrite."
             )
+    scoring, recorded = folder.scoring(task), folder.task(task).signatures
+    if any(metric.signature(scoring.test()) != recorded[metric.name] for metric in scoring.metrics):
+        folder.add_metrics(task, ())  # Its column must not mix two versions of a metric.
     problem = collapse_reason(sources, lines, references)
     folder.add_system(
         SystemRecord(

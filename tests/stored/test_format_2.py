@@ -15,6 +15,7 @@ from plugin_files import fresh_registry
 from stored_archives import unpacked
 
 import damt_bench
+from damt_bench.datasets.text.inline_codes import gives_back
 from damt_bench.methods.engines.chat.endpoint import Endpoint
 from damt_bench.results.run_folder import RunFolder
 
@@ -36,23 +37,28 @@ def text(run, name):
     return (run / OUTPUTS / f"{name}.txt").read_text("utf-8")
 
 
-def translated(stored, folder, method=None):
+def assert_as_scored(stored, scored, folder, method=None):
+    """Only a line with a placeholder that its source lacks may differ, as that is now removed."""
     system = damt_bench.load_system(folder, method, plugins=stored / "outside.py")
-    return system.translate(text(stored / "run", "source"))
+    sources = text(stored / "run", "source").splitlines()
+    for source, line, old in zip(
+        sources, system.translate(sources), scored.splitlines(), strict=True
+    ):
+        assert line == old or (gives_back(source, line) and not gives_back(source, old))
 
 
 @pytest.mark.parametrize("method", SYSTEMS)
 def test_a_system_and_its_export_give_the_scored_output(method, stored):
     scored = text(stored / "run", f"{method}.1")
-    assert translated(stored, stored / "run", method) == scored
-    assert translated(stored, stored / "exports" / method) == scored
+    assert_as_scored(stored, scored, stored / "run", method)
+    assert_as_scored(stored, scored, stored / "exports" / method)
 
 
 @pytest.mark.parametrize("method", ["knn", "fuzzy-match", "pb-fillup", "outside"])
 def test_a_system_that_is_exported_today_gives_the_scored_output(method, stored, tmp_path):
     flags = {"plugins": stored / "outside.py", "allow_collapsed": True, "with_memory": True}
     damt_bench.export(stored / "run", method, tmp_path, **flags)
-    assert translated(stored, tmp_path) == text(stored / "run", f"{method}.1")
+    assert_as_scored(stored, text(stored / "run", f"{method}.1"), tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -71,8 +77,8 @@ def test_a_pretrained_system_and_its_export_give_the_scored_output(
 ):
     import_extra("ctranslate2" if export.endswith("ctranslate2") else "transformers")
     run = stored / f"{backbone}-run"
-    assert translated(stored, run, method) == text(run, f"{method}.1")
-    assert translated(stored, stored / "exports" / export) == text(run, f"{method}.1")
+    assert_as_scored(stored, text(run, f"{method}.1"), run, method)
+    assert_as_scored(stored, text(run, f"{method}.1"), stored / "exports" / export)
 
 
 @pytest.mark.parametrize("method", ["prompt", "prompt-fuzzy", "prompt-terms"])
@@ -81,7 +87,7 @@ def test_an_endpoints_export_gives_the_scored_output(method, stored, tmp_path):
     (path,) = export.rglob("endpoint.json")
     with chat_server() as server:
         path.write_text(json.dumps(json.loads(path.read_text()) | {"address": server.address}))
-        assert translated(stored, export) == text(stored / "run", f"{method}.1")
+        assert_as_scored(stored, text(stored / "run", f"{method}.1"), export)
 
 
 def test_stored_answers_are_not_asked_for_again(stored, monkeypatch):
@@ -100,7 +106,7 @@ def test_the_run_gives_every_cell_and_its_scores_again(stored):
         for cell, value in zip(written[column], read[column], strict=True):
             assert cell == ("" if pd.isna(value) else str(value)), column
     summary = damt_bench.load_results(stored / "run", "summary").set_index("label")
-    for metric in ("bleu", "chrf2", "ter", "tags", "terms"):
+    for metric in ("bleu", "chrf2", "ter", "terms"):
         recorded = read.set_index("label")[metric].to_dict()
         assert summary[metric].to_dict() == pytest.approx(recorded)
 
@@ -129,4 +135,9 @@ def test_rows_gain_what_format_3_states_and_keep_it_when_a_system_is_added(store
     engines = rows.loc[["lora", "rnn+pb-back", "prompt"], "engine_settings"]
     assert engines.tolist() == ["", "phrase", "prompting"]
     assert cli("add", run, "--name", "copy", "--output", run / OUTPUTS / "source.txt").code == 0
-    assert RunFolder.open(run).results().iloc[:-1].equals(before)
+    after = RunFolder.open(run).results()
+    unchanged = before.columns.drop("tags")
+    assert after[unchanged].iloc[:-1].equals(before[unchanged])
+    # The metric `tags` has a new version, by which all rows are now scored.
+    summary = damt_bench.load_results(run, "summary").set_index("label")
+    assert after.set_index("label")["tags"].to_dict() == pytest.approx(summary["tags"].to_dict())
