@@ -274,6 +274,16 @@ def test_cached_states_are_the_encoders_and_do_not_depend_on_the_batch(folder, m
     assert torch.equal(first, cached[: len(first)])
 
 
+def test_a_training_runs_the_frozen_layers_once_on_each_sentence(folder, monkeypatch):
+    backbone = start_of(folder)
+    batch = dev_batch(backbone)
+    backbone.expect_text([("de", batch.source)])
+    first = backbone.predict(batch).logits
+    monkeypatch.setattr(backbone.model.frozen, "states", None)
+    backbone.to(CPU)  # As each check on dev does.
+    assert torch.equal(backbone.predict(batch).logits, first)
+
+
 def test_seeds_share_the_frozen_encoder(folder):
     workspaces = [workspace_on(f"encoder:{folder}") for _ in range(2)]
     workspaces[1].seed = 2

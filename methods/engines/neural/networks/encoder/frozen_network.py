@@ -52,14 +52,14 @@ class FrozenTransformer(Transformer):
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
         self.frozen._apply(fn)  # type: ignore[no-untyped-call]
-        self.cache = None
         super()._apply(fn, recurse)  # type: ignore[no-untyped-call]
         return self
 
     def _read(self, source: Layout, route: Route) -> tuple[Tensor, Tensor]:
         """Return the encoder's output, and each token's vector in its context."""
         frozen, tokens = self.frozen, source.tokens
-        features = frozen.features((self.cache or frozen).states(source), tokens)
+        reader = self.cache if self.cache and tokens.is_cpu else frozen
+        features = frozen.features(reader.states(source), tokens)
         vectors = frozen.vectors_of(features)
         learnt = self.embedding(tokens) - frozen.vectors[tokens]
         embedded = self.source_input(features) * self.shape.width**-0.5 + learnt
