@@ -120,10 +120,8 @@ class Harvester:
         """Align documents that are alike, and return those that prove to be translations."""
         harvests, taken, tries = [], set[Document](), Counter[Document]()
         for candidates in likely_translations(sources, targets, self.pair, self.spool):
-            if (
-                taken.intersection(candidates)
-                or max(map(tries.__getitem__, candidates)) >= _TRIES_FOR_A_DOCUMENT
-            ):
+            most_tries = max(tries[document] for document in candidates)
+            if taken.intersection(candidates) or most_tries >= _TRIES_FOR_A_DOCUMENT:
                 continue
             source, target = sorted(candidates, key=_target_excess)
             tries.update(candidates)

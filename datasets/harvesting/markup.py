@@ -24,17 +24,20 @@ _BLOCK = re.compile(
     "|t(able|[dhr])"
 )
 _NOT_PROSE = (
-    "head, script, style, title, noscript, noframes, template, svg, pre, textarea, select, iframe, "
-    "object, audio, video, canvas, datalist, del, rt, rp, annotation, annotation-xml, nav, footer, "
-    "dialog, header:not(article *, main *, section *), [role=navigation], [role=banner], "
+    "head, script, style, title, noscript, noframes, template, svg, pre, iframe, audio, video, "
+    "canvas, datalist, del, rt, rp, annotation, annotation-xml, nav, footer, dialog, "
+    "header:not(article *, main *, section *), [role=navigation], [role=banner], "
     "[role=contentinfo], [role=search], [role=dialog]"
 )
 _NOT_PROSE_NAME = re.compile(
     r"(?i)((site|page|main|top|doc)[-_]?)?(footer|nav|navbar|navigation|breadcrumbs?)"
     r"|cookies?[-_](banner|notice|consent|bar)"
 )
-# Plain text would give struck-out words, and a formula's powers and fractions, another meaning.
-_NOT_UNDERSTOOD = "s, strike, math :not(mi, mn, mo, mrow, mtext, mspace, mstyle, semantics)"
+# Plain text cannot show struck-out words, a form's fields, or a formula's powers and fractions.
+_NOT_UNDERSTOOD = (
+    "s, strike, object, select, textarea, input:not([type=hidden], [type=checkbox], [type=radio]), "
+    "math :not(mi, mn, mo, mrow, mtext, mspace, mstyle, semantics)"
+)
 # A tag of an element that stays open until it is closed.
 _TAG = re.compile(
     r"(?i)<(/?)(?!(?:area|[bh]r|col|d[dt]|img|input|li|link|meta|option|p|r[pt]|source|t[dhr]|wbr)"
@@ -112,7 +115,9 @@ def html_paragraphs(root: LexborNode, dropped: Counter[str]) -> Iterator[tuple[L
 def _pieces(root: LexborNode, dropped: Counter[str]) -> Iterator[_Piece]:
     skipped = {node.mem_id for node in root.css(_NOT_PROSE)}
     unreadable = {node.mem_id for node in root.css(_NOT_UNDERSTOOD)}
-    sheets = _AT_RULE.sub("", "".join(sheet.text() for sheet in root.css("style:not([media])")))
+    sheets = _AT_RULE.sub(
+        "", "".join(sheet.text() for sheet in root.css("style:not([media=print])"))
+    )
     class_styles = dict(_CLASS_RULE.findall(sheets))
     waiting = [(root, _Piece(root))]
     while waiting:

@@ -38,6 +38,7 @@ def test_a_page_is_read_in_the_encoding_that_it_declares(read):
         ("<p><ruby>薬<rt>くすり</rt></ruby>を<del>x</del>飲む", ["薬を飲む"]),
         ("<p>Add <math><mi>x</mi></math> litres.", ["Add x litres."]),
         ("<p>Add <math><msup><mn>10</mn><mn>6</mn></msup></math>.", ["Add \ufffd."]),
+        ("<p>Press <input type=submit value=Go>.<input type=hidden>", ["Press \ufffd."]),
         ("<p>Take <s>5</s> 10<sup>1.5</sup> \ue001", ["Take \ufffd 10\ufffd \ufffd"]),
     ],
 )
