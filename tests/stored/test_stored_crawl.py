@@ -34,3 +34,12 @@ def test_a_later_version_and_a_damaged_file_are_named(path):
     path.write_bytes(b"no database" * 100)
     with pytest.raises(InputError, match="move it away"), open_archive(path):
         pass
+
+
+def test_version_2_keeps_the_order_of_a_query(tmp_path):
+    packed = Path(__file__).with_name("crawl-2.sqlite.xz").read_bytes()
+    (tmp_path / "web.sqlite").write_bytes(lzma.decompress(packed))
+    with open_archive(tmp_path / "web.sqlite") as archive:
+        assert dict(archive.pages("a.test")) == {"http://a.test/de/": "<p>Die Tür ist offen.</p>"}
+        link = archive.next_link("a.test", 20)
+    assert (link.url, link.requested) == ("http://a.test/w?a=1&z=2", "http://a.test/w?z=2&a=1")
