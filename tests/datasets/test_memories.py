@@ -327,6 +327,7 @@ def test_plurals_follow_the_rule(tmp_path, count, rule, forms):
         *((name, True) for name in ["de.po", "de_AT.po", "app.po", "en-de.po", "de/how_to.po"]),
         *((name, False) for name in ["af.po", "app.fr.po", "app-pt_BR.po", "sv/app.po", "en.po"]),
         *((name, False) for name in ["app_fil.po", "ast.po", "haw/app.po", "Spanish.po"]),
+        ("src/app.po", True),
         ("de/fr.po", False),
         ("de/LC_MESSAGES/it.po", True),
         ("fr/LC_MESSAGES/app.po", False),

@@ -202,6 +202,10 @@ def test_a_workbook_gives_each_sheet_that_has_both_sides(read):
     assert "sheet 'Values': 5 numbers and dates are read without formats" in findings.notes
 
 
+def test_a_cell_with_an_error_is_empty(read):
+    assert read("a.xlsx", workbook(A=[["de", "en"], ["#N/A", "door"]])) == [Row("", "door")]
+
+
 def test_a_bare_sheet_is_read_as_its_name_says(read):
     assert read("a.xlsx", workbook(Sheet1=[[], [None, "Tür", "door"]])) == DOOR
     assert read("a.xlsx", workbook(**{"EN-DE": [["door", "Tür"]], "en-fr": [["a", "b"]]})) == DOOR

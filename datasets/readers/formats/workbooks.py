@@ -17,6 +17,7 @@ from damt_bench.datasets.readers.limits import MAX_COMPRESSION_RATIO
 from damt_bench.datasets.readers.lines import whole_file
 from damt_bench.datasets.readers.rows import Findings, MarkedRow, ReadingOptions, Row
 
+_CELLS_PROGRAM = str(Path(__file__).with_name("workbook_cells.py"))
 _LEAST_MEMORY_BYTES, _MOST_MEMORY_BYTES = 256 << 20, 8 << 30
 
 
@@ -80,12 +81,7 @@ def _bare_shape(rows: list[NumberedCells], options: ReadingOptions) -> Shape | N
 def _sheets(path: Path, findings: Findings) -> Iterator[tuple[str, list[NumberedCells]]]:
     content = whole_file(path)
     memory = min(_MOST_MEMORY_BYTES, _LEAST_MEMORY_BYTES + MAX_COMPRESSION_RATIO * len(content))
-    program = [
-        sys.executable,
-        "-P",
-        str(Path(__file__).with_name("workbook_cells.py")),
-        str(memory),
-    ]
+    program = [sys.executable, "-P", _CELLS_PROGRAM, str(memory)]
     done = subprocess.run(program, input=content, capture_output=True, check=False)
     complaint = done.stderr.decode(errors="replace").strip()
     if done.returncode and re.search("(?i)memory|limit exceeded", complaint):

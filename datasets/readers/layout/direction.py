@@ -49,7 +49,7 @@ def check_name(path: Path, source: str, declared: str) -> None:
 
 
 def _names(path: Path) -> tuple[str, list[str]]:
-    """Return a file's stem, and that and its folder's name with the surer one first."""
+    """Return a file's stem, and a list of that stem and its folder's name, the surer first."""
     stem, folder = re.sub(r"(?i)\.\w+(\.gz|\.xz)?$", "", path.name), path.absolute().parent
     return stem, [folder.parent.name, stem] if folder.name == "LC_MESSAGES" else [stem, folder.name]
 

@@ -126,7 +126,7 @@ def is_language(label: str, spoken: Sequence[str] = ()) -> bool:
 
 def is_written(code: str) -> bool:
     """Return whether a short word is the code of a language that people write, as `fil` is."""
-    found = _by_code(plain(code))
+    found = None if len(code) == 3 and is_ordinary_word(code) else _by_code(plain(code))
     return bool(found and Language.make(found.language).writing_population())
 
 
