@@ -107,7 +107,7 @@ def test_a_carriage_return_in_a_cell_does_not_end_its_row(read):
         ("jsonl", "[" * 50_000, "nested too deeply"),
         ("jsonl", '{"de": ["a"], "en": "b"}', "line 1: 'de' must be a string"),
         ("jsonl", '{"de": "\\ud83d", "en": "b"}', "half of a surrogate pair"),
-        ("jsonl", '{"de\\ud83d": "a", "en": "b"}', "no line has keys for de and en"),
+        ("jsonl", '{"left\\ud83d": "a", "en": "b"}', "no line has keys for de and en"),
         ("jsonl", '{"left": "a", "right": "b"}', "Keys found: left, right"),
     ],
     ids=lambda value: value[:20],

@@ -27,8 +27,8 @@ def _records(path: Path) -> Iterator[Record]:
         try:
             file, packed, read = pyarrow.parquet.ParquetFile(stream), path.stat().st_size, 0
             groups = list(map(file.metadata.row_group, range(file.num_row_groups)))
-            columns = (group.column(n) for group in groups for n in range(group.num_columns))
-            stated = sum(column.total_uncompressed_size + column.num_values for column in columns)
+            # pyarrow aborts the process if it is asked about a single column that is damaged.
+            stated = sum(each.total_byte_size + each.num_rows * each.num_columns for each in groups)
             check_unpacked_size(str(path), packed, stated)
             # A value that is stored once may be as large as its group, and may fill every row.
             largest = max([1, *(group.total_byte_size for group in groups)])

@@ -93,7 +93,7 @@ def group_position(labels: Sequence[str], options: ReadingOptions) -> int | None
     """Return the label that `--group-by` names, or else the first that usually names a group."""
     if options.group_by == "":
         return None
-    if options.group_by in map(str, range(1, len(labels) + 1)):
+    if options.group_by and options.group_by in map(str, range(1, len(labels) + 1)):
         return int(options.group_by) - 1
     plain_labels = list(map(as_key, labels))
     if options.group_by is None:
