@@ -5,14 +5,21 @@ import subprocess
 import sys
 
 import pytest
+from made_up_runs import sentences, spoiled
 
 pytestmark = pytest.mark.benchmark(group="significance")
 OURS = [sys.executable, "-c", "from damt_bench.cli import main; main()", "compare"]
 
 
 @pytest.fixture
-def files(shared):
-    folder = shared / "oracles/wmt17"
+def files(request, benchmark, tmp_path):
+    """With --benchmark-disable, two small made-up systems show that the commands run."""
+    if benchmark.disabled:
+        paths, lines = [tmp_path / f"{number}.txt" for number in range(3)], sentences(60, 1)
+        for number, path in enumerate(paths):
+            path.write_text("\n".join(spoiled(lines, number / 5)))
+        return paths[0], paths[1:]
+    folder = request.getfixturevalue("shared") / "oracles/wmt17"
     return folder / "reference.de", sorted(folder.glob("newstest*"))
 
 
@@ -49,5 +56,5 @@ def test_compare(benchmark, files, tmp_path, monkeypatch, statistics):
         monkeypatch.setenv("DAMT_BENCH_CACHE", str(tmp_path))
         subprocess.run(command, check=True, capture_output=True)
     timed(benchmark, command, tmp_path)
-    # A file for each system by BLEU, TER and chrF, whose two kinds may share theirs.
-    assert len(list((tmp_path / "statistics").iterdir())) in (3 * len(systems), 4 * len(systems))
+    # A file for each system by BLEU, TER and chrF, whose two kinds share one.
+    assert len(list((tmp_path / "statistics").iterdir())) == 3 * len(systems)
