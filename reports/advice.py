@@ -193,7 +193,7 @@ def _choice(verdict: Verdict) -> str:
         which = "cheaper" if len(verdict.systems) == 2 else "cheapest"
         unit = "GPU" if cheapest.on_gpu else "processor"
         reasons.append(f"{cheapest.name} is {which} to train ({times} of {unit} time)")
-    if verdict.answer == "either":
+    if verdict.answer in ("use", "either"):
         opening = f"Use {' or '.join(verdict.systems)}"
     elif len(verdict.systems) > 1:
         opening = f"Undecided among {len(verdict.systems)} systems"

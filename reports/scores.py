@@ -38,7 +38,7 @@ def score_table(
     out_data, in_data = _data_title(first.out_domain, "out"), _data_title(first.in_domain, "in")
     titles = {"system": "system", "out data": out_data, "in data": in_data}
     titles |= {f"{primary.name} score": primary.title, "gain": "gain"}
-    if len(against) > 1:
+    if len(against) > 1 or not against <= set(summary["label"]):
         titles["over"] = "over"
     titles |= {"p": "p", **{f"{metric.name} score": metric.title for metric in metrics[1:]}}
     if summary["trials"].max() > 1:

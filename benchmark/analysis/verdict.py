@@ -94,7 +94,7 @@ def _choose(task: TaskResults, leader: ScoredSystem, others: Sequence[ScoredSyst
     verdict = Verdict(
         "use", scale_of(task, leader), [_recommended(task, system).name for system in close]
     )
-    if not in_doubt:
+    if not unsettled and len(close) == 1:
         return _with_gains(task, replace(verdict, rivals=list(rivals.values())), close)
 
     # An open question among the offered systems comes before an equality.
@@ -168,8 +168,9 @@ def _beats_source(task: TaskResults, system: ScoredSystem) -> bool:
 def _is_close(task: TaskResults, leader: ScoredSystem, system: ScoredSystem) -> bool:
     """Return whether a system may be offered beside the leader."""
     point = task.primary.point(leader.mean(task.primary.name))
+    is_harmful = task.unadapted is not None and task.merit(system) < task.merit(task.unadapted)
     lead = task.merit(leader) - task.merit(system)
-    return lead <= FAR_BEHIND * point and _beats_source(task, system)
+    return lead <= FAR_BEHIND * point and _beats_source(task, system) and not is_harmful
 
 
 def _with_gains(task: TaskResults, verdict: Verdict, systems: Sequence[ScoredSystem]) -> Verdict:

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from damt_bench.base.context import step_context
 from damt_bench.base.corpus import Parallel, Text
-from damt_bench.metrics.metric import Metric
-from damt_bench.metrics.metric import evaluation_set as evaluation_set
+from damt_bench.metrics.metric import Metric, evaluation_set
 from damt_bench.scoring.statistics_store import Statistics, StatisticsStore
 
 

@@ -66,6 +66,13 @@ def test_close_systems_are_offered_and_the_unadapted_one_far_behind_is_not(verdi
     assert re.match("Use (ibt or back|back or ibt):", verdict.text)
 
 
+def test_a_size_just_below_the_unadapted_system_is_not_offered(verdicts, task):
+    lines = spoiled(task.in_test.pairs.target, 0.7)
+    point = {"size": 50, "varied": "in-parallel", "reads": PAIRS}
+    (verdict,) = verdicts(system(task, "finetune", 0.7, [*[""] * 5, *lines[5:]], **point))
+    assert (verdict.system, verdict.others) == ("unadapted", "")
+
+
 def test_two_seeds_name_a_winner_that_one_seed_would(verdicts, task):
     (verdict,) = verdicts(
         *seeds(task, "back", 0.3, 0.36), system(task, "unadapted", 0.7, 0.7, seed=2)
