@@ -12,7 +12,6 @@ from torch import Tensor
 
 from damt_bench.base.context import StepError
 from damt_bench.base.errors import InputError
-from damt_bench.base.extras import require_extra
 from damt_bench.base.files import file_digest
 from damt_bench.base.models.hub import fetch_checkpoint, fetch_config
 
@@ -98,7 +97,6 @@ def _folder(name: str, fetch: Callable[[str], Path]) -> Path:
         return folder.resolve()
     if folder.exists() or not _HUB_NAME.fullmatch(name):
         raise InputError(f"{name} is neither a folder nor the name of a model on the Hub.")
-    require_extra("hf", "A model on the Hub", "huggingface_hub")
     return fetch(name)
 
 

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from damt_bench.base.errors import InputError
-from damt_bench.base.files import write_file
+from damt_bench.base.files import digest_of, write_file
 
 _WHOLE, _INDEX = "model.safetensors", "model.safetensors.index.json"
 _SMALL_FILES = (
@@ -54,7 +54,7 @@ def fetch_config(name: str) -> Path:
 @functools.cache
 def fetch_checkpoint(name: str) -> Path:
     """Return the folder with all the files. It has no weights if the Hub has no safetensors."""
-    from huggingface_hub import is_offline_mode
+    from huggingface_hub import constants
 
     folder, repository = fetch_config(name), name.partition("@")[0]
     # The weights come last, so that offline they show that no other file is missing.
@@ -65,7 +65,7 @@ def fetch_checkpoint(name: str) -> Path:
     if "@" not in name and (converted := _conversion(name, folder.name)):
         print(f"{name} has no safetensors, so {name}@{converted} is used.", file=sys.stderr)
         return fetch_checkpoint(f"{name}@{converted}")
-    if is_offline_mode():
+    if constants.HF_HUB_OFFLINE:
         raise InputError(
             f"The cache has no safetensors of {name}. Run the command once without HF_HUB_OFFLINE."
         )
@@ -84,16 +84,26 @@ def _fetch_weights(repository: str, commit: str) -> bool:
 
 def _fetch(repository: str, commit: str, file: str) -> Path | None:
     """Return a file, or None if the Hub says, or once said, that there is no such file."""
-    from huggingface_hub import hf_hub_download, is_offline_mode, try_to_load_from_cache
+    from huggingface_hub import (
+        cached_assets_path,
+        constants,
+        hf_hub_download,
+        try_to_load_from_cache,
+    )
 
-    if (cached := try_to_load_from_cache(repository, file, revision=commit)) or is_offline_mode():
+    cached = try_to_load_from_cache(repository, file, revision=commit)
+    if cached or constants.HF_HUB_OFFLINE:
         return Path(cached) if isinstance(cached, str) else None
+    # The client remembers a missing file only by the Hub's error code, which mirrors do not send.
+    asked = digest_of([constants.ENDPOINT, commit, file])[:32]
+    if (absent := cached_assets_path("damt-bench", repository) / f"absent-{asked}").exists():
+        return None
     try:
         return Path(hf_hub_download(repository, file, revision=commit))
     except Exception as error:  # The client may raise its HTTP library's errors, which vary.
-        # A mirror's 404 lacks the Hub's error code, so the client wraps it in another error.
         cause = error.__cause__ if not hasattr(error, "response") and error.__cause__ else error
         if getattr(getattr(cause, "response", None), "status_code", None) == 404:
+            absent.touch()
             return None
         raise InputError(
             f"The Hugging Face Hub did not give {file} of {repository}, nor say that there is "

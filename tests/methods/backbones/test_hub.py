@@ -146,3 +146,10 @@ def test_a_passing_failure_is_not_taken_for_a_missing_file(go_offline, monkeypat
     go_offline(False)
     monkeypatch.setattr(Handler, "failing", "")
     assert "chat_template.jinja" in dict(Checkpoint.named("me/chat").digests)
+
+
+def test_what_a_mirror_lacks_is_asked_for_once(go_offline, monkeypatch):
+    first = Checkpoint.named("me/mirrored")
+    go_offline(False)
+    monkeypatch.setattr(Handler, "failing", "merges.txt")
+    assert Checkpoint.named("me/mirrored") == first
