@@ -25,6 +25,8 @@ SYSTEMS = [
     *("interp-linear", "interp-fillup", "fuzzy-match", "inline-terms", "rnn+pb-back", "outside"),
     *("pb-in", "pb-concat", "pb-lm-linear", "pb-fillup"),
 ]
+FALSE_MATCH = "ne sube %s pebi la muni lutilu"
+"""The memory's entry has no placeholder. One was put into it, and now it is not taken."""
 
 
 @pytest.fixture(scope="module")
@@ -38,13 +40,14 @@ def text(run, name):
 
 
 def assert_as_scored(stored, scored, folder, method=None):
-    """Only a line with a placeholder that its source lacks may differ, as that is now removed."""
+    """Only a line whose placeholders format 2 got wrong may differ."""
     system = damt_bench.load_system(folder, method, plugins=stored / "outside.py")
     sources = text(stored / "run", "source").splitlines()
     for source, line, old in zip(
         sources, system.translate(sources), scored.splitlines(), strict=True
     ):
-        assert line == old or (gives_back(source, line) and not gives_back(source, old))
+        was_wrong = old == FALSE_MATCH or not gives_back(source, old)
+        assert line == old or (was_wrong and gives_back(source, line))
 
 
 @pytest.mark.parametrize("method", SYSTEMS)
