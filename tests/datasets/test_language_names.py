@@ -79,6 +79,11 @@ def test_what_a_files_name_says(name, stem, language, direction):
     assert found.direction == (direction and tuple(direction.split()))
 
 
+def test_a_backslash_in_a_name_is_text():
+    name = "German (u\\stria) to zh-Hant"
+    assert read_name(name, Pair("en", "de")).stem == name
+
+
 @pytest.mark.parametrize(
     ("names", "split"),
     [

@@ -50,7 +50,8 @@ def read_name(name: str, pair: Pair) -> Name:
         language = rest[slice(*span)]
         stands_alone = f".{language}." in f".{rest}."
         rest = _without(rest, *span)
-    return Name(re.sub("\0+", name[start:end], rest), language, stands_alone, direction, role)
+    stem = re.sub("\0+", lambda _: name[start:end], rest)
+    return Name(stem, language, stands_alone, direction, role)
 
 
 def side_of(label: str | None, pair: Pair) -> int | None:
