@@ -3,6 +3,7 @@
 import json
 import sys
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 
 from damt_bench.base.errors import InputError, unknown_name
@@ -64,14 +65,15 @@ def find_row(
 ) -> ResultRow:
     """Return the row that is meant: of several, the largest size and then the best on dev."""
     rows = folder.rows()
-    for kind, wanted, value_of in (
-        ("method", label, lambda row: row.label),
-        ("pair", pair, lambda row: row.pair),
-        ("domains", domains, lambda row: row.task.training.domains),
-        ("seed", seed, lambda row: row.seed),
-        ("size", size, lambda row: row.size),
+    for kind, wanted, field in (
+        ("method", label, "label"),
+        ("pair", pair, "pair"),
+        ("domains", domains, "task.training.domains"),
+        ("seed", seed, "seed"),
+        ("size", size, "size"),
     ):
         if wanted is not None:
+            value_of = attrgetter(field)
             values = {str(value_of(row)) for row in rows}
             if str(wanted) not in values:
                 raise unknown_name(f"{kind} in {folder.path}:", str(wanted), values)
