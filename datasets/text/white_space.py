@@ -9,7 +9,7 @@ from damt_bench.datasets.text.protected_spans import Patterns, spans_in
 
 _SPACE = regex.compile(r"\s++")
 _LINE = regex.compile(r"[^\s\x1c-\x1f](?:[^\n-\r\x1c-\x1e\x85\u2028\u2029]*[^\s\x1c-\x1f])?")
-_LAYOUT = regex.compile(r"[\t-\r\x1c-\x1e\x85\u2028\u2029]|   ")
+_LAYOUT = regex.compile(r"[\t-\r\x1c-\x1e\x85\u2028\u2029]|   |(?= )(?<=--\S{1,80})  ")
 # A long line that breaks before a word in lower case was wrapped in the middle of a sentence.
 _WRAP = regex.compile(r"(?=\s)(?<=[^\r\n]{40}[\p{L},]) ?\r?\n *+(?=\p{Ll})")
 

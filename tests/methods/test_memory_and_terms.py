@@ -86,7 +86,7 @@ MEMORY = [
         ("Close", "neu", 1, {Flag.SEVERAL_MATCHES}),
         ("One. Two.", "Eins. Zwei.", 1, set()),
         ("Copy %s", "Kopieren", 1, {Flag.DOUBTFUL_SPAN}),
-        ("close!", "neu", 0.99, {Flag.FUZZY_MATCH}),
+        ("close", "neu", 0.99, {Flag.FUZZY_MATCH}),
         (LONG.replace("edge", "side"), MEMORY[0][1], 0.909091, {Flag.FUZZY_MATCH}),
     ],
 )
@@ -102,7 +102,7 @@ def test_a_match_says_how_good_it_is(text, wanted, score, flags):
             LONG.replace(*change)
             for change in [("3", "4"), ("%s", "%d"), ("%s", "it"), ("M", "&M")]
         ),
-        *("Disable the spell checker", "Open", "", "..."),
+        *("Disable the spell checker", "Open", "Close...", "", "..."),
     ],
 )
 def test_a_weak_match_or_one_with_other_numbers_or_placeholders_is_not_taken(text):
@@ -110,7 +110,7 @@ def test_a_weak_match_or_one_with_other_numbers_or_placeholders_is_not_taken(tex
 
 
 def test_a_threshold_of_one_takes_only_exact_matches():
-    assert TranslationMemory(MEMORY, 1.0).best("close!") is None
+    assert TranslationMemory(MEMORY, 1.0).best("close") is None
 
 
 def test_the_memory_stands_outside_protection_and_its_fallback_inside():

@@ -119,6 +119,8 @@ def test_the_metric_fails_an_invented_placeholder_and_passes_a_references():
         (r"Save all.\nClick now", r"Sichere alle.\njetzt Klicke"),
         ("  the file:  ", "  den Datei  "),
         ("the file\tall\r\n\nSave\n", "den Datei\talle\r\n\nSichere\n"),
+        ("Save the red file. %s", "Sichere den roten Datei. %s"),
+        ("  -a, --all  Save all", "  -a, --all  Sichere alle"),
         ("Sa_ve all files", "_Sichere alle Dateien"),
         ("Save &all files", "Sichere &alle Dateien"),
         ("Save user_id", "Sichere user_id"),
@@ -131,6 +133,12 @@ def test_the_metric_fails_an_invented_placeholder_and_passes_a_references():
 )
 def test_spans_and_layout_go_back_to_their_words(source, wanted):
     assert protected(careless, source).text == wanted
+
+
+def test_a_placeholder_after_a_sentence_is_kept_from_the_model():
+    system = Function(word_for_word)
+    SpanProtection(system, Pair("en", "de")).translate(["Save the file. %s", "No. %d"])
+    assert [segment.text for segment in system.asked[2:]] == ["Save the file.", "No. 71"]
 
 
 def test_a_wrapped_sentence_is_translated_whole_and_wrapped_again():

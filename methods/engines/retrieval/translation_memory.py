@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 import regex
+from rapidfuzz.distance import Levenshtein
 
 from damt_bench.base.segments import Flag, Translation
 from damt_bench.datasets.text.accelerators import find_accelerator
@@ -17,7 +18,7 @@ from damt_bench.methods.engines.retrieval.edit_distance import EditDistance
 SAFE_MATCH = 0.85
 """The least similarity at which a match is taken unedited, unless the user says otherwise."""
 BEST_FUZZY_MATCH = 0.99
-"""As in translation tools, a source that differs only in case or punctuation is not 100%."""
+"""As in translation tools, a source that differs only in case is not 100%."""
 _NUMBER = regex.compile(r"[-−+]?\p{N}+(?:[.,]\p{N}+)*")
 
 
@@ -45,9 +46,12 @@ class TranslationMemory:
         close = np.flatnonzero((scores >= self._threshold) & (scores > 0))
         for number in close[np.argsort(-scores[close], kind="stable")]:
             source, target = self._entries[self._keys[number]][-1]
+            score = float(scores[number])
+            if self._strict and score == 1:  # The same words, as in "Print" and "Print...".
+                score = Levenshtein.normalized_similarity(_key(source).lower(), _key(text).lower())
             agrees = not self._strict or _details(source) == _details(text)
-            if agrees and gives_back(text, target):
-                return _fuzzy(text, target, float(scores[number]))
+            if score >= self._threshold and agrees and gives_back(text, target):
+                return _fuzzy(text, target, score)
         return None
 
     @functools.cached_property

@@ -29,6 +29,8 @@ _BREAK = regex.compile(
 )
 _ORNAMENT = regex.compile(r"[\p{So}\p{Sk}\p{M}\p{Cf}…•‣]+")
 _SOME_SPAN = "0"
+# A span after a whole sentence, as in "It did not work. %s", is no part of it. "No. %d" is one.
+_AFTER_THE_STOP = regex.compile(rf"(?r)(?<=\s\S+\s+\S+[.!?])(?:\s+{_SOME_SPAN})+")
 _STOPS = (".", "。")
 _LONGEST_SENTENCE = 600
 """In characters. Placing spans takes time in the square of their number, so it is bounded."""
@@ -198,7 +200,8 @@ def _sentences(line: str, spans: Sequence[Span], language: str) -> list[Span]:
                 start = outline.index(piece, end)
                 end = start + len(piece)
                 if _LETTER.search(piece):
-                    sentences.append(Span(start, end))
+                    appended = _AFTER_THE_STOP.match(piece)
+                    sentences.append(Span(start, start + appended.start() if appended else end))
     return sentences
 
 
