@@ -46,7 +46,7 @@ _FROZEN_DEFAULTS: dict[str, dict[str, Any]] = {
             "freeze_embeddings": True,
         },
         "adaptation": {"updates": 300, "learning_rate": 0.005, "evaluate_every": 150},
-        "decoding": {"length_penalty": 0.6, "batch_tokens": 2048},
+        "decoding": {"batch_tokens": 2048},
     },
 }
 _FIXED_IN_A_COPY = ("style", "width", "feed_forward", "heads", "encoder_feed_forward")

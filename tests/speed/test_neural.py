@@ -21,7 +21,8 @@ from damt_bench.methods.engines.neural.networks.transformer.transformer_backbone
     TransformerBackbone,
 )
 from damt_bench.methods.engines.neural.subword_vocabulary import SubwordVocabulary
-from damt_bench.methods.engines.neural.training.objectives import BackTranslate, Denoise, Translate
+from damt_bench.methods.engines.neural.training.back_translation import BackTranslate
+from damt_bench.methods.engines.neural.training.objectives import Denoise, Translate
 from damt_bench.methods.engines.neural.training.trainer import Trainer
 from damt_bench.planning.presets import resolve_settings
 

@@ -78,8 +78,9 @@ def states_of_transformers(name, vocabulary, sentences):
     rows[len(RESERVED) :] = [offered.rows[piece] for piece in vocabulary.pieces]
     padding = theirs.config.pad_token_id
     tokens = torch.from_numpy(Sentences(rows[sentences.tokens], sentences.offsets).padded(padding))
-    found = theirs(tokens, attention_mask=tokens != padding, output_hidden_states=True)
-    return [states[tokens != padding] for states in found.hidden_states]
+    shown = torch.from_numpy(sentences.padded(-1) >= 0)
+    found = theirs(tokens, attention_mask=shown, output_hidden_states=True)
+    return [states[shown] for states in found.hidden_states]
 
 
 def without_bytes(vocabulary, lines):

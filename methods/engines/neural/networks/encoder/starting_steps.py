@@ -37,10 +37,7 @@ from damt_bench.methods.engines.neural.neural_settings import ModelSettings
 
 # Log weights in the first prior, beside 0 for a piece that the language surely has.
 _BYTE_WEIGHT, _CONTROL_WEIGHT = -6.0, -20.0
-_SAW_TRANSLATIONS = (
-    "The pretrained encoder's training data included translations, so these systems have seen "
-    "more parallel text than the task's."
-)
+_SAW_TRANSLATIONS = "Its encoder's unaudited training data included translations."
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from damt_bench.methods.engines.neural.networks.encoder.frozen_encoder import Fr
 from damt_bench.methods.engines.neural.networks.transformer.attention import Layout
 from damt_bench.methods.engines.neural.sentences import Sentences, offsets_of
 
-_MOST_NUMBERS = 2**27  # 256 MB in bf16.
+_MOST_NUMBERS = 2**26  # 128 MB in bf16. A larger corpus is seldom read twice on a CPU.
 _CHUNK_TOKENS = 1024
 
 
