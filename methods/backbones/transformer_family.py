@@ -1,6 +1,7 @@
 """`--backbone transformer`."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 from damt_bench.base.errors import InputError
 from damt_bench.datasets.text.languages import Pair
@@ -27,6 +28,9 @@ class TransformerFamily(UntrainedFamily):
         shape, languages = models.settings.model, sorted(models.pair.languages)
         return models.step(initialise, TransformerBackbone, vocabulary, shape, languages)
 
+    def unused(self, given: Mapping[str, Any]) -> list[str]:
+        return ["model.frozen_layers"] if given.get("model.frozen_layers") else []
+
     def refusal(self, need: str, pair: Pair) -> str | None:
-        """It is the model that every method is written for."""
+        """It refuses nothing, since every method is written for this model."""
         return None

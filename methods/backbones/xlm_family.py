@@ -58,6 +58,7 @@ class XlmFamily(Family):
         }
 
     def unused(self, given: Mapping[str, Any]) -> list[str]:
-        shape = {f"model.{it}" for it in self._config.shape().model_dump() if "dropout" not in it}
+        keys = self._config.shape().model_dump()
+        shape = {f"model.{key}" for key in keys if "dropout" not in key}
         fixed = {"vocabulary", "pretraining.in_domain", *shape}
         return [key for key, value in given.items() if key in fixed and value]

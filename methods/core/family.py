@@ -15,14 +15,14 @@ if TYPE_CHECKING:
 _LACKS = {
     "language-model": "it has no masked or causal language model. Set pretraining.objective to "
     "denoise or none.",
-    "route-vectors": "its encoder takes no domain or task vectors. Use the transformer or xlm: "
-    "backbone.",
+    "route-vectors": "its encoder takes no domain or task vectors. Use the transformer, "
+    "encoder: or xlm: backbone.",
     "tags": "its vocabulary has no token to spare as a tag.",
 }
 
 
 class Family(ABC):
-    """Says, before any work, what a backbone can do and where its first weights come from."""
+    """A family says what its backbones can do, and where their first weights come from."""
 
     arrives: ClassVar[Literal["untrained", "pretrained", "translating"]]
     meets: ClassVar[frozenset[str]] = frozenset({"reverse", "denoise", "tags", "lora"})
@@ -35,15 +35,15 @@ class Family(ABC):
     def initial(self, models: "SharedModels") -> Step[Backbone]: ...
 
     def refusal(self, need: str, pair: Pair) -> str | None:
-        """Why it cannot meet an objective's or modifier's need, if it cannot."""
+        """Return why it cannot meet an objective's or modifier's need, or None if it can."""
         return None if need in self.meets else lack(need)
 
     def defaults(self, preset: str) -> dict[str, Any]:
-        """Settings that take the place of the preset's, and give way to the user's."""
+        """Return settings that take the place of the preset's, and give way to the user's."""
         return {}
 
     def unused(self, given: Mapping[str, Any]) -> list[str]:
-        """Of these dotted keys and their values, the keys that would have no effect."""
+        """Return those of the user's dotted keys that would have no effect."""
         return []
 
 

@@ -16,7 +16,7 @@ from backbone_checks import (
     workspace_on,
 )
 from brief_systems import record_of
-from extras import import_extra
+from extras import import_extra, skip_without_extra_for
 from hypothesis import example, given
 from hypothesis import strategies as st
 from made_up_encoders import FOREIGN, LAYERS, as_copy, made_up_encoder
@@ -28,6 +28,7 @@ from damt_bench.base.models.hardware import Threads
 from damt_bench.base.stored_values import load_value, save_value
 from damt_bench.datasets.task_data import Resource
 from damt_bench.methods.backbones import encoder_family
+from damt_bench.methods.core.registry import all_methods
 from damt_bench.methods.engines.neural.batches import Route
 from damt_bench.methods.engines.neural.networks.encoder import frozen_backbone, state_cache
 from damt_bench.methods.engines.neural.networks.encoder.bert_checkpoint import CheckpointPieces
@@ -37,6 +38,7 @@ from damt_bench.methods.engines.neural.neural_settings import DecodingSettings, 
 from damt_bench.methods.engines.neural.sentences import Sentences
 from damt_bench.methods.engines.neural.training import optimiser
 from damt_bench.planning.presets import resolve_settings
+from damt_bench.testing import check_method
 
 KINDS = ["xlm-roberta", "bert"]
 REAL = [
@@ -51,6 +53,12 @@ BRIEF = {
     "decoding": {"length_ratio": 0.5},
     "criterion": {"data": "last"},
 }
+NEURAL = [
+    name
+    for name, method in all_methods().items()
+    if method.__module__.startswith("damt_bench.")
+    and method.__module__.split(".")[2] not in ("phrase_based", "prompting")
+]
 CPU = torch.device("cpu")
 
 
@@ -192,6 +200,30 @@ def test_methods_run_on_it_and_leave_the_frozen_layers_alone(method, workspace, 
         system.backbone.model.frozen.state_dict(), start.model.frozen.state_dict(), atol=0, rtol=0
     )
     assert not torch.equal(system.backbone.model.output.weight, start.model.output.weight)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", NEURAL)
+def test_every_neural_method_keeps_the_contract_on_it(name, folder):
+    skip_without_extra_for(name)
+    search = {"length_ratio": 1.0}
+    settings = {"base": {"updates": 100}, "validation": search, "decoding": search}
+    check_method(name, settings={"backbone": f"encoder:{folder}", **settings})
+
+
+def test_an_export_gives_the_scored_output_without_the_checkpoint(cli, translate, tmp_path):
+    run, model = tmp_path / "run", tmp_path / "model"
+    own = made_up_encoder(tmp_path / "checkpoint")
+    asked = "--suite fixture --preset smoke --methods unadapted --jobs 0 --set base.updates=40"
+    assert cli("run", *asked.split(), "--backbone", f"encoder:{own}", "--out", run).code == 0
+    assert cli("export", run, "--method", "unadapted", "--to", model, "--allow-collapsed").code == 0
+    source, scored = (
+        next(run.glob(f"outputs/*/*/{name}")).read_text("utf-8")
+        for name in ("source.txt", "unadapted.1.txt")
+    )
+    shutil.rmtree(run)
+    shutil.rmtree(own)
+    assert translate(source, model).out == scored
 
 
 def test_a_copy_trains_all_its_weights(folder, tmp_path):

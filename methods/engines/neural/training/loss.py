@@ -44,7 +44,7 @@ class _CompiledCrossEntropy(torch.autograd.Function):
 
 
 def cross_entropy(logits: Tensor, labels: Tensor, smoothing: float = 0.0) -> Tensor:
-    """The sum over rows, with `smoothing` of each label's mass spread over the vocabulary."""
+    """Return the sum over rows, with `smoothing` of each label's mass spread over all columns."""
     # The kernel has one thread.
     compiled = logits.device.type == "cpu" and torch.get_num_threads() == 1
     function = _CompiledCrossEntropy if compiled else _SmoothedCrossEntropy

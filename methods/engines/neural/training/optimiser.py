@@ -21,7 +21,7 @@ _CLEAR_EVERY = 16
 
 
 def learning_rate(settings: TrainingSettings, update: int) -> float:
-    """The rate of an update, counted from 1."""
+    """Return the rate of an update. Updates are counted from 1."""
     warmup = max(1.0, settings.warmup * settings.updates)
     if settings.schedule == "inverse-sqrt":
         falling = float((warmup / update) ** 0.5)
@@ -31,7 +31,7 @@ def learning_rate(settings: TrainingSettings, update: int) -> float:
 
 
 def orthogonalised(matrices: Tensor) -> Tensor:
-    """A stack of wide matrices, with their singular values pushed towards 1."""
+    """Return a stack of wide matrices with their singular values pushed towards 1."""
     linear, cubic, quintic = _QUINTIC
     matrices = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-12)
     for iteration in range(_ITERATIONS):
@@ -46,7 +46,7 @@ def orthogonalised(matrices: Tensor) -> Tensor:
 
 
 def clipped(gradients: list[Tensor], most: float) -> Sequence[Tensor]:
-    """Copies, since autograd may give two parameters one tensor. The host does not wait."""
+    """Return scaled copies, since autograd may give two parameters one tensor."""
     norm = torch.nn.utils.get_total_norm(gradients)
     return torch._foreach_mul(gradients, (most / (norm + 1e-6)).clamp(max=1))
 

@@ -32,7 +32,7 @@ _Listing = tuple[Indices, Indices]
 
 
 def suits(model: Transformer, device: torch.device) -> bool:
-    """Not while a modifier has changed its layers, since this reads their weights directly."""
+    """Return whether this scorer can run the model. It reads the layers' weights directly."""
     parts = [model.embedding, *model.decoder.layers.modules()]
     return (
         model.shape.style == "pre-norm"
@@ -55,7 +55,7 @@ class _CachedLayer:
     """A decoder layer's weights, and its keys and values in the order they were made."""
 
     def __init__(self, layer: Layer, source_keys: Tensor, source_values: Tensor) -> None:
-        self._norms = [_norm(it) for it in (layer.self_norm, layer.cross_norm, layer.feed_norm)]
+        self._norms = list(map(_norm, (layer.self_norm, layer.cross_norm, layer.feed_norm)))
         joined = torch.cat([layer.query.weight, layer.key.weight, layer.value.weight]).detach()
         self._project = joined.T
         others = layer.self_output, layer.cross_query, layer.cross_output
@@ -63,7 +63,7 @@ class _CachedLayer:
             linear.weight.detach().T for linear in (*others, layer.expand, layer.contract)
         )
         self._keys, self._values = (
-            it.detach().float().numpy() for it in (source_keys, source_values)
+            heads.detach().float().numpy() for heads in (source_keys, source_values)
         )
         self._heads, self._unit = source_keys.shape[1:], (0,) * source_keys.shape[2]
         self._store, self._used = np.empty((2, 0, joined.shape[1]), np.float32), 0
@@ -92,7 +92,7 @@ class _CachedLayer:
         return self._store[:, first : self._used]
 
     def _attend(self, queries: Floats, keys: Floats, values: Floats, listing: _Listing) -> Tensor:
-        heads = Heads(*[it.reshape(-1, *self._heads) for it in (queries, keys, values)])
+        heads = Heads(*[rows.reshape(-1, *self._heads) for rows in (queries, keys, values)])
         return torch.from_numpy(attend_listed(heads, *listing, self._unit).reshape(queries.shape))
 
 

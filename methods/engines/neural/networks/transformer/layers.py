@@ -66,7 +66,7 @@ class Layer(nn.Module):
             self.contract = _linear(shape, shape.feed_forward, width, closing=True)
 
     def remember(self, encoded: Tensor, previous: Tensor) -> tuple[Tensor, Tensor]:
-        """The source's keys and values. `previous` numbers the token before each one."""
+        """Return the source's keys and values. `previous` numbers the token before each one."""
         keys, half = self._split(self.cross_key(encoded)), self.heads // 2
         if not self.post_norm:
             # Half the heads find a token by the one before it: "what follows the word just

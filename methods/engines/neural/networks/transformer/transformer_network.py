@@ -22,7 +22,7 @@ POSITIONS = 512
 
 
 def _waves(width: int, longest: float) -> Tensor:
-    """Positions by `width / 2` by (cosine, sine)."""
+    """Return a table of positions by `width / 2` by (cosine, sine)."""
     angles = torch.arange(POSITIONS)[:, None] * longest ** -(torch.arange(0, width, 2) / width)
     return torch.stack([angles.cos(), angles.sin()], -1)
 

@@ -92,7 +92,7 @@ class XlmBackbone(TransformerBackbone):
 
 
 def language_rows(checkpoint: Checkpoint, config: XlmConfig, languages: Sequence[str]) -> list[int]:
-    """The checkpoint's embedding for each of these sorted languages. None if it has no such."""
+    """Return each language's row in the checkpoint, or nothing if it embeds no languages."""
     if config.n_langs < 2 or not config.use_lang_emb:
         return []
     numbers, tokeniser = config.lang2id, checkpoint.folder / "tokenizer_config.json"
