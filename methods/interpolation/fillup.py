@@ -100,7 +100,7 @@ class InterpFillup(Interpolation):
     def build(self, task: Task, workspace: Workspace) -> Step[System]:
         grid = GRID if self.options.threshold is None else (self.options.threshold,)
         models = (self.outside(workspace), self.inside(task, workspace))
-        synthetic = self.in_model(task) == "back"
+        synthetic = self.is_synthetic(task, workspace)
         pairs = workspace.back_translate(task.in_mono_target) if synthetic else task.in_parallel
         judge = self.options.judge(task, workspace)
         assert isinstance(judge.pairs, Step)

@@ -25,7 +25,9 @@ class WeightOptions(InterpolationOptions):
 
 
 def mark_synthetic(system: System) -> System:
-    step_context().warn("The in-domain model comes from back-translation, not in-domain pairs.")
+    step_context().warn(
+        "The in-domain model comes from back-translation or other use of text, not from pairs."
+    )
     return system
 
 
@@ -38,6 +40,11 @@ class Interpolation(Method):
     def in_model(self, task: Task) -> str:
         return self.options.in_model or ("finetune" if len(task.in_parallel.value) else "back")
 
+    def is_synthetic(self, task: Task, workspace: Workspace) -> bool:
+        """Return whether the in-domain model learns from target text, and from no real pairs."""
+        reads = workspace.method(self.in_model(task)).reads
+        return Resource.IN_MONO_TARGET in reads and Resource.IN_PARALLEL not in reads
+
     def part(self, workspace: Workspace, name: str) -> Step[System]:
         return model_of(workspace, name)
 
@@ -46,6 +53,6 @@ class Interpolation(Method):
 
     def inside(self, task: Task, workspace: Workspace) -> Step[System]:
         system = self.part(workspace, name := self.in_model(task))
-        if name != "back":
+        if not self.is_synthetic(task, workspace):
             return system
-        return workspace.step(mark_synthetic, system, label="back: add a caveat", seeded=False)
+        return workspace.step(mark_synthetic, system, label=f"{name}: add a caveat", seeded=False)

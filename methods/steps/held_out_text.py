@@ -23,7 +23,9 @@ def parts_of(pairs: Parallel) -> dict[str, Parallel]:
     """Return the pairs of each pooled domain that has any."""
     owners = np.repeat(np.arange(len(pairs.parts)), [count for _, count in pairs.parts])
     return {
-        name: Parallel(*(_subset(side, owners == number) for side in (pairs.source, pairs.target)))
+        name: Parallel(
+            _subset(pairs.source, owners == number), _subset(pairs.target, owners == number)
+        )
         for number, (name, count) in enumerate(pairs.parts)
         if count
     }

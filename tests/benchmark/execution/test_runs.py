@@ -112,8 +112,7 @@ SCORING = {f"{method}: score test" for method in EVERY_METHOD}
         ("in/test.de", SCORING | {f"{method}: translate test" for method in EVERY_METHOD}),
         ("--set=back.sampling=0.5", SYNTHETIC),
         ("--set=adaptation.learning_rate=0.001", BACK),
-        # Checkpoints are compared under the run's search.
-        ("--set=decoding.beam=2", {"train the base model", *SYNTHETIC, *outputs_of("unadapted")}),
+        ("--set=decoding.beam=2", outputs_of("unadapted", "back")),
     ],
 )
 def test_a_change_reruns_exactly_what_depends_on_it(run, unbroken, filled, tmp_path, change, rerun):

@@ -11,6 +11,7 @@ import damt_bench.methods
 from damt_bench import InputError
 from damt_bench.base.stored_names import _tables, stored_class, stored_name
 from damt_bench.base.stored_values import INDEX, Stored, load_value, save_value
+from damt_bench.methods import System
 
 KEPT = """
 class Kept:
@@ -29,6 +30,7 @@ def test_every_class_that_can_be_saved_has_a_name_that_leads_back_to_it():
         if inspect.isclass(kind) and kind.__module__ == module.name
         if hasattr(kind, "save") and hasattr(kind, "load") and not inspect.isabstract(kind)
         if kind.save.__name__ != "_refuse"
+        if getattr(kind, "decode", None) is not System.decode  # It is only a base of systems.
     }
     assert {stored_class(stored_name(kind)) for kind in kinds} == kinds
     assert set(map(stored_name, kinds)) == set(_tables()["classes"])
