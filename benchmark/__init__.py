@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from damt_bench.analysis.adding import add
     from damt_bench.analysis.checking import check
-    from damt_bench.analysis.loading import load_results, plot
     from damt_bench.analysis.ranks import rank
+    from damt_bench.analysis.result_frames import load_results, plot
     from damt_bench.api import run
     from damt_bench.base.errors import InputError
     from damt_bench.inference.translator import load_system
@@ -44,9 +44,9 @@ _MODULES = {
     "check": "analysis.checking",
     "compare": "scoring.comparison",
     "export": "results.exports",
-    "load_results": "analysis.loading",
+    "load_results": "analysis.result_frames",
     "load_system": "inference.translator",
-    "plot": "analysis.loading",
+    "plot": "analysis.result_frames",
     "rank": "analysis.ranks",
     "register_metric": "metrics.metric_registry",
     "run": "api",

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from damt_bench.reports.document import records
-from damt_bench.reports.flags import COUNTED
+from damt_bench.reports.flag_wording import COUNTED
 from damt_bench.reports.scores import MARKS
 
 

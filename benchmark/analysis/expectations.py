@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, Self
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, NonNegativeFloat, ValidationError, model_validator
 
-from damt_bench.analysis.loading import Frames
+from damt_bench.analysis.result_frames import Frames
 from damt_bench.base.errors import InputError, unknown_name
 from damt_bench.base.files import write_file
 from damt_bench.base.format_versions import readable_version

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from damt_bench.analysis.expectations import CheckResult
-from damt_bench.analysis.loading import Frames
+from damt_bench.analysis.result_frames import Frames
 from damt_bench.analysis.task_results import ScoredSystem, SystemOn, TaskResults, judge_across
 from damt_bench.base.errors import InputError
 from damt_bench.reports.check_report import change_remark

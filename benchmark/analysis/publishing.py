@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-from damt_bench.analysis.loading import Frames
+from damt_bench.analysis.result_frames import Frames
 from damt_bench.base.files import write_file
 from damt_bench.reports import contents
 from damt_bench.reports.details import published_tables

@@ -41,8 +41,8 @@ def command(
     ] = False,
 ) -> None:
     """Rebuild the tables, plots and notebook from a run folder."""
-    from damt_bench.analysis.loading import Frames
     from damt_bench.analysis.publishing import publish, show
+    from damt_bench.analysis.result_frames import Frames
     from damt_bench.analysis.task_results import has_old_scores, primary_of
     from damt_bench.base.plugins import load_plugins
     from damt_bench.metrics.metric_registry import checked_metrics, name_in

@@ -14,7 +14,7 @@ from damt_bench.base.errors import InputError
 from damt_bench.base.segments import Translation
 from damt_bench.commands.flags import OnePair, OneSeed, OneSize, OneTask, Plugins
 from damt_bench.commands.waiting_input import watched
-from damt_bench.reports.flags import counted_origins, reasons
+from damt_bench.reports.flag_wording import counted_origins, reasons
 
 if TYPE_CHECKING:
     from damt_bench.datasets.text.languages import Pair

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
+from damt_bench.base.class_registry import Registry
 from damt_bench.base.errors import InputError
-from damt_bench.base.registry import Registry
 from damt_bench.metrics.metric import EvaluationSet, Metric
 
 ENTRY_POINTS = "damt_bench.metrics"

@@ -6,9 +6,9 @@ import re
 from collections.abc import Set
 from typing import TypeVar
 
+from damt_bench.base.class_registry import Registry
 from damt_bench.base.errors import unknown_name
 from damt_bench.base.options import Options
-from damt_bench.base.registry import Registry
 from damt_bench.datasets.task_data import Resource
 from damt_bench.methods.core.family import Family
 from damt_bench.methods.core.method import Method

@@ -3,7 +3,7 @@ import warnings
 import pytest
 from made_up_runs import make_record, make_run, make_task
 
-from damt_bench.analysis.loading import plot
+from damt_bench.analysis.result_frames import plot
 from damt_bench.reports import fonts
 from damt_bench.reports.canvas import rendered
 

@@ -16,8 +16,8 @@ from matplotlib.figure import Figure
 from nbclient import NotebookClient
 
 from damt_bench.analysis import publishing
-from damt_bench.analysis.loading import load_results, plot
 from damt_bench.analysis.publishing import print_tables, write_reports
+from damt_bench.analysis.result_frames import load_results, plot
 
 ODD = "=<script>\"'|%_&$\\x{$λ"
 

@@ -13,7 +13,7 @@ from damt_bench.datasets.text.languages import Pair
 from damt_bench.inference.filling.gettext_file import parse_catalogue
 from damt_bench.inference.filling.units import Document, UnfitError
 from damt_bench.inference.filling.xliff_file import parse_xliff
-from damt_bench.reports.flags import note_on
+from damt_bench.reports.flag_wording import note_on
 
 _PARSERS = {
     **dict.fromkeys((".po", ".pot"), parse_catalogue),

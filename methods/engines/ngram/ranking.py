@@ -18,7 +18,7 @@ from damt_bench.methods.engines.ngram.estimation import estimate
 from damt_bench.methods.engines.ngram.kenlm_model import KenlmModel
 from damt_bench.methods.engines.ngram.perplexity import LanguageModel, batches, cross_entropies
 from damt_bench.methods.engines.ngram.vocabulary import Vocabulary
-from damt_bench.methods.engines.retrieval.tfidf import Tfidf
+from damt_bench.methods.engines.retrieval.tfidf_index import Tfidf
 
 RankingScores = NDArray[np.float64]
 """It holds a score for each line of a pool. Lower means more like the in domain."""

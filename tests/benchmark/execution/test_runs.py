@@ -145,7 +145,8 @@ def test_damaged_steps_are_rebuilt(run, unbroken, filled, tmp_path):
     for label, (pattern, damage) in damages.items():
         damage(next(StepStore(filled).folder(key_of(unbroken.run, label)).glob(pattern)))
     outcome = run("toy,back")
-    assert (outcome.code, f"{len(damages)} of " in outcome.err) == (0, True)
+    assert outcome.code == 0
+    assert f"{len(damages)} of " in outcome.err, outcome.err
     assert products(tmp_path / "run") == products(unbroken.run)
 
 

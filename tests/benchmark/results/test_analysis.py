@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 from made_up_runs import make_record, make_run, make_task, system
 
-from damt_bench.analysis.loading import TABLES, load_results, plot
 from damt_bench.analysis.published_scores import hash_of_letters
+from damt_bench.analysis.result_frames import TABLES, load_results, plot
 from damt_bench.base.corpus import Parallel, Text
 from damt_bench.base.errors import InputError
 from damt_bench.datasets.readers.lines import read_lines

@@ -10,7 +10,7 @@ from made_up_runs import make_record, make_run, make_task, sentences, spoiled
 
 import damt_bench
 from damt_bench.analysis import publishing
-from damt_bench.analysis.loading import load_results
+from damt_bench.analysis.result_frames import load_results
 
 TASK = "de-en news:medical"
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from made_up_runs import TERMS, make_record, make_run, make_task, sentences
 
-from damt_bench.analysis.loading import load_results
+from damt_bench.analysis.result_frames import load_results
 from damt_bench.base.errors import InputError
 from damt_bench.base.files import file_digest
 from damt_bench.results.run_files import safe_name, system_name

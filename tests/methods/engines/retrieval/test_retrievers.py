@@ -3,7 +3,7 @@ import pytest
 
 from damt_bench.methods.engines.retrieval.bm25 import Bm25
 from damt_bench.methods.engines.retrieval.edit_distance import EditDistance
-from damt_bench.methods.engines.retrieval.tfidf import Tfidf
+from damt_bench.methods.engines.retrieval.tfidf_index import Tfidf
 
 LINES = ["open the file", "close the door now", "open the red file", "open the file", "..."]
 
