@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.axes import Axes
 
-from damt_bench.reports.canvas import add_legend, logarithmic, looks, new_plot, styled
+from damt_bench.reports.canvas import add_legend, looks, new_plot, styled
 
 
 def forgetting(rows: pd.DataFrame, axes: Axes) -> None:
@@ -21,20 +21,7 @@ def forgetting(rows: pd.DataFrame, axes: Axes) -> None:
     add_legend(axes, list(changes.index), look)
 
 
-def curve(rows: pd.DataFrame, axes: Axes) -> None:
-    points = rows.dropna(subset="size")
-    look = looks(points["label"])
-    for label, line in points.groupby("label"):
-        seeds = line.groupby("size")["bleu"]
-        axes.plot(seeds.mean(), **look[str(label)])
-        colour = look[str(label)]["color"]
-        axes.fill_between(seeds.min().index, seeds.min(), seeds.max(), color=colour, alpha=0.15)
-    logarithmic(axes, sorted(points["size"].unique()))
-    axes.set(xlabel="in-domain pairs, or lines of text", ylabel="BLEU")
-    add_legend(axes, list(look), look)
-
-
-PLOTS = {"forgetting": forgetting, "curve": curve}
+PLOTS = {"forgetting": forgetting}
 
 
 def save(

@@ -99,11 +99,11 @@ def gain(run: str, system: str, other: str) -> tuple[float, float, float]:
     return mean, mean - below / len(found), mean + above / len(found)
 
 
-def outcome(intervals: Sequence[tuple[float, float, float]]) -> str:
+def outcome(intervals: Sequence[tuple[float, float, float]], margin: float = NEGLIGIBLE) -> str:
     """A claim is that all these gains are there."""
     if all(low > 0 for _, low, _ in intervals):
         return "holds"
-    return "does not hold" if any(high < NEGLIGIBLE for *_, high in intervals) else "undecided"
+    return "does not hold" if any(high < margin for *_, high in intervals) else "undecided"
 
 
 def claims(paper: str) -> str:
@@ -112,13 +112,15 @@ def claims(paper: str) -> str:
         outcomes, evidence = {}, []
         for run, pairs in claim.get("gains", {}).items():
             setting, intervals = stated["settings"][run], [gain(run, *pair) for pair in pairs]
-            outcomes[setting] = outcome(intervals)
+            outcomes[setting] = outcome(intervals, claim.get("margin", NEGLIGIBLE))
             # Of several gains, the least is shown.
             mean, low, high = min(
                 intervals, key=lambda it: it[1] if outcomes[setting] == "holds" else it[2]
             )
             evidence.append(f"{setting}: {mean:+z.1f} ({low:+z.1f} to {high:+z.1f})")
-        if len(set(outcomes.values())) > 1:
+        if "untested" in claim:
+            verdict = f"not tested: {claim['untested']}"
+        elif len(set(outcomes.values())) > 1:
             verdict = "; ".join(f"{it} ({setting})" for setting, it in outcomes.items())
         else:
             verdict = next(iter(outcomes.values()), "undecided")
@@ -127,7 +129,10 @@ def claims(paper: str) -> str:
 
 
 def every_run() -> str:
-    text = "# Every stored run\n\nWritten by `pages.py`. ± is the standard deviation over seeds.\n"
+    text = (
+        "# Every stored run\n\nWritten by `pages.py`. [Results](../results.md) says which version "
+        "made them. ± is the standard deviation over seeds.\n"
+    )
     for name, run in listed("runs.toml").items():
         text += f"\n## {name}\n\n```sh\n{run['command']}\n```\n\n{run['about']} [CSV]({name}.csv)\n"
         for (pair, outside, inside), rows in rows_of(name).groupby(
