@@ -13,7 +13,7 @@ from damt_bench.analysis.task_results import ScoredSystem, SystemOn, TaskResults
 from damt_bench.base.errors import InputError
 from damt_bench.reports.check_report import change_remark
 from damt_bench.results.run_folder import RunFolder
-from damt_bench.scoring.judgement import Answer, Judgement
+from damt_bench.scoring.judgement import Finding, Judgement
 
 WORST = 3
 
@@ -58,8 +58,11 @@ def _of_task(
         if status != "ok":
             remark = "its run failed" if status == "failed" else status
             yield CheckResult(task, name, "no loss", math.nan, math.nan, False, remark)
-        elif not (after and before) or name not in old or old[name].status == "failed":
+        elif not (after and before) or name not in old:
             yield CheckResult(task, name, "", math.nan, math.nan, True, "new, so not compared")
+        elif old[name].status == "failed":
+            remark = "it failed in the earlier run, so run that again"
+            yield CheckResult(task, name, "no loss", math.nan, math.nan, False, remark)
         elif count := _count_changed(after, before, new[name], old[name]):
             changes.append(_Change(new[name], old[name], count))
         else:
@@ -98,7 +101,7 @@ def _tested(
                     yield CheckResult(task, check, "no loss", found, math.nan, False, remark)
                 continue
             answer = judgement.answer
-            fails = answer is Answer.WORSE or judgement.exceeds_margin(-judgement.lead)
+            fails = answer is Finding.WORSE or judgement.exceeds_margin(-judgement.lead)
             remark = change_remark(
                 answer, judgement.p, judgement.margin, judgement.greatest_loss, fails
             )

@@ -8,7 +8,7 @@ from damt_bench.analysis.task_results import WITHOUT_PAIRS, ScoredSystem, TaskRe
 from damt_bench.datasets.task_data import Resource
 from damt_bench.metrics.metric_registry import described
 from damt_bench.reports.advice import CurveAnswer, Need, Scale, Size, curve_text
-from damt_bench.scoring.judgement import MARGIN, Answer
+from damt_bench.scoring.judgement import MARGIN, Finding
 
 
 def curve(task: TaskResults) -> Records:
@@ -151,4 +151,4 @@ def _sound(systems: Sequence[ScoredSystem]) -> list[ScoredSystem]:
 
 
 def _beats(task: TaskResults, system: ScoredSystem, other: ScoredSystem) -> bool:
-    return task.tests().judge(system.name, other.name).answer is Answer.BETTER
+    return task.tests().judge(system.name, other.name).answer is Finding.BETTER

@@ -81,8 +81,13 @@ class ScoredSystem:
 
     @property
     def is_floor(self) -> bool:
-        """Whether it only copies text, so that it is there to be beaten and not to be used."""
+        """Whether it only copies text: its input, or the matches in a memory."""
         return self.first.role == "floor"
+
+    @property
+    def is_source(self) -> bool:
+        """Whether it copies its input."""
+        return self.is_floor and not self.reads
 
     @property
     def is_trained_here(self) -> bool:
@@ -170,7 +175,7 @@ class TaskResults:
         ]
         usable = [system for system in self.full_size if system.status != "failed"]
         self.unadapted = next(iter(unadapted_among(usable)), None)
-        self.source = next((one for one in usable if one.is_floor and not one.reads), None)
+        self.source = next((one for one in usable if one.is_source), None)
         """The system that copies its input."""
 
     @cached_property

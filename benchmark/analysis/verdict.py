@@ -12,7 +12,7 @@ from damt_bench.analysis.task_results import WITH_PAIRS, WITHOUT_PAIRS, ScoredSy
 from damt_bench.datasets.task_data import Resource
 from damt_bench.metrics.metric_registry import described
 from damt_bench.reports.advice import Cheapest, Doubt, Rival, Verdict, verdict_text
-from damt_bench.scoring.judgement import LEAST_SENTENCES, Answer
+from damt_bench.scoring.judgement import LEAST_SENTENCES, Finding
 
 MOST_NAMED = 3
 FAR_BEHIND = 3.0
@@ -30,7 +30,7 @@ def verdicts(task: TaskResults) -> Records:
     best_sizes = [max(_sizes(task, label), key=task.merit) for label in task.by_label]
     allowed: list[ScoredSystem] = []
     for tier in (WITHOUT_PAIRS, WITH_PAIRS):
-        own = [system for system in best_sizes if system.tier == tier and not system.is_floor]
+        own = [system for system in best_sizes if system.tier == tier and not system.is_source]
         allowed += own
         if any(system.first.role != "unadapted" for system in own):
             verdict = _decide(task, allowed)
@@ -122,7 +122,7 @@ def _rival(task: TaskResults, leader: ScoredSystem, system: ScoredSystem) -> Riv
         if metric is not task.primary
         and name not in _UNWEIGHED
         and {leader.name, system.name} <= task.measured(name).keys()
-        and task.tests(name).judge_outputs(system.name, leader.name).answer is Answer.BETTER
+        and task.tests(name).judge_outputs(system.name, leader.name).answer is Finding.BETTER
     ]
     doubt = _doubt(task, leader, system)
     if doubt is None and ahead_on and _is_close(task, leader, system):
@@ -139,13 +139,13 @@ def _doubt(task: TaskResults, leader: ScoredSystem, rival: ScoredSystem) -> Doub
     answer = on_outputs.with_noise(noise).answer
     # A lead that one seed would settle stays settled, though a t-test of two seeds cannot show it.
     has_seeds = all(len(system.rows) > 1 or not system.is_trained_here for system in pair)
-    if has_seeds and answer is not Answer.BETTER:
+    if has_seeds and answer is not Finding.BETTER:
         answer = task.tests().judge(*names).answer
-    if answer is Answer.EQUAL:
+    if answer is Finding.EQUAL:
         return "equal"
-    if answer is Answer.BETTER:
+    if answer is Finding.BETTER:
         return "dev" if _is_ahead_on_dev(task, rival, leader) else None
-    if on_outputs.answer is Answer.UNDECIDED:
+    if on_outputs.answer is Finding.UNDECIDED:
         return "test set"
     return "training" if has_seeds else "one seed"
 
@@ -155,14 +155,14 @@ def _is_ahead_on_dev(task: TaskResults, system: ScoredSystem, other: ScoredSyste
     return (
         Resource.IN_DEV not in system.in_pairs_from
         and {system.name, other.name} <= task.measured(metric, "dev").keys()
-        and task.tests(metric, "dev").judge(system.name, other.name).answer is Answer.BETTER
+        and task.tests(metric, "dev").judge(system.name, other.name).answer is Finding.BETTER
     )
 
 
 def _beats_source(task: TaskResults, system: ScoredSystem) -> bool:
     if task.source is None or task.source.name not in task.measured(task.primary.name):
         return True
-    return task.tests().judge_outputs(system.name, task.source.name).answer is Answer.BETTER
+    return task.tests().judge_outputs(system.name, task.source.name).answer is Finding.BETTER
 
 
 def _is_close(task: TaskResults, leader: ScoredSystem, system: ScoredSystem) -> bool:

@@ -23,6 +23,8 @@ class Flag(StrEnum):
     """The system gave nothing for a line that has text."""
     SPANS_RESTORED = "spans-restored"
     """The model damaged a tag, a placeholder or another protected span, which was put back."""
+    UNKNOWN_DOMAIN = "unknown-domain"
+    """The system tells domains apart, and the segment named none of its own."""
     UNTRANSLATED = "untranslated"
     """The source was left as it is."""
     CONTEXT_CUT = "context-cut"

@@ -93,6 +93,11 @@ def load_system(
     patterns = _checked_patterns([keep] if isinstance(keep, str) else keep)
     if not 50 <= min_match <= 100:
         raise InputError(f"--min-match is a percentage from 50 to 100, which {min_match:g} is not.")
+    if not memory and min_match != 100 * SAFE_MATCH:
+        raise InputError(
+            "--min-match applies to the file of --memory, and none is named. A system's own "
+            "memory keeps the threshold that it was scored with."
+        )
     load_plugins(plugins)
     stored = open_system(Path(folder), method, pair, domains, seed, size)
     if protect or patterns:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from damt_bench.base.errors import InputError
 from damt_bench.datasets.task_data import Resource, TaskData
-from damt_bench.planning.planned_row import Row
+from damt_bench.planning.planned_row import PlannedRow
 from damt_bench.planning.planned_system import PlannedSystem, plan_system
 from damt_bench.planning.study import Varied
 from damt_bench.planning.subsets import subsets, without_text_of_pairs, words_in
@@ -19,7 +19,7 @@ _VARIED = {
 }
 
 
-def plan_sizes(row: Row, data: TaskData, seed: int, cache: Path) -> list[PlannedSystem]:
+def plan_sizes(row: PlannedRow, data: TaskData, seed: int, cache: Path) -> list[PlannedSystem]:
     """Plan a row at each size of the first varied resource that it reads, or else once."""
     whole = plan_system(row, data, seed)
     vary = next((name for name in row.study.vary if whole[0].system.reads & _VARIED[name]), None)
@@ -36,7 +36,7 @@ def plan_sizes(row: Row, data: TaskData, seed: int, cache: Path) -> list[Planned
 
 
 def _at_size(
-    row: Row, subset: TaskData, seed: int, vary: Varied, folder: Path
+    row: PlannedRow, subset: TaskData, seed: int, vary: Varied, folder: Path
 ) -> list[PlannedSystem]:
     """Plan one point. It gets text that only repeats its pairs if it cannot do without."""
     if vary == "in-parallel" and not row.settings().pretraining.in_domain:
@@ -50,6 +50,10 @@ def _at_size_0(whole: PlannedSystem, vary: Varied) -> list[PlannedSystem]:
     if vary == "out-parallel":
         raise InputError("No system can be built from 0 out-of-domain pairs. Leave that size out.")
     row, own = whole.row, whole.record
+    others = (_VARIED["in-mono"] | _VARIED["in-parallel"]) - _VARIED[vary] - row.method.optional
+    if row.method.role == "floor" or whole.system.reads & others:
+        print(f"{row.label} has no size 0, as that is not the unadapted system.", file=sys.stderr)
+        return []
     variant = {"method": row.method.unadapted, "options": {}, "grid": {}}
     untuned = replace(
         row,

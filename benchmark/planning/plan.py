@@ -19,7 +19,7 @@ from damt_bench.methods.core.step import Step
 from damt_bench.metrics.metric import Metric, evaluation_set
 from damt_bench.metrics.metric_registry import FIRST, checked_metrics, metric_named, metrics_for
 from damt_bench.planning.curves import plan_sizes
-from damt_bench.planning.planned_row import Row, rows_of
+from damt_bench.planning.planned_row import PlannedRow, rows_of
 from damt_bench.planning.planned_system import PlannedSystem, with_scores
 from damt_bench.planning.presets import default_backbone, resolve_settings
 from damt_bench.planning.study import Study
@@ -35,7 +35,7 @@ class Plan:
     study: Study
     settings: Settings
     """The settings that all rows share."""
-    rows: list[Row]
+    rows: list[PlannedRow]
     suite: Suite
     data: list[dict[str | None, TaskData]]
     """Each task's data, for each value that the rows have for `extra_mono`."""
@@ -125,12 +125,12 @@ def _task_names(study: Study, suite: Suite) -> Iterator[_Task]:
             yield pair, *domains
 
 
-def _extra_texts(study: Study, rows: list[Row]) -> list[str | None]:
+def _extra_texts(study: Study, rows: list[PlannedRow]) -> list[str | None]:
     return list(dict.fromkeys([study.extra_mono, *(row.extra_mono for row in rows)]))
 
 
 def _data_by_extra_text(
-    study: Study, rows: list[Row], suite: Suite, name: _Task
+    study: Study, rows: list[PlannedRow], suite: Suite, name: _Task
 ) -> dict[str | None, TaskData]:
     """Return a task's data for each value that the rows have for `extra_mono`."""
     data = {}

@@ -21,7 +21,7 @@ _TUNABLE = [f"{part}.{key}" for part in ("adaptation", "decoding") for key in ke
 
 
 @dataclass(frozen=True)
-class Row:
+class PlannedRow:
     """One line of the table, for every task and seed. Its settings are resolved here alone.
 
     A trial is the values that a grid or a search gives to some options and settings.
@@ -135,11 +135,11 @@ class Row:
         return inherited | self.variant.grid
 
 
-def plain_row(study: Study, method: str, precision: Precision) -> Row:
-    return Row(study, Variant(label=method, method=method), precision)
+def plain_row(study: Study, method: str, precision: Precision) -> PlannedRow:
+    return PlannedRow(study, Variant(label=method, method=method), precision)
 
 
-def rows_of(study: Study, precision: Precision) -> list[Row]:
+def rows_of(study: Study, precision: Precision) -> list[PlannedRow]:
     """Return the floor, the baselines, the study's methods and its variants, in that order."""
     if not (study.methods or study.variants):
         raise InputError(
@@ -152,7 +152,7 @@ def rows_of(study: Study, precision: Precision) -> list[Row]:
         _refuse_both(name, study.options.get(name, {}), study.grid.get(name, {}))
         plain_row(study, name, precision).check_values()
     rows = [plain_row(study, name, precision) for name in _plain_methods(study)]
-    rows += [Row(study, variant, precision) for variant in study.variants]
+    rows += [PlannedRow(study, variant, precision) for variant in study.variants]
     labels = [row.label.casefold() for row in rows]
     for variant in study.variants:
         if labels.count(variant.label.casefold()) > 1:

@@ -13,7 +13,7 @@ from damt_bench.methods.core.workspace import Workspace
 from damt_bench.methods.systems.system import System
 from damt_bench.methods.systems.wrappers.standard import DomainRuns
 from damt_bench.metrics.metric import Metric
-from damt_bench.planning.planned_row import Row
+from damt_bench.planning.planned_row import PlannedRow
 from damt_bench.planning.provenance import with_provenance
 from damt_bench.planning.study import Tree
 from damt_bench.results.manifest import held_out
@@ -27,7 +27,7 @@ from damt_bench.scoring.statistics_store import Statistics
 class PlannedSystem:
     """A row's system for one task and seed, with its translations of one domain's test set."""
 
-    row: Row
+    row: PlannedRow
     data: TaskData
     """The whole task, also on a curve, and with the test sets of all its domains."""
     record: SystemRecord
@@ -56,7 +56,7 @@ class PlannedSystem:
         return [self.system, *self.outputs.values(), *(step for _, step in self.scores)]
 
 
-def plan_system(row: Row, data: TaskData, seed: int) -> list[PlannedSystem]:
+def plan_system(row: PlannedRow, data: TaskData, seed: int) -> list[PlannedSystem]:
     """Plan a row's system, and return it once for each test set that it is scored on."""
     workspace = _workspace(row, data, seed)
     system = _best_trial(row, data, workspace)
@@ -132,12 +132,12 @@ def with_scores(planned: PlannedSystem, metrics: list[Metric]) -> PlannedSystem:
     return replace(planned, scores=tuple(scores))
 
 
-def _workspace(row: Row, data: TaskData, seed: int, trial: Tree | None = None) -> Workspace:
+def _workspace(row: PlannedRow, data: TaskData, seed: int, trial: Tree | None = None) -> Workspace:
     settings_for = partial(row.settings, trial)
     return Workspace(data, settings_for(), seed, row.run_options, row.attempt, settings_for)
 
 
-def _best_trial(row: Row, data: TaskData, workspace: Workspace) -> Step[System]:
+def _best_trial(row: PlannedRow, data: TaskData, workspace: Workspace) -> Step[System]:
     """Return the best trial's system. The workspace learns which methods the trials built."""
     # Trials that build the same system count as one.
     by_key: dict[str, tuple[str, Step[System]]] = {}
@@ -154,7 +154,7 @@ def _best_trial(row: Row, data: TaskData, workspace: Workspace) -> Step[System]:
     return workspace.choose(dict(by_key.values()))
 
 
-def _build(row: Row, workspace: Workspace, trial: Tree) -> Step[System]:
+def _build(row: PlannedRow, workspace: Workspace, trial: Tree) -> Step[System]:
     """Call the method's `build`. If a plugin's fails, name the line in place of a traceback."""
     method = row.method
     try:

@@ -13,7 +13,7 @@ from damt_bench.methods.engines.chat.prompter import Prompter
 from damt_bench.methods.engines.neural.training.objectives import Objective
 from damt_bench.methods.engines.phrase.phrase_settings import PhraseSettings
 from damt_bench.methods.systems.system import System
-from damt_bench.planning.planned_row import Row
+from damt_bench.planning.planned_row import PlannedRow
 from damt_bench.results.record import UNKNOWN_DATA, SystemRecord
 
 _ENGINE_SETTINGS = {"phrase": PhraseSettings, "prompting": Prompter}
@@ -21,7 +21,11 @@ _ENGINE_SETTINGS = {"phrase": PhraseSettings, "prompting": Prompter}
 
 
 def with_provenance(
-    record: SystemRecord, row: Row, system: Step[System], data: TaskData, workspace: Workspace
+    record: SystemRecord,
+    row: PlannedRow,
+    system: Step[System],
+    data: TaskData,
+    workspace: Workspace,
 ) -> SystemRecord:
     """Fill in what the system read, what it learned from, and what it runs on."""
     steps, settings = ancestry([system]), row.settings()

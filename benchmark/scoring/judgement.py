@@ -18,7 +18,7 @@ _NORMAL = NormalDist()
 _ROUNDING = 1e-9
 
 
-class Answer(StrEnum):
+class Finding(StrEnum):
     BETTER = "better"
     WORSE = "worse"
     EQUAL = "equal"
@@ -49,10 +49,10 @@ class Judgement:
     sentences: int
 
     @property
-    def answer(self) -> Answer:
+    def answer(self) -> Finding:
         if self.p < ALPHA:
-            return Answer.BETTER if self.lead > 0 else Answer.WORSE
-        return Answer.EQUAL if self.within_margin else Answer.UNDECIDED
+            return Finding.BETTER if self.lead > 0 else Finding.WORSE
+        return Finding.EQUAL if self.within_margin else Finding.UNDECIDED
 
     @property
     def lead(self) -> float:

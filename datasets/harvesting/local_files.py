@@ -32,7 +32,7 @@ class Side(NamedTuple):
     documents: list[Document]
 
 
-class Sides(NamedTuple):
+class FilesBySide(NamedTuple):
     """The documents of both languages, and the files that could not be used."""
 
     source: Side
@@ -52,7 +52,7 @@ class DocumentOptions:
     """Whether the files have one sentence a line."""
 
 
-def read_sides(paths: Sequence[Path], reading: DocumentOptions) -> Sides:
+def read_sides(paths: Sequence[Path], reading: DocumentOptions) -> FilesBySide:
     """Read two documents or two folders as a side each, and sort other paths by language."""
     for path in paths:
         if not path.exists():
@@ -68,7 +68,7 @@ def read_sides(paths: Sequence[Path], reading: DocumentOptions) -> Sides:
     ]
     is_swapped = _is_swapped(sides, reading.pair)
     source, target = sides[::-1] if is_swapped else sides
-    return Sides(source, target, passed_over, is_swapped)
+    return FilesBySide(source, target, passed_over, is_swapped)
 
 
 def read_sentences(path: Path, encoding: str | None) -> list[str]:
@@ -78,7 +78,7 @@ def read_sentences(path: Path, encoding: str | None) -> list[str]:
     return [" ".join(line.split()) for line in read_lines(path, encoding or "utf-8")]
 
 
-def harvest_sides(sides: Sides, harvester: Harvester) -> Iterator[Harvest]:
+def harvest_sides(sides: FilesBySide, harvester: Harvester) -> Iterator[Harvest]:
     """Yield the documents that match by name, then those that match by content, then the rest."""
     if sides.source.path.is_file():
         yield harvester.align(sides.source.documents[0], sides.target.documents[0], "name")
@@ -103,7 +103,7 @@ def harvest_sides(sides: Sides, harvester: Harvester) -> Iterator[Harvest]:
             yield harvester.without_translation(document, number)
 
 
-def _sorted_by_language(paths: Sequence[Path], reading: DocumentOptions) -> Sides:
+def _sorted_by_language(paths: Sequence[Path], reading: DocumentOptions) -> FilesBySide:
     """Sort documents into sides by their names, or else by their text."""
     passed_over: list[Path] = []
     found = {
@@ -126,7 +126,7 @@ def _sorted_by_language(paths: Sequence[Path], reading: DocumentOptions) -> Side
                 f"No document of {', '.join(map(str, paths))} is in {language}. Give two documents "
                 "or two folders, one for each language."
             )
-    return Sides(*sides, passed_over)
+    return FilesBySide(*sides, passed_over)
 
 
 def _documents(

@@ -13,7 +13,7 @@ _CHOICE = regex.compile(
 _MOST_CHOICES = 16
 
 
-class Choice(NamedTuple):
+class IcuChoice(NamedTuple):
     """A message, cut at its first plural or select argument. White space stays with each part."""
 
     before: str
@@ -25,7 +25,7 @@ class Choice(NamedTuple):
     after: str
 
 
-def first_choice(message: str) -> Choice | None:
+def first_choice(message: str) -> IcuChoice | None:
     """Return the message's first choice, or None if there is none or it cannot be parsed."""
     starts = list(CHOICE_START.finditer(message))
     if not 0 < len(starts) <= _MOST_CHOICES:
@@ -34,4 +34,4 @@ def first_choice(message: str) -> Choice | None:
         return None
     keys, branches = found.captures("key"), found.captures("branch")
     before, after = message[: found.start()], message[found.end() :]
-    return Choice(before, found["header"], keys, branches, found["end"], after)
+    return IcuChoice(before, found["header"], keys, branches, found["end"], after)

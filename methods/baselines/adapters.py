@@ -8,7 +8,7 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from damt_bench.base.options import Options
-from damt_bench.base.segments import Segment, Translation
+from damt_bench.base.segments import Flag, Segment, Translation
 from damt_bench.datasets.task_data import Resource
 from damt_bench.methods.core.method import Method
 from damt_bench.methods.core.registry import register
@@ -70,7 +70,14 @@ class ByDomain(Combined):
                 segment for segment, label in zip(segments, labels, strict=True) if label == domain
             ]
             translations[domain] = iter(systems.get(domain, self.general).decode(own, search))
-        return [next(translations[label]) for label in labels]
+        return [
+            next(translations[label]).flagged([] if label in systems else [Flag.UNKNOWN_DOMAIN])
+            for label in labels
+        ]
+
+    def unreadable(self, text: str) -> set[str]:
+        # The general model lacks the characters that training added, and flags them by itself.
+        return {character for system in self.systems for character in system.unreadable(text)}
 
 
 @register

@@ -8,7 +8,7 @@ from pydantic import NonNegativeInt
 from damt_bench.base.context import step_context
 from damt_bench.base.corpus import Parallel, Text
 from damt_bench.base.options import Options
-from damt_bench.base.segments import Segment, Translation
+from damt_bench.base.segments import Flag, Segment, Translation
 from damt_bench.datasets.task_data import Resource
 from damt_bench.methods.core.method import Method
 from damt_bench.methods.core.registry import register
@@ -36,7 +36,12 @@ class DomainTagging(Wrapper):
     def decode(
         self, segments: Sequence[Segment], search: Options | None = None
     ) -> list[Translation]:
-        return self.system.decode([self._tagged(segment) for segment in segments], search)
+        tagged = [self._tagged(segment) for segment in segments]
+        translations = self.system.decode(tagged, search)
+        return [
+            translation.flagged([Flag.UNKNOWN_DOMAIN] if shown == given else [])
+            for given, shown, translation in zip(segments, tagged, translations, strict=True)
+        ]
 
     def _tagged(self, segment: Segment) -> Segment:
         domain = segment.domain or (self.domains[0] if len(self.domains) == 1 else "")

@@ -47,6 +47,7 @@ class InlineTerms(Method):
 
     name = "inline-terms"
     citation = "Dinu, Mathur, Federico and Al-Onaizan 2019"
+    gives = "text"
     reads = {Resource.IN_PARALLEL, Resource.GLOSSARY}
     departures = (
         "No source factor marks a term, so that it runs on any backbone. Every pair that follows "

@@ -124,9 +124,11 @@ class SharedModels:
     def _length_pairs(self) -> Step[Parallel]:
         """The pairs on which limits of length are measured, alike for every system of a task.
 
-        They give two ratios and teach nothing, so they count as no resource that a system read.
+        They are the out domain's dev pairs or, if it has none, the criterion's. They give two
+        ratios and teach nothing, so they count as no resource that a system read.
         """
-        return Given(self._data.out_dev.pairs)
+        outside, may_read = self._data.out_dev.pairs, self.settings.criterion.data == "in-dev"
+        return Given(self._data.in_dev.pairs if may_read and not len(outside) else outside)
 
     def _search_in(self, phase: TrainingSettings) -> DecodingSettings:
         """Return the search that a phase of training uses, whatever the run's `decoding`."""

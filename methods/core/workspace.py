@@ -334,6 +334,12 @@ class Workspace(SharedModels):
         other.pair = other._shared.pair
         return other
 
+    def for_training(self) -> "Workspace":
+        """Return a copy whose systems search as training does, for one that a training reads."""
+        other, search = copy.copy(self), self._search_in(self.settings.adaptation)
+        other.settings = self.settings.model_copy(update={"decoding": search})
+        return other
+
     def _train(
         self,
         start: Step[Backbone],
@@ -367,10 +373,11 @@ class Workspace(SharedModels):
         domain: Domain,
         decoding: DecodingSettings,
         lengths: Step[Parallel],
+        label: str | None = None,
     ) -> Step[System]:
         route = Route(self.pair.source, self.pair.target, domain)
         inputs = (Lazy(backbone), route, decoding, lengths, self._dev_of(backbone))
-        label, sampled = self._label("assemble"), bool(decoding.temperature)
+        label, sampled = label or self._label("assemble"), bool(decoding.temperature)
         return self.step(assemble, *inputs, label=label, seeded=sampled, gpu=True)
 
     def _wrapped(self, system: Step[System], wrap: Wrap | None) -> Step[System]:
@@ -413,7 +420,8 @@ class Workspace(SharedModels):
         dev, outputs = dev or self.dev, None
         if start:
             # It is a step of its own, so all trainings from one start share it.
-            unchanged = self._wrapped(self._assembled(start, domain, search, lengths), wrap)
+            model = self._assembled(start, domain, search, lengths, "starting weights: assemble")
+            unchanged = self._wrapped(model, wrap)
             outputs = self.translate_sources(unchanged, dev, "starting weights: translate dev")
         judge, protect = Judge(dev, self._metric), self.settings.protect_tags
         return Validation(judge, domain, search, lengths, protect, wrap, outputs)

@@ -45,6 +45,9 @@ class FusedSystem(Rescored):
             "All n-grams of the in-domain target text's subwords, which chain into its sentences.",
         ]
 
+    def holds_memory(self) -> bool:
+        return True
+
     def scorer(self) -> Scorer:
         ngrams = NgramScorer(self.language_model, self.model.backbone.device)
         return MixedScorer([own_scorer(self.model), ngrams], [1, self.weight], "log-linear")

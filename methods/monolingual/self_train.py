@@ -28,7 +28,8 @@ class SelfTrain(Method):
 
     def build(self, task: Task, workspace: Workspace) -> Step[System]:
         text = task.in_mono_source
-        translated = workspace.translate(workspace.neural_system(workspace.base()), text)
+        teacher = workspace.for_training().neural_system(workspace.base())
+        translated = workspace.translate(teacher, text)
         # In the other direction these are back-translations, so they get the filter of `back`.
         filtered = workspace.reversed().pair_up(translated, text)
         synthetic = workspace.step(Parallel.reversed, filtered, label="swap sides", seeded=False)

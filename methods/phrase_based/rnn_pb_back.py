@@ -4,7 +4,7 @@ from damt_bench.base.errors import InputError
 from damt_bench.base.options import Options
 from damt_bench.datasets.task_data import Resource
 from damt_bench.methods.core.method import Method
-from damt_bench.methods.core.registry import method_named, register
+from damt_bench.methods.core.registry import register
 from damt_bench.methods.core.step import Step
 from damt_bench.methods.core.task import Task
 from damt_bench.methods.core.workspace import Workspace
@@ -44,11 +44,11 @@ class RnnPbBack(Method):
 
     def build(self, task: Task, workspace: Workspace) -> Step[System]:
         teacher = self.options.teacher
-        if not issubclass(method_named(teacher), PhraseMethod):
+        if not isinstance(workspace.method(teacher), PhraseMethod):
             raise InputError(
                 f"{self.name}.teacher cannot be {teacher!r}. Name a phrase-based method."
             )
-        text, reverse = task.in_mono_target, workspace.reversed()
+        text, reverse = task.in_mono_target, workspace.for_training().reversed()
         sources = reverse.translate(reverse.system(teacher), text, "back-translate")
         synthetic = workspace.pair_up(sources, text)
         objectives = [Translate(task.in_parallel), Translate(synthetic)]

@@ -15,6 +15,7 @@ class ZeroShot(Method):
 
     name = "prompt"
     citation = "Zhang, Haddow and Birch 2023"
+    gives = "text"
     reads = frozenset[Resource]()
 
     def build(self, task: Task, workspace: Workspace) -> Step[System]:

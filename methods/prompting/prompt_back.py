@@ -23,6 +23,7 @@ class PromptBack(Method):
 
     name = "prompt-back"
     citation = "Zhang, Haddow and Birch 2023"
+    gives = "text"
     reads = {Resource.IN_MONO_TARGET}
     departures = "Examples are chosen by BM25 over the back-translations, not at random."
     baseline = "prompt"

@@ -25,6 +25,7 @@ class PromptFuzzy(Method):
 
     name = "prompt-fuzzy"
     citation = "Agrawal et al. 2023; Aycock and Bawden 2024"
+    gives = "text"
     reads = {Resource.IN_PARALLEL}
     departures = "Examples come from the in domain alone, and are not reranked."
     baseline = "prompt"

@@ -21,6 +21,7 @@ class PromptRandom(Method):
 
     name = "prompt-random"
     citation = "none (a control)"
+    gives = "text"
     reads = {Resource.IN_PARALLEL}
     baseline = "prompt"
     Options = RandomExampleOptions

@@ -15,6 +15,7 @@ class PromptTerms(Method):
 
     name = "prompt-terms"
     citation = "Ghazvininejad, Gonen and Zettlemoyer 2023; Moslem, Haque, Kelleher and Way 2023"
+    gives = "text"
     reads = {Resource.GLOSSARY}
     departures = "Of a term's translations, only the first is given."
     baseline = "prompt"

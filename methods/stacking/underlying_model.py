@@ -50,7 +50,8 @@ def model_of(
 
 def weights_of(workspace: Workspace, name: str) -> Step[Backbone]:
     """Return the trained weights of a method's system, as the `start` of a further training."""
-    system, label = model_of(workspace, name, weights=True), f"{name}: take the weights"
+    system = model_of(workspace.for_training(), name, weights=True)
+    label = f"{name}: take the weights"
     return workspace.step(_backbone_of, system, label=label, seeded=False, gpu=True)
 
 

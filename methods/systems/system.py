@@ -30,9 +30,10 @@ class System(ABC):
     def __init_subclass__(cls, **arguments: Any) -> None:
         super().__init_subclass__(**arguments)
         # Each class keeps its two methods in step, whatever its parents defined.
-        if "translate" in vars(cls) and "decode" not in vars(cls):
+        own = next(vars(kind) for kind in cls.__mro__ if {"translate", "decode"} & set(vars(kind)))
+        if "decode" not in own:
             cls.decode = _decode_through_translate(cls)  # type: ignore[method-assign]
-        elif "decode" in vars(cls) and "translate" not in vars(cls):
+        elif "translate" not in own:
             cls.translate = _translate_through_decode(cls)  # type: ignore[method-assign]
         # A plugin's subclass may store more than its parent, so it must speak for itself.
         if not cls.__module__.startswith("damt_bench."):

@@ -2,7 +2,7 @@ from dataclasses import dataclass, replace
 
 from brief_systems import brief_workspace
 
-from damt_bench.methods import Parallel, Segment, System, Text, Translation, ancestry
+from damt_bench.methods import Flag, Parallel, Segment, System, Text, Translation, ancestry
 from damt_bench.methods.baselines.adapters import ByDomain
 from damt_bench.methods.baselines.domain_tags import tagging
 from damt_bench.methods.baselines.fuzzy_repair import ShowingMatches, find_matches
@@ -35,6 +35,16 @@ def test_each_domain_has_its_adapters_and_any_other_the_base_model():
     several = ByDomain(["a", "b"], [Echo("A"), Echo("B")], Echo("G"))
     assert texts(several, *segments) == ["B1", "A2", "G3", "G4"]
     assert texts(ByDomain(["a"], [Echo("A")], Echo("G")), *segments) == ["G1", "A2", "G3", "A4"]
+
+
+def test_a_segment_of_no_known_domain_is_flagged():
+    segments = [Segment("1", "a"), Segment("2", "A"), Segment("3")]
+    for system in (
+        ByDomain(["a", "b"], [Echo(), Echo()], Echo()),
+        tagging(Echo(), ["a", "b"], None),
+    ):
+        flags = [translation.flags for translation in system.decode(segments)]
+        assert flags == [set(), {Flag.UNKNOWN_DOMAIN}, {Flag.UNKNOWN_DOMAIN}]
 
 
 def test_each_set_of_adapters_learns_and_is_chosen_on_its_own_domain():

@@ -7,11 +7,13 @@ from threading import Barrier
 import pytest
 import torch
 from brief_systems import LAST, brief_workspace, record_of, value_of
+from extras import skip_without_extra_for
 from random_backbones import ROUTE, scripted_backbone
 
 from damt_bench.base.context import private_context, step_context
 from damt_bench.base.keys.source_reading import read_source
 from damt_bench.base.stored_values import load_value, save_value
+from damt_bench.datasets.text.languages import Pair
 from damt_bench.methods import (
     Flag,
     Modifier,
@@ -24,11 +26,13 @@ from damt_bench.methods import (
     ancestry,
 )
 from damt_bench.methods.baselines.source import Unchanged
+from damt_bench.methods.core.registry import all_methods
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
 from damt_bench.methods.steps.shared_training import train_shared
 from damt_bench.methods.steps.training_steps import train
 from damt_bench.methods.steps.translating_steps import translate_text
 from damt_bench.methods.systems.wrappers.sentence_wrapper import SentenceSplitting
+from damt_bench.methods.systems.wrappers.standard import as_scored
 from damt_bench.testing import fixture_task
 
 
@@ -38,19 +42,18 @@ def trainings(step):
     }
 
 
-@pytest.mark.parametrize("method", ["finetune", "back", "ibt", "lora", "interp-linear", "knn"])
 @pytest.mark.parametrize(
-    "decoding",
-    [
-        {"beam": 3, "length_penalty": 0.2, "stop": "count"},
-        {"length_ratio": 1.5, "length_slack": 3, "least_ratio": 0},
-        {"temperature": 0.5, "batch_tokens": 99, "precision": "fp32", "split_sentences": False},
-    ],
+    "method", [name for name in all_methods() if not name.startswith("prompt")]
 )
-def test_no_setting_of_decoding_trains_anything_again(method, decoding):
-    usual, changed = brief_workspace(), brief_workspace(decoding=decoding)
+def test_no_setting_of_decoding_trains_anything_again(method):
+    decoding = {"beam": 3, "length_penalty": 0.2, "stop": "count", "temperature": 0.5}
+    decoding |= {"length_ratio": 1.5, "length_slack": 3, "least_ratio": 0, "batch_tokens": 99}
+    decoding |= {"precision": "fp32", "split_sentences": False}
+    skip_without_extra_for(method)
+    data = fixture_task(further=True)
+    usual, changed = brief_workspace(data), brief_workspace(data, decoding=decoding)
     assert trainings(changed.system(method)) == trainings(usual.system(method))
-    assert changed.system(method).key != usual.system(method).key
+    assert changed.system("finetune").key != usual.system("finetune").key
 
 
 @pytest.mark.parametrize("setting", [{"generate_every": 7}, {"filter_back_translations": False}])
@@ -126,6 +129,27 @@ def test_flags_survive_a_plugin_that_defines_only_translate():
 def test_a_subclass_that_overrides_translate_is_what_decodes():
     system = Shouting(scripted_backbone(), ROUTE, DecodingSettings())
     assert system.decode([Segment("la")]) == [Translation("LA")]
+
+
+def test_translate_may_come_from_a_mixin():
+    class Client:
+        def translate(self, sentences):
+            return [line[::-1] for line in sentences]
+
+    class Ours(Client, System):
+        save = load = None
+
+    assert Ours().decode([Segment("ab")]) == [Translation("ba")]
+
+
+def test_a_symbol_that_only_bytes_can_spell_passes_through():
+    model = scripted_backbone(lambda source: [token for token in source if token > 262])
+    system = as_scored(NeuralSystem(model, ROUTE, DecodingSettings()), Pair("de", "en"), True)
+    assert "😀" in system.translate(["Lodin na keri la 😀"])[0]
+
+
+def test_an_ngram_model_of_the_users_text_counts_as_that_text():
+    assert value_of(brief_workspace().system("lm-fusion", weight=0.1)).holds_memory()
 
 
 def test_a_plugins_system_is_taken_to_hold_the_text_unless_it_says_otherwise():

@@ -11,7 +11,7 @@ from damt_bench.base.segments import Flag, Translation
 from damt_bench.datasets.readers.lines import whole_file
 from damt_bench.datasets.text.languages import Pair
 from damt_bench.inference.filling.gettext_file import parse_catalogue
-from damt_bench.inference.filling.units import Document, UnfitError
+from damt_bench.inference.filling.units import FileToFill, UnfitError
 from damt_bench.inference.filling.xliff_file import parse_xliff
 from damt_bench.reports.flag_wording import note_on
 
@@ -21,7 +21,7 @@ _PARSERS = {
 }
 
 
-class Outcome(NamedTuple):
+class FilledUnit(NamedTuple):
     """What became of one empty unit."""
 
     line: int
@@ -51,14 +51,14 @@ def check_paths(path: Path, to: Path) -> None:
         raise InputError(f"{to} cannot be written in {folder}. Give --to a name in another folder.")
 
 
-def read_document(path: Path, pair: Pair) -> Document:
+def read_document(path: Path, pair: Pair) -> FileToFill:
     """Parse a file that has passed `check_paths`."""
     return _PARSERS[path.suffix.lower()](whole_file(path), path, pair)
 
 
 def fill(
-    document: Document, decode: Callable[[list[str]], list[Translation]], to: Path
-) -> list[Outcome]:
+    document: FileToFill, decode: Callable[[list[str]], list[Translation]], to: Path
+) -> list[FilledUnit]:
     """Translate the document's empty units, and write it. Equal strings are translated once."""
     sources = list(dict.fromkeys(source for unit in document.units for source in unit.sources))
     translated = dict(zip(sources, decode(sources), strict=True))
@@ -71,8 +71,8 @@ def fill(
             if Flag.EMPTY in flags:
                 raise UnfitError("the system gave no translation")
             edits += unit.edits(translations, note_on(origins, flags))
-            outcomes.append(Outcome(unit.line, translations))
+            outcomes.append(FilledUnit(unit.line, translations))
         except UnfitError as error:
-            outcomes.append(Outcome(unit.line, translations, str(error)))
+            outcomes.append(FilledUnit(unit.line, translations, str(error)))
     write_file(to, document.edited(edits))
     return outcomes

@@ -13,8 +13,8 @@ from damt_bench.datasets.text.inline_codes import gives_back
 from damt_bench.datasets.text.languages import Pair
 from damt_bench.inference.filling.units import (
     AUTHOR,
-    Document,
     Edit,
+    FileToFill,
     UnfitError,
     Unit,
     check_languages,
@@ -42,7 +42,7 @@ _DIRECTIVE = regex.compile(
 _NUMBERS_TRIED = 200
 
 
-def parse_catalogue(content: bytes, path: Path, pair: Pair) -> Document:
+def parse_catalogue(content: bytes, path: Path, pair: Pair) -> FileToFill:
     """Return the catalogue, with a unit for each message that has no translation."""
     document = _decoded(content, path)
     entries = list(_entries(document.text, path))
@@ -129,11 +129,11 @@ class _Message(Unit):
             raise UnfitError("its translation does not have the format directives of its source")
 
 
-def _decoded(content: bytes, path: Path) -> Document:
+def _decoded(content: bytes, path: Path) -> FileToFill:
     declared = found[1].decode() if (found := _CHARSET.search(content)) else "CHARSET"
     encoding = "utf-8" if declared == "CHARSET" else declared
     try:
-        return Document(content.decode(encoding), encoding)
+        return FileToFill(content.decode(encoding), encoding)
     except (LookupError, UnicodeError):
         raise InputError(
             f"{path} is not text in {encoding}. Save it as UTF-8, with charset=UTF-8 in its header."

@@ -44,7 +44,7 @@ class Unit(ABC):
 
 
 @dataclass
-class Document:
+class FileToFill:
     """A parsed file."""
 
     text: str

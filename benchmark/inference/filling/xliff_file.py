@@ -12,8 +12,8 @@ from damt_bench.base.segments import Translation
 from damt_bench.datasets.text.languages import Pair
 from damt_bench.inference.filling.units import (
     AUTHOR,
-    Document,
     Edit,
+    FileToFill,
     UnfitError,
     Unit,
     check_languages,
@@ -26,10 +26,10 @@ _SEGMENTS = "{*}mrk[@mtype='seg']"
 _XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 
 
-def parse_xliff(content: bytes, path: Path, pair: Pair) -> Document:
+def parse_xliff(content: bytes, path: Path, pair: Pair) -> FileToFill:
     """Return the file, with a unit for each of its units that has an empty segment."""
     file = XmlFile(content, path)
-    root, document = file.root, Document(file.text, file.encoding)
+    root, document = file.root, FileToFill(file.text, file.encoding)
     if local_name(root) != "xliff":
         raise InputError(f"{path} is XML, but not XLIFF. Export it from your tool as XLIFF.")
     check_languages(path, pair, root.get("srcLang", ""), root.get("trgLang", ""))

@@ -68,7 +68,13 @@ class Tokeniser(ABC):
         if new := set(text) - known.keys():
             lost = sorted(self.lost(new))
             encoded = self.encode(lost)
-            verdicts = dict.fromkeys(new, False)
+            # A symbol that is spelled in bytes comes back whole, but no training has shown it.
+            verdicts = {
+                character: not character.isascii()
+                and category(character)[0] == "S"
+                and not self.knows(character)
+                for character in new
+            }
             for character, tokens, read in zip(lost, encoded, self.decode(encoded), strict=True):
                 is_respelled = character.isalpha() and read.strip().isalpha()
                 verdicts[character] = self.unknown in tokens or not is_respelled

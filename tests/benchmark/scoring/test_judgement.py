@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from damt_bench.metrics.metric import Metric
 from damt_bench.metrics.metric_registry import metric_named
-from damt_bench.scoring.judgement import Answer, Difference, Judgement
+from damt_bench.scoring.judgement import Difference, Finding, Judgement
 
 
 def judgement(low, high, p, direction=1, sentences=500):
@@ -31,7 +31,7 @@ def test_noise_never_decides_a_question(low, width, p, deviation):
     before = judgement(low, low + width, p)
     after = before.with_noise(deviation)
     assert after.p >= before.p
-    assert before.answer is not Answer.UNDECIDED or after.answer is Answer.UNDECIDED
+    assert before.answer is not Finding.UNDECIDED or after.answer is Finding.UNDECIDED
 
 
 def test_a_point_is_a_hundredth_of_a_metrics_scale():

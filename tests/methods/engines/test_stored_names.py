@@ -12,6 +12,7 @@ from damt_bench import InputError
 from damt_bench.base.stored_names import _tables, stored_class, stored_name
 from damt_bench.base.stored_values import INDEX, Stored, load_value, save_value
 from damt_bench.methods import System
+from damt_bench.methods.systems.wrappers.span_protection import SpanProtection
 
 KEPT = """
 class Kept:
@@ -32,6 +33,7 @@ def test_every_class_that_can_be_saved_has_a_name_that_leads_back_to_it():
         if kind.save.__name__ != "_refuse"
         if getattr(kind, "decode", None) is not System.decode  # It is only a base of systems.
     }
+    kinds.remove(SpanProtection)  # It is put around a system when that is loaded.
     assert {stored_class(stored_name(kind)) for kind in kinds} == kinds
     assert set(map(stored_name, kinds)) == set(_tables()["classes"])
     assert set(_tables()["version-1"].values()) <= set(_tables()["classes"])

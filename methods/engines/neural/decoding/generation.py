@@ -122,7 +122,8 @@ class _Generator:
             happened = {
                 Flag.CUT: len(tokens) >= limits[row] or (self.abandon_loops and not tokens),
                 Flag.HELD_TO_MINIMUM: held[row],
-                Flag.UNKNOWN_TOKEN: self._writer.unknown in tokens,
+                Flag.UNKNOWN_TOKEN: self._writer.unknown in tokens
+                or "\ufffd" in set(text) - set(texts[row]),
                 Flag.UNREADABLE: not unreadable.isdisjoint(texts[row]),
                 Flag.CONTEXT_CUT: shown.offsets[row + 1] - shown.offsets[row] > most,
                 Flag.EMPTY: not text,

@@ -25,7 +25,7 @@ class TokenKind(IntEnum):
     WIDE_PUNCTUATION = 5
 
 
-class Segment(NamedTuple):
+class TextPiece(NamedTuple):
     gap: str
     """The white space before it."""
     text: str
@@ -91,29 +91,29 @@ def kind_of(text: str) -> TokenKind:
     )
 
 
-def segment(line: str, language: str) -> list[Segment]:
+def segment(line: str, language: str) -> list[TextPiece]:
     """Split a line into pieces. Only ASCII's control characters and outer spaces are lost."""
     found = list(_cut(_CONTROL.sub("", line).strip()))
-    segments: list[Segment] = []
+    segments: list[TextPiece] = []
     for position, each in enumerate(found):
         if position and each == ("", "."):
             (gap, word), following = segments[-1], found[position + 1 : position + 2]
             if _is_abbreviation(word, following[0].text if following else "", language):
-                segments[-1] = Segment(gap, f"{word}.")
+                segments[-1] = TextPiece(gap, f"{word}.")
                 continue
         segments.append(each)
     return segments
 
 
-def _cut(line: str) -> Iterator[Segment]:
+def _cut(line: str) -> Iterator[TextPiece]:
     for gap, plain, whole, word, other in _SEGMENT.findall(line):
         if not (word and (parts := _WITH_CLITIC.fullmatch(word))):
-            yield Segment(gap, plain or whole or word or other)
+            yield TextPiece(gap, plain or whole or word or other)
             continue
         # The apostrophe goes with the shorter part: l' eau, and Anna 's.
         cut = parts.end(2) if len(parts[1]) < len(parts[3]) else parts.start(2)
-        yield Segment(gap, word[:cut])
-        yield Segment("", word[cut:])
+        yield TextPiece(gap, word[:cut])
+        yield TextPiece("", word[cut:])
 
 
 def _is_abbreviation(word: str, following: str, language: str) -> bool:

@@ -11,7 +11,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from damt_bench.datasets.text.writing import UNSPACED_LETTER, writing_of
-from damt_bench.methods.engines.phrase.text.segmenting import Segment, TokenKind, kind_of, segment
+from damt_bench.methods.engines.phrase.text.segmenting import TextPiece, TokenKind, kind_of, segment
 
 Spacing = Sequence[str]
 """The names of the kinds of token that a text sets off by spaces from unspaced letters."""
@@ -104,7 +104,7 @@ def _usual_gap(left: TokenKind, right: TokenKind, spacing: Spacing) -> str:
     return "" if greater is TokenKind.WIDE_PUNCTUATION else " "
 
 
-def _marked(segments: list[Segment], spacing: Spacing) -> list[Token]:
+def _marked(segments: list[TextPiece], spacing: Spacing) -> list[Token]:
     tokens = [Token(text, kind_of(text)) for _, text in segments]
     gaps = [gap if gap in _MARKS else " " for gap, _ in segments]
     opening = set(_opening(tokens, gaps))
