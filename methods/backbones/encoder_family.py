@@ -1,5 +1,6 @@
 """`--backbone encoder:NAME_OR_FOLDER`."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -129,6 +130,19 @@ class EncoderFamily(Family):
             "training": {"optimiser": "adamw", "learning_rate": 1e-4, "weight_decay": 0.0},
             **_PRETRAINED,
         }
+
+    def unused(self, given: Mapping[str, Any]) -> list[str]:
+        """The checkpoint takes the place of pre-training, so that phase's loop never runs."""
+        unused = []
+        for key, value in given.items():
+            phase, _, name = key.partition(".")
+            if phase != "pretraining" or name == "in_domain":
+                continue
+            # `training.*` sets all three phases, and has its effect on the other two.
+            is_shared = value in (given.get(f"base.{name}"), given.get(f"adaptation.{name}"))
+            if value == "denoise" or not (name == "objective" or is_shared):
+                unused.append(key)
+        return unused
 
 
 def _with_alternative(error: InputError) -> InputError:

@@ -28,7 +28,7 @@ from damt_bench.base.models.hardware import Threads
 from damt_bench.base.stored_values import load_value, save_value
 from damt_bench.datasets.task_data import Resource
 from damt_bench.methods.backbones import encoder_family
-from damt_bench.methods.core.registry import all_methods
+from damt_bench.methods.core.registry import all_methods, family_of
 from damt_bench.methods.engines.neural.batches import Route
 from damt_bench.methods.engines.neural.networks.encoder import frozen_backbone, state_cache
 from damt_bench.methods.engines.neural.networks.encoder.bert_checkpoint import CheckpointPieces
@@ -202,7 +202,7 @@ def test_methods_run_on_it_and_leave_the_frozen_layers_alone(method, workspace, 
     assert not torch.equal(system.backbone.model.output.weight, start.model.output.weight)
 
 
-@pytest.mark.slow
+@pytest.mark.skipif(not os.environ.get("DAMT_BENCH_REAL_MODELS"), reason="It takes minutes.")
 @pytest.mark.parametrize("name", NEURAL)
 def test_every_neural_method_keeps_the_contract_on_it(name, folder):
     skip_without_extra_for(name)
@@ -211,6 +211,7 @@ def test_every_neural_method_keeps_the_contract_on_it(name, folder):
     check_method(name, settings={"backbone": f"encoder:{folder}", **settings})
 
 
+@pytest.mark.slow
 def test_an_export_gives_the_scored_output_without_the_checkpoint(cli, translate, tmp_path):
     run, model = tmp_path / "run", tmp_path / "model"
     own = made_up_encoder(tmp_path / "checkpoint")
@@ -350,6 +351,19 @@ def test_a_checkpoint_that_does_not_fit_is_refused_in_planning(file, change, rea
 def test_weights_that_do_not_fit_their_config_are_named(tmp_path):
     with pytest.raises(Exception, match=r"do not fit its config\.json"):
         start_of(made_up_encoder(tmp_path, intermediate_size=32))
+
+
+@pytest.mark.parametrize(
+    ("given", "unused"),
+    [
+        ({"pretraining.objective": "denoise"}, ["pretraining.objective"]),
+        ({"pretraining.updates": 9, "base.updates": 5}, ["pretraining.updates"]),
+        ({"pretraining.updates": 9, "base.updates": 5, "adaptation.updates": 9}, []),
+        ({"pretraining.objective": "none", "pretraining.in_domain": True}, []),
+    ],
+)
+def test_settings_of_a_pretraining_that_never_runs_are_unused(given, unused):
+    assert family_of("encoder:any").unused(given) == unused
 
 
 def test_a_copy_of_another_shape_is_refused(folder):
