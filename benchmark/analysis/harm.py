@@ -61,8 +61,8 @@ def _of_task(
         elif not (after and before) or name not in old:
             yield CheckResult(task, name, "", math.nan, math.nan, True, "new, so not compared")
         elif old[name].status == "failed":
-            remark = "it failed in the earlier run, so run that again"
-            yield CheckResult(task, name, "no loss", math.nan, math.nan, False, remark)
+            cure = "it failed in the earlier run, so run that again"
+            yield CheckResult(task, name, "no loss", math.nan, math.nan, False, cure)
         elif count := _count_changed(after, before, new[name], old[name]):
             changes.append(_Change(new[name], old[name], count))
         else:

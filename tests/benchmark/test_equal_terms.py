@@ -175,6 +175,11 @@ def test_a_curve_keeps_monolingual_text_that_the_user_gave(plan, cache):
     assert set(task.in_mono_target) <= lines_read(point)
 
 
+def test_size_0_is_left_out_where_it_is_not_the_unadapted_system(plan):
+    made = plan("finetune,back+finetune,memory-only", vary="in-parallel", sizes="0,40")
+    assert {one.record.label for one in made.systems if one.record.size == 0} == {"finetune"}
+
+
 def test_size_0_has_a_key_for_another_seed(plan):
     made = plan("finetune", vary="in-parallel", sizes="0,40")
     keys = {(p.record.label, p.record.size): made.key_with_seed(p, 2) for p in made.systems}

@@ -173,6 +173,15 @@ def test_a_system_that_was_collapsed_before_fails_still(against, task):
     assert found[["holds", "remark"]].to_numpy().tolist() == [[False, "collapsed"]]
 
 
+def test_a_system_that_failed_before_cannot_be_shown_to_have_lost_nothing(task, tmp_path):
+    new, old = (
+        make_run(tmp_path / status, [task], [make_record(task, "ours", status=status)]).path
+        for status in ("ok", "failed")
+    )
+    (found,) = damt_bench.check(new, old).itertuples()
+    assert (found.holds, "failed in the earlier run" in found.remark) == (False, True)
+
+
 @pytest.mark.parametrize("margin", ["-1", "nan", "inf"])
 def test_a_margin_is_a_number_and_needs_a_run(check, margin):
     assert "--margin must be a number" in check("--margin", margin).err

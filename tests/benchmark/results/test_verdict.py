@@ -50,6 +50,12 @@ def test_a_lead_beyond_all_noise_names_one_system_and_its_gain(verdicts, task):
     assert re.match(r"Use back\. .* gain over unadapted is \+\d+\.\d BLEU", verdict.text)
 
 
+def test_no_model_is_recommended_over_a_memory_that_beats_it(verdicts, task):
+    memory = system(task, "memory-only", 0.05, 0.05, reads=["in-parallel"], role="floor")
+    (verdict,) = verdicts(system(task, "finetune", 0.5, 0.5, reads=PAIRS), memory)
+    assert (verdict.answer, verdict.system) == ("use", "memory-only")
+
+
 def test_one_seed_cannot_settle_a_lead_and_a_system_far_behind_is_not_offered(verdicts, task):
     (verdict,) = verdicts(system(task, "back", 0.3, 0.3), system(task, "ibt", 0.34, 0.34))
     assert (verdict.answer, verdict.system, verdict.others) == ("undecided", "back", "")
