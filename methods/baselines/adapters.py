@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import PositiveInt
+import torch
+from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from damt_bench.base.options import Options
@@ -25,10 +26,13 @@ from damt_bench.methods.systems.system import System
 class AdapterOptions(Options):
     size: PositiveInt = 64
     """The width of the bottleneck."""
+    # Dev BLEU on `contrast` is 41, 58 and 63 at scales of 1, 4 and 16. No real text has tuned it.
+    scale: PositiveFloat = 16.0
+    """The adapters' output is multiplied by this, which acts much like a learning rate."""
 
 
 def _adapted(layer: Any, inputs: Any, output: Tensor) -> Tensor:
-    change: Tensor = layer.adapter(output.float())
+    change: Tensor = layer.adapter_scale * layer.adapter(output.float())
     return output + change.to(output.dtype)
 
 
@@ -37,6 +41,7 @@ class Bottlenecks(Modifier):
     """Freezes the model, and adds a small feed-forward block after each layer."""
 
     size: int
+    scale: float
 
     def before(self, backbone: Backbone) -> None:
         backbone.requires_grad_(False)
@@ -46,6 +51,7 @@ class Bottlenecks(Modifier):
                 for weight in up.parameters():
                     nn.init.zeros_(weight)  # So training starts from the model as it is.
                 layer.add_module("adapter", nn.Sequential(nn.LayerNorm(width), down, nn.ReLU(), up))
+                layer.register_buffer("adapter_scale", torch.tensor(self.scale))
                 layer.register_forward_hook(_adapted)
             layer.get_submodule("adapter").requires_grad_()
 
@@ -100,7 +106,7 @@ class Adapters(Method):
 
     def build(self, task: Task, workspace: Workspace) -> Step[System]:
         pairs, devs = workspace.by_domain(task.in_parallel), workspace.dev_by_domain
-        modifier = Bottlenecks(self.options.size)
+        modifier = Bottlenecks(self.options.size, self.options.scale)
         systems = [
             workspace.neural_system(
                 workspace.train([Translate(own)], modifier=modifier, dev=devs.get(domain))

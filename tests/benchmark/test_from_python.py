@@ -27,7 +27,7 @@ def test_data_in_memory_is_run_exported_loaded_added_and_checked(tmp_path):
     assert list(sentences["source"]) == list(test["de"])
     assert ((sentences["output"] == sentences["reference"]) == (sentences["bleu"] > 99.99)).all()
     assert sentences["fuzzy_match"].between(0, 100).all()
-    assert damt_bench.export(run, "pb-concat", tmp_path / "export").training_text
+    assert damt_bench.export(run, "pb-concat", tmp_path / "export", with_memory=True).training_text
     system = damt_bench.load_system(tmp_path / "export")
     assert system.translate(test["de"]) == list(sentences["output"])
     assert system.translate(f"{test['de'][0]}\n") == f"{sentences['output'].iloc[0]}\n"

@@ -20,7 +20,7 @@ def test_each_baseline_has_its_own_start_and_the_same_training_settings(start):
     for method, wanted in starts.items():
         weights, _, settings = training_of(workspace.system(method))
         assert weights.key == getattr(workspace, wanted)().key, method
-        assert settings == workspace.settings.adaptation
+        assert settings == workspace.settings.adaptation.for_trainer()
     assert Resource.OUT_PARALLEL not in workspace.system("in-only").reads
 
 

@@ -76,6 +76,7 @@ def test_every_neural_method_runs(name, backbone, short_task, own_cache, monkeyp
         backbone=backbone,
         training={"updates": 2, **small},
         decoding={"beam": 2, "length_ratio": 0.1, "length_slack": 3},
+        validation={"beam": 2, "length_ratio": 0.1, "length_slack": 3},
         adaptation={"updates": 6, "generate_every": 1},
     )
     step = workspace.system(name)

@@ -35,7 +35,7 @@ def test_every_class_that_can_be_saved_has_a_name_that_leads_back_to_it():
     }
     kinds.remove(SpanProtection)  # It is put around a system when that is loaded.
     assert {stored_class(stored_name(kind)) for kind in kinds} == kinds
-    assert set(map(stored_name, kinds)) == set(_tables()["classes"])
+    assert set(map(stored_name, kinds)) == set(_tables()["classes"]) - {"adapter"}  # It only loads.
     assert set(_tables()["version-1"].values()) <= set(_tables()["classes"])
 
 
