@@ -54,6 +54,7 @@ def test_a_researchers(cli):
     assert any("filtered-back" in it.read_text() for it in Path("runs/trial/tables").iterdir())
 
     here = "--suite=fixture --domains=market+harbour:clinic --preset=smoke --backbone=transformer"
+    here += " --set=test_domains=harbour"
     follow(cli, study, *here.split(), "--seeds=1", "--metrics=chrf2", *brief)
     assert load_results("runs/paper").set_index("label").trials["filtered-back"] == 4
     assert "filtered-back" in follow(cli, rank)
@@ -103,7 +104,7 @@ def test_a_teams(cli):
     Path("our_package.py").write_text(PACKAGE)
     imported, before, _, after, check = commands("ci.md")
     follow(cli, imported)
-    Path("bench/plugin.py").write_text(*blocks("ci.md", "python"))
+    Path("bench/plugin.py").write_text(blocks("ci.md", "python")[0])
     for run in (before, after):
         command = [sys.executable, "-P", "-m", "damt_bench", *run[1:], "--jobs=0"]
         done = subprocess.run(command, capture_output=True, text=True)

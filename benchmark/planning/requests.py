@@ -52,7 +52,8 @@ class _Echo(ChatModel):
 
     def answers(self, prompts: Sequence[Prompt]) -> list[Answer | None]:
         self.prompts.update(prompts)
-        return [Answer(prompt.sentence) for prompt in prompts]
+        # A bare copy would be taken for a failure, and asked for again.
+        return [Answer(f"x {prompt.sentence}") for prompt in prompts]
 
     def counted(self) -> Requests:
         new = self.model.unanswered(self.prompts)

@@ -15,6 +15,7 @@ from damt_bench.testing import fixture_task
 
 ANYWAY = "--allow-collapsed"  # These models are too brief to translate.
 BRIEF = {"training.updates": 4, "training.batch_tokens": 64, "decoding.length_ratio": 0.5}
+BRIEF["validation.length_ratio"] = 0.5
 
 
 @pytest.fixture(scope="module")
@@ -87,7 +88,9 @@ def test_our_own_engines_export_too_and_dali_with_its_lexicon(suite, cli, transl
         (two / "de-en/other" / f"train.{text.language}").write_text("\n".join(list(text)[:200]))
     folder = run(two, tmp_path / "run", "dali,pb-concat", "rnn", BRIEF | {"dali.epochs": 2})
     for method in ("dali", "pb-concat"):
-        cli("export", folder, "--method", method, "--to", tmp_path / method, ANYWAY)
+        cli(
+            "export", folder, "--method", method, "--to", tmp_path / method, ANYWAY, "--with-memory"
+        )
         outcome = translate(scored(folder, "source"), tmp_path / method)
         assert outcome.out == scored(folder, f"{method}.1")
     header, first, *_ = (tmp_path / "dali" / "lexicon.tsv").read_text().splitlines()

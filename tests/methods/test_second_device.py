@@ -26,7 +26,7 @@ NEURAL = [
     if method.__module__.startswith("damt_bench.")
     and not issubclass(method, PhraseMethod)
     and ".prompting." not in method.__module__
-    and name != "source"
+    and method.role != "floor"
 ]
 
 

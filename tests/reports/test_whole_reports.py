@@ -60,7 +60,7 @@ def test_the_terminal_has_the_table_and_what_must_not_be_missed(built):
     for wanted in [
         f"{best.bleu:.2f}* {best.gain_bleu:+.2f} <0.002",
         "en text, dev pairs",
-        "Columns left out for lack of room: news data",
+        "Columns left out for lack of room: trials",
         "ibt (collapsed)",
         "dali: seed 1 failed (the loss is not finite)",
         "100 7 10 s cpu",

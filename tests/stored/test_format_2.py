@@ -40,14 +40,13 @@ def text(run, name):
 
 
 def assert_as_scored(stored, scored, folder, method=None):
-    """Only a line whose placeholders format 2 got wrong may differ."""
+    """Only a line whose placeholders format 2 got wrong, or that needs their repair, may differ."""
     system = damt_bench.load_system(folder, method, plugins=stored / "outside.py")
     sources = text(stored / "run", "source").splitlines()
-    for source, line, old in zip(
-        sources, system.translate(sources), scored.splitlines(), strict=True
-    ):
+    for source, new, old in zip(sources, system.decode(sources), scored.splitlines(), strict=True):
         was_wrong = old == FALSE_MATCH or not gives_back(source, old)
-        assert line == old or (was_wrong and gives_back(source, line))
+        may_differ = was_wrong or "spans-restored" in new.flags
+        assert new.text == old or (may_differ and gives_back(source, new.text))
 
 
 @pytest.mark.parametrize("method", SYSTEMS)

@@ -94,6 +94,7 @@ def test_an_export_translates_as_scored_and_opens_in_ctranslate2(
     run, export, model = tmp_path / "run", tmp_path / "export", tiny("marian", tmp_path_factory)
     flags = ("--suite", "fixture", "--preset", "smoke", "--jobs", 0, "--domains", "none:clinic")
     flags += ("--backbone", f"hf:{model}", "--set", "decoding.length_ratio=0.2", "--out", run)
+    flags += ("--set", "validation.length_ratio=0.2")
     assert cli("run", *flags, "--methods", "copy", "--set", "decoding.beam=2").code == 0
     assert "out-parallel" not in (run / "results.csv").read_text()
     chosen = ("--method", "copy", "--allow-collapsed", "--format", "ctranslate2")
