@@ -33,8 +33,8 @@ def hugging_face_family(argument: str) -> Family:
 class CausalFamily(Family):
     """One pretrained decoder-only model, which is prompted to translate either way."""
 
-    arrives = "translating"
-    meets = Family.meets | {"prompts"}
+    initial_state = "translating"
+    supports = Family.supports | {"prompts"}
 
     def initial(self, models: "SharedModels") -> Step[Backbone]:
         label = "open the pretrained model"

@@ -57,8 +57,8 @@ _DISTILLED_ON_TRANSLATIONS = ("paraphrase-multilingual", "distiluse", "labse", "
 class EncoderFamily(Family):
     """A BERT-like checkpoint: frozen under a small model, or copied and trained whole."""
 
-    arrives = "pretrained"
-    meets = Family.meets | {"language-model", "route-vectors"}
+    initial_state = "pretrained"
+    supports = Family.supports | {"language-model", "route-vectors"}
 
     def __init__(self, argument: str) -> None:
         if not argument:

@@ -46,7 +46,7 @@ _ADD_REVERSE = "Name a model for the other direction too, as in hf:FORWARD,REVER
 class HuggingFaceFamily(Family):
     """One pretrained encoder-decoder, or one for each direction."""
 
-    arrives = "translating"
+    initial_state = "translating"
 
     def __init__(self, argument: str) -> None:
         super().__init__(argument)

@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 
 
 class XlmFamily(Family):
-    arrives = "pretrained"
-    meets = Family.meets | {"language-model", "route-vectors"}
+    initial_state = "pretrained"
+    supports = Family.supports | {"language-model", "route-vectors"}
 
     def __init__(self, argument: str) -> None:
         if not argument:

@@ -24,8 +24,8 @@ _LACKS = {
 class Family(ABC):
     """A family says what its backbones can do, and where their first weights come from."""
 
-    arrives: ClassVar[Literal["untrained", "pretrained", "translating"]]
-    meets: ClassVar[frozenset[str]] = frozenset({"reverse", "denoise", "tags", "lora"})
+    initial_state: ClassVar[Literal["untrained", "pretrained", "translating"]]
+    supports: ClassVar[frozenset[str]] = frozenset({"reverse", "denoise", "tags", "lora"})
 
     def __init__(self, argument: str) -> None:
         """`argument` is what follows the colon in `--backbone`."""
@@ -36,7 +36,7 @@ class Family(ABC):
 
     def refusal(self, need: str, pair: Pair) -> str | None:
         """Return why it cannot meet an objective's or modifier's need, or None if it can."""
-        return None if need in self.meets else lack(need)
+        return None if need in self.supports else lack(need)
 
     def defaults(self, preset: str) -> dict[str, Any]:
         """Return settings that take the place of the preset's, and give way to the user's."""
@@ -50,7 +50,7 @@ class Family(ABC):
 class UntrainedFamily(Family):
     """A model of our own, whose first weights are drawn at random."""
 
-    arrives = "untrained"
+    initial_state = "untrained"
 
     @abstractmethod
     def drawn(

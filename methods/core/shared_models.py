@@ -64,14 +64,14 @@ class SharedModels:
         )
 
     @property
-    def arrives_translating(self) -> bool:
+    def translates_already(self) -> bool:
         """Whether the base model is a checkpoint as it was published."""
-        return self._family.arrives == "translating"
+        return self._family.initial_state == "translating"
 
     @property
     def has_base(self) -> bool:
         """Whether the backbone translates already, or has out-of-domain pairs to learn from."""
-        return self.arrives_translating or bool(len(self._shared.out_parallel.value))
+        return self.translates_already or bool(len(self._shared.out_parallel.value))
 
     def vocabulary(self) -> Step[SubwordVocabulary]:
         texts = [text for text, _ in self.pretraining_texts()]
@@ -81,7 +81,7 @@ class SharedModels:
     def pretrained(self) -> Step[Backbone]:
         """Return the backbone before it has seen any pair of this task."""
         initial, kind = self._family.initial(self), self.settings.pretraining.objective
-        if self._family.arrives != "untrained" or kind == "none":
+        if self._family.initial_state != "untrained" or kind == "none":
             return initial
         objectives: list[Objective] = []
         for text, domain in self.pretraining_texts():
@@ -94,7 +94,7 @@ class SharedModels:
 
     def base(self) -> Step[Backbone]:
         """Return the shared model, trained both ways on out-of-domain pairs."""
-        if self.arrives_translating:
+        if self.translates_already:
             return self.pretrained()
         pairs = self._shared.out_parallel
         if not len(pairs.value):

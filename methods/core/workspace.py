@@ -225,7 +225,7 @@ class Workspace(SharedModels):
 
     def _prompted(self, prompter: Prompter) -> Step[System]:
         settings, label = self.settings.prompting, self._label("assemble")
-        if "prompts" in self._family.meets:
+        if "prompts" in self._family.supports:
             model = (Lazy(self.base()), self.settings.decoding, settings.max_tokens)
             return self.step(prompt_backbone, *model, prompter, label=label, seeded=False, gpu=True)
         if not settings.endpoint:

@@ -72,7 +72,7 @@ class Ibt(Method):
         if len(task.extra_mono_target.value):
             target = workspace.step(upsample_and_join, target, task.extra_mono_target, seeded=False)
         source_turns, target_turns = (
-            int(not workspace.arrives_translating if asked is None else asked)
+            int(not workspace.translates_already if asked is None else asked)
             for asked in (options.denoise_source, options.denoise_target)
         )
         weight = Anneal(1.0, options.denoise_weight)

@@ -36,7 +36,7 @@ def model_of(
     suits = kind.gives == "weights" or (kind.gives == "scores" and not weights)
     if not suits or kind.backbone or not (system := workspace.system(name)).gpu:
         raise InputError(_LACKS[weights].format(name) + _CURE)
-    adds = workspace.settings.adaptation.add_characters and workspace.arrives_translating
+    adds = workspace.settings.adaptation.add_characters and workspace.translates_already
     wanted = texts if adds else ()
     # Only a plugin can give less than it declares, so only its system needs to be opened.
     if not wanted and all(is_ours(method.__module__) for method in workspace.methods_built):
