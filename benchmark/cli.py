@@ -69,7 +69,7 @@ def application() -> typer.Typer:
 
 
 def _name_repeated_flags(command: Any, arguments: list[str]) -> None:
-    """Of a flag that takes one value the last counts, which must not go unseen."""
+    """Say when a flag that takes one value is repeated, since only the last counts."""
     while arguments and arguments[0] in getattr(command, "commands", ()):
         command, arguments = command.commands[arguments[0]], arguments[1:]
     flags = [argument.partition("=")[0] for argument in arguments]

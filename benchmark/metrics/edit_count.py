@@ -85,7 +85,7 @@ def _cost(table: EditTable, row: int, column: int) -> int:
 
 @njit(cache=True)
 def _fill(table: EditTable, words: Integers, wanted: Integers, known_rows: int) -> int:
-    """The edit distance, given a table that is right up to the row `known_rows`."""
+    """Return the edit distance, given a table that is right up to the row `known_rows`."""
     left = UNREACHABLE
     for row in range(known_rows + 1, len(words) + 1):
         first = table.first[row]
@@ -144,7 +144,7 @@ def _best_shift(
     shifted: Integers,
     tries_left: int,
 ) -> tuple[tuple[int, int, int, int], int]:
-    """The least (distance, minus length, start, target) among the shifts, and the tries left."""
+    """Return the best shift as (distance, minus length, start, target), and the tries left."""
     best = (UNREACHABLE, 0, 0, 0)
     positions, output_errors, reference_errors = alignment
     for start in range(len(words)):

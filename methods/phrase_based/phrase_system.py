@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -66,10 +66,6 @@ class PhraseSystem(System):
         """A short sentence is one phrase, and longer ones can be chained from their n-grams."""
         return True
 
-    def export(self, form: str, folder: Path) -> dict[str, Any]:
-        model = replace(self.model, translation=self.model.translation.without_corpus())
-        return System.export(replace(self, model=model), form, folder)
-
     def decode(
         self, segments: Sequence[Segment], search: Options | None = None
     ) -> list[Translation]:
@@ -94,7 +90,9 @@ class PhraseSystem(System):
 
     def save(self, folder: Path) -> None:
         plain = {"pair": str(self.pair), "settings": self.settings.model_dump()}
-        save_value(vars(self) | plain, folder)
+        # The corpus is left out here, and not on export, as another system may hold this one.
+        model = replace(self.model, translation=self.model.translation.without_corpus())
+        save_value(vars(self) | plain | {"model": model}, folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:

@@ -93,7 +93,7 @@ def test_an_endpoints_export_gives_the_scored_output(method, stored, tmp_path):
 
 
 def test_stored_answers_are_not_asked_for_again(stored, monkeypatch):
-    import_extra("openai")
+    import_extra("httpx2")
     monkeypatch.setenv("DAMT_BENCH_CACHE", str(stored / "cache"))
     monkeypatch.setattr(Endpoint, "ask", lambda *_: pytest.fail("The endpoint was asked."))
     system = damt_bench.load_system(stored / "exports/prompt")

@@ -65,7 +65,7 @@ class Mailbox:
 
 
 def serve(mailbox: Mailbox, threads: int) -> None:
-    """The body of a Slurm job: build steps until none has come for a while."""
+    """Run as a Slurm job, and build steps until none has come for a while."""
     stop_worker_on_signals()
     worker = os.environ["SLURM_JOB_ID"]
     idle_since, taken = time.monotonic(), mailbox.take(worker)

@@ -40,7 +40,7 @@ class Batch:
         return replace(self, source=self.source.take(rows), target=self.target.take(rows))
 
     def split(self, parts: int) -> list["Batch"]:
-        """Up to `parts` batches of equal work, each of sentences of like length."""
+        """Return up to `parts` batches of equal work, each with sentences of similar length."""
         sizes = self.source.lengths + self.target.lengths + 1
         order = np.argsort(sizes, kind="stable")
         return [self.take(rows) for rows in _even_runs(order, sizes, parts) if len(rows)]
@@ -78,7 +78,7 @@ class Sampler:
         return batch if len(batch) else by_length[-1:]
 
     def _between(self, first: int, last: int) -> Integers:
-        """The sentences that begin between two token counts of the endless stream."""
+        """Return the sentences that begin between two token counts of the endless stream."""
         found = []
         for epoch in range(first // self._total, math.ceil(last / self._total)):
             if epoch != self._epoch:

@@ -77,7 +77,7 @@ class Sentences:
         return Sentences(self.tokens[self.positions < limit], offsets_of(kept))
 
     def framed(self, before: Sequence[int] = (), after: Sequence[int] = ()) -> "Sentences":
-        """The same sentences with tokens added at their ends."""
+        """Return the same sentences with tokens added at their ends."""
         offsets = self.offsets + np.arange(len(self.offsets)) * (len(before) + len(after))
         tokens = np.empty(offsets[-1], np.int64)
         tokens[offsets[self.rows] + len(before) + self.positions] = self.tokens

@@ -40,7 +40,7 @@ class Tokeniser(ABC):
 
     @abstractmethod
     def decode(self, sentences: Sentences) -> list[str]:
-        """One line for each sentence, with no line feed in it."""
+        """Return one line for each sentence, with no line feed in it."""
 
     def respelled(self, outputs: Sentences, sources: Sequence[str], language: str) -> Sentences:
         """Return the outputs, with the characters that the model could not write put right."""

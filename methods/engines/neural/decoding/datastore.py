@@ -40,7 +40,7 @@ class Datastore:
 
     @classmethod
     def write(cls, entries: Iterable[tuple[Tensor, Tensor]], folder: Path) -> Self:
-        """From batches of states, each with the tokens that followed them."""
+        """Build it from batches of states, each with the tokens that followed them."""
         path, norms, tokens = folder / f"{uuid.uuid4().hex}.keys", [], []
         with path.open("wb") as file:
             for states, following in entries:

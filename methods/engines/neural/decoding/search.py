@@ -28,7 +28,7 @@ def _cut_at_end(outputs: Tensor, end: int) -> Sentences:
 
 
 def _least_on(device: torch.device, least: Integers | None, count: int) -> tuple[Tensor, int]:
-    """Each sentence's least length, and the greatest of them."""
+    """Return each sentence's minimum length, and the greatest of them."""
     least = np.zeros(count, np.int64) if least is None else least
     return torch.as_tensor(least, device=device), int(least.max())
 
@@ -53,7 +53,7 @@ def _drawn_tokens(scores: Tensor, temperature: float, random: torch.Generator) -
 
 
 def ends_in_a_loop(outputs: Tensor) -> Tensor:
-    """For each row, whether its last `LOOP` tokens repeat those at most `LOOP` places earlier."""
+    """Return whether each row's last `LOOP` tokens repeat those up to `LOOP` places earlier."""
     windows = outputs[:, -2 * LOOP :].unfold(1, LOOP, 1)  # Rows by windows by tokens.
     return (windows[:, :-1] == windows[:, -1:]).all(2).any(1)
 
@@ -135,7 +135,7 @@ class _Extensions(NamedTuple):
 
 
 def _first_rows(so_far: Tensor) -> Tensor:
-    """The scorer's row for each sentence's first hypothesis."""
+    """Return the scorer's row for each sentence's first hypothesis."""
     return torch.arange(len(so_far), device=so_far.device) * so_far.shape[1]
 
 
@@ -158,7 +158,7 @@ def beam_search(
     stop: Literal["count", "bound"] = "bound",
     held: NDArray[np.bool_] | None = None,
 ) -> Sentences:
-    """The output with the best log probability over length to the power `length_penalty`.
+    """Find the output with the best log probability over length to the power `length_penalty`.
 
     By the rule `bound`, a sentence is done when no live hypothesis can overtake its best finished
     one. By `count`, it is done when `beam` have finished among its `beam` best extensions.

@@ -41,7 +41,7 @@ def _lower(scores: Floats, first: int, count: int, highest: np.float32) -> None:
 
 @njit(inline="always", fastmath=True)
 def _exponentiate(scores: Floats, scale: np.float32) -> None:
-    """Many queries' scores at once, since one query's are too few to fill the vectors."""
+    """Exponentiate many queries' scores at once, since one query's would not fill a vector."""
     for j in range(len(scores)):
         scores[j] = exp_of_negative(scores[j] * scale)
 
@@ -56,7 +56,7 @@ def _share_of_one(weights: Floats, first: int, count: int) -> np.float32:
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def attend_forward(heads: Heads, spans: Spans, unit: Unit) -> tuple[Floats, Floats]:
-    """The attended values, and the weights that the backward pass needs."""
+    """Return the attended values, and the weights that the backward pass needs."""
     queries, keys, values = heads
     scale = np.float32(len(unit) ** -0.5)
     output = np.zeros_like(queries)

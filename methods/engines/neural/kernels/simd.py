@@ -19,7 +19,7 @@ intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrin
 
 
 def _head_at(context: Any, builder: Any, kind: Any, where: list[Any], width: int) -> Any:
-    """A vector pointer to `array[token, head]`."""
+    """Return a vector pointer to `array[token, head]`."""
     array, token, head = where
     view = context.make_array(kind)(context, builder, array)
     first = cgutils.get_item_pointer(context, builder, kind, view, [token, head, token.type(0)])
@@ -82,7 +82,7 @@ def _power_of_two(typing: Any, exponent: Any) -> Any:
 
 @njit(inline="always", fastmath=True)
 def exp_of_negative(x: np.float32) -> np.float32:
-    """Unlike the C library's, it lets a loop be vectorised.
+    """Return the exponential in a way that, unlike the C library's, can be vectorised.
 
     The floor keeps subnormal numbers, which are slow, out of all that follows.
     """

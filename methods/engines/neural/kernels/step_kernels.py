@@ -34,7 +34,7 @@ def _rotate(row: Floats, turns: Floats, into: Floats) -> None:
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def rotate_and_store(projected: Floats, turns: Floats, keys: Floats, values: Floats) -> Floats:
-    """Each row of `projected` is a query, a key and a value. Gives the queries, stores the rest.
+    """Return the queries of `projected`, and store its keys and values.
 
     `turns` is as wide as one of them: a cosine and a sine for each pair of columns.
     """

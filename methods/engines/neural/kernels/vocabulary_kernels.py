@@ -36,7 +36,7 @@ def log_softmax_in_place(logits: Floats) -> None:
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def loss_and_gradients(logits: Floats, labels: Indices, smoothing: float) -> tuple[float, Floats]:
-    """Smoothed cross-entropy summed over the rows, and its gradient by each logit."""
+    """Return the smoothed cross-entropy, summed over the rows, and each logit's gradient."""
     loss, gradients, spread = 0.0, np.empty_like(logits), np.float32(smoothing / logits.shape[1])
     for number in range(len(logits)):
         row, gradient = logits[number], gradients[number]
@@ -63,7 +63,7 @@ def _any_above(scores: Floats, bar: np.float32) -> bool:
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def best_columns(scores: Floats, count: int) -> Indices:
-    """Each row's `count` best columns, the best first."""
+    """Return each row's `count` best columns, the best first."""
     columns = np.empty((len(scores), count), np.int64)
     for number in range(len(scores)):
         row, best, worst = scores[number], columns[number], np.float32(0)

@@ -164,7 +164,7 @@ class BertWeights:
         return self._weights.get("lm_head.bias", self._weights.get("cls.predictions.bias"))
 
     def of_stack(self, layers: int) -> Iterator[tuple[str, Tensor]]:
-        """The weights of a `Stack` with the checkpoint's first layers."""
+        """Return the weights of a `Stack` with the checkpoint's first layers."""
         weights = self._weights
         positions = weights["embeddings.position_embeddings.weight"][self._config.first_position :]
         # Every token is of the first type, so that type's vector is added here once.

@@ -45,7 +45,7 @@ class Layout:
         return to_device(sentences.rows * self.longest + sentences.positions, self.device)
 
     def padded(self, tokens: Tensor) -> Tensor:
-        """Sentences by heads by padded length by head width.
+        """Return a tensor of sentences by heads by padded length by head width.
 
         Each token is written once. Were the padding to read a token, CUDA's backward pass would
         add all their gradients to it one after another (pytorch#41162).
@@ -68,7 +68,7 @@ class Listing(NamedTuple):
         return Listing(self.slots[rows], self.counts[rows])
 
     def gather(self, tokens: Tensor) -> Tensor:
-        """Rows by heads by padded length by head width. For decoding: see `Layout.padded`."""
+        """Return a tensor of rows by heads by padded length by head width, for decoding."""
         return tokens[self.slots].transpose(1, 2)
 
     def mask(self) -> Tensor:
@@ -90,7 +90,7 @@ def _has_flash(device: torch.device) -> bool:
 
 
 def takes_unpadded(queries: Tensor, sentences: int) -> bool:
-    """Whether FlashAttention can take these. A grid of CUDA blocks bounds the sentences."""
+    """Return whether FlashAttention can take these. CUDA's grid limits the sentences."""
     width = queries.shape[2]
     fits = width % 8 == 0 and width <= 128 and sentences < 2**16
     return fits and queries.dtype == torch.bfloat16 and _has_flash(queries.device)
@@ -150,7 +150,7 @@ def attend(
 
 
 def attend_listed(queries: Tensor, keys: Tensor, values: Tensor, listing: Listing) -> Tensor:
-    """One query for each row of the listing, as in decoding. No gradient."""
+    """Attend with one query for each row of the listing, as in decoding, with no gradient."""
     if is_compiled(queries.device):
         heads, unit = kernels.Heads(*_arrays(queries, keys, values)), (0,) * queries.shape[2]
         slots, counts = listing.slots.numpy(), listing.counts.numpy()

@@ -22,7 +22,7 @@ from damt_bench.methods.engines.neural.sentences import Sentences
 
 
 def _cached(heads: Tensor) -> Tensor:
-    """The compiled kernels read float32: convert once, not at each step."""
+    """Convert to float32 once, since the compiled kernels read that at every step."""
     return heads.float() if is_compiled(heads.device) else heads
 
 
