@@ -195,5 +195,8 @@ def test_methods_lists_the_registry(cli):
     }
     assert listed.keys() == all_methods().keys()
     assert listed["back"]["reads"] == ["in-mono-target", "out-parallel"]
-    assert all(method["citation"] and method["summary"] for method in listed.values())
+    ours = [
+        name for name, kind in all_methods().items() if kind.__module__.startswith("damt_bench.")
+    ]
+    assert all(listed[name]["citation"] and listed[name]["summary"] for name in ours)
     assert "back.sampling" in cli("methods", "back").out

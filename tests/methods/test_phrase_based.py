@@ -16,6 +16,7 @@ from damt_bench.execution.evaluation import evaluate
 from damt_bench.execution.step_store import StepStore
 from damt_bench.methods.core.step import Given, ancestry, replace_steps
 from damt_bench.methods.core.workspace import Workspace
+from damt_bench.methods.engines.phrase.tokenised_text import TokenisedText
 from damt_bench.methods.phrase_based import selection_steps, tuning_steps
 from damt_bench.methods.phrase_based import table_steps as training_steps
 from damt_bench.methods.phrase_based.phrase_system import PhraseSystem
@@ -165,15 +166,17 @@ def test_an_export_translates_alike_and_holds_no_running_text(system, task, name
     assert exported.translate(sources) == trained.translate(sources)
     assert exported.holds_memory()
 
-    def neighbours_in(model):
-        tables = [*model.translation.tables.values(), *model.translation.reordering]
-        texts = [table.sources.text for table in tables]
+    sentences = list(map(trained.text.prepare, task.in_parallel.source))
+
+    def neighbours_in(texts):
         running = " ".join(text.vocabulary[word] for text in texts for word in text.words)
-        sentences = map(trained.text.prepare, task.in_parallel.source)
         return sum(" ".join(two) in running for two in itertools.pairwise(sentences))
 
-    assert neighbours_in(exported.model) == 0
-    assert neighbours_in(trained.model) > 700
+    assert neighbours_in([TokenisedText.of(sentences)]) > 700
+    # The first was only saved and loaded, as it would be inside another system's export.
+    for model in (trained.model, exported.model):
+        tables = [*model.translation.tables.values(), *model.translation.reordering]
+        assert neighbours_in([table.sources.text for table in tables]) == 0
 
 
 def test_awkward_lines_are_translated(system, task):

@@ -2,6 +2,7 @@ import shlex
 
 import pytest
 from made_up_runs import sentences
+from plugin_files import fresh_registry
 
 from damt_bench import load_results
 
@@ -44,6 +45,12 @@ variants = [{label = "other", method = "settle-two", options = {note = "x"}}]
 """
 FLAGS = ["--methods", "settle-one,settle-two", "--suite", "data/my suite"]
 FLAGS += ["--plugin", "bench/settling.py", "--set", 'settle-two.note="1"']
+
+
+@pytest.fixture(autouse=True)
+def own_registry():
+    with fresh_registry():
+        yield
 
 
 @pytest.fixture(scope="module")
