@@ -15,12 +15,12 @@ DomainRuns = Sequence[tuple[str | None, int]]
 """The domain, or None, and the number of lines of each run of a text."""
 
 
-def as_scored(system: System, pair: Pair, protect: bool, keep: tuple[str, ...] = ()) -> System:
+def as_scored(system: System, pair: Pair, protect: bool) -> System:
     """Return the system with its spans protected, unless it is to be scored as it writes."""
     if not protect:
         return system
     return system.wrapped(
-        lambda inner: SpanProtection(inner, pair, keep) if inner.takes_wrappers else inner
+        lambda inner: SpanProtection(inner, pair) if inner.takes_wrappers else inner
     )
 
 
