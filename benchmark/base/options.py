@@ -9,6 +9,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from damt_bench.base.errors import InputError, unknown_name
 
 Precision = Literal["auto", "fp32", "bf16"]
+SearchPrecision = Literal[Precision, "int8"]
+"""Only CTranslate2 has int8. To torch it means fp32."""
 
 
 class Options(BaseModel):

@@ -6,7 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from damt_bench.base.errors import InputError
+from damt_bench.base.models.checkpoint import read_object
 from damt_bench.base.stored_values import INDEX, load_value
+from damt_bench.methods.engines.neural.batches import Route
+from damt_bench.methods.engines.neural.networks.hugging_face.converted_model import CTRANSLATE2
+from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
+from damt_bench.methods.systems.converted_system import ConvertedSystem
 from damt_bench.methods.systems.system import System
 
 
@@ -23,33 +28,23 @@ def load_stored_system(folder: Path) -> System:
 
 def load_checkpoint_system(folder: Path, form: str, search: Mapping[str, Any]) -> System:
     """Load a model in another program's format. `search` is what its `export` returned."""
-    from damt_bench.base.models.checkpoint import read_object
-    from damt_bench.methods.engines.neural.backbone import Backbone
-    from damt_bench.methods.engines.neural.batches import Route
-    from damt_bench.methods.engines.neural.networks.causal.causal_backbone import (
-        CausalBackbone,
-        is_causal,
-    )
-    from damt_bench.methods.engines.neural.networks.hugging_face.converted_backbone import (
-        ConvertedBackbone,
-    )
-    from damt_bench.methods.engines.neural.networks.hugging_face.hf_backbone import (
-        CTRANSLATE2,
-        HuggingFaceBackbone,
-    )
-    from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
-    from damt_bench.methods.systems.neural_system import NeuralSystem
-
     with _refusing_damage(folder):
-        kind: type[Backbone]
-        if form == CTRANSLATE2:
-            kind = ConvertedBackbone
-        elif is_causal(read_object(folder / "config.json")):
-            kind = CausalBackbone
-        else:
-            kind = HuggingFaceBackbone
         route, decoding = Route(**search["route"]), DecodingSettings.from_stored(search["decoding"])
-        return NeuralSystem(kind.load(folder), route, decoding, search["seed"])
+        if form == CTRANSLATE2:
+            return ConvertedSystem(folder, route, decoding)
+        # These import torch.
+        from damt_bench.methods.engines.neural.networks.causal.causal_backbone import (
+            CausalBackbone,
+            is_causal,
+        )
+        from damt_bench.methods.engines.neural.networks.hugging_face.hf_backbone import (
+            HuggingFaceBackbone,
+        )
+        from damt_bench.methods.systems.neural_system import NeuralSystem
+
+        causal = is_causal(read_object(folder / "config.json"))
+        backbone = CausalBackbone.load(folder) if causal else HuggingFaceBackbone.load(folder)
+        return NeuralSystem(backbone, route, decoding, search["seed"])
 
 
 @contextmanager

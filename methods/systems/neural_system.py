@@ -14,6 +14,7 @@ from damt_bench.base.stored_values import Stored, load_value, save_value
 from damt_bench.methods.engines.neural.backbone import Backbone
 from damt_bench.methods.engines.neural.batches import Route
 from damt_bench.methods.engines.neural.decoding.generation import search_lines
+from damt_bench.methods.engines.neural.networks.hugging_face.converted_model import CTRANSLATE2
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
 from damt_bench.methods.engines.neural.scorer import Scorer
 from damt_bench.methods.engines.neural.training.modification import stored_form
@@ -40,9 +41,7 @@ def search_segments(
     make_scorer: Callable[[], Scorer] | None = None,
 ) -> list[Translation]:
     """Decode with a model. The settings that `search` states take the place of the model's own."""
-    decoding, context = model.decoding, step_context()
-    if isinstance(search, DecodingSettings):
-        decoding = decoding.model_copy(update=search.model_dump(exclude_unset=True))
+    decoding, context = model.decoding.overridden_by(search), step_context()
     generated = search_lines(
         model.backbone.to(best_device()),
         model.route,
@@ -94,7 +93,10 @@ class NeuralSystem(System):
     def formats(self) -> tuple[str, ...]:
         # What a subclass or a modifier adds has no form in another program.
         is_portable = self.is_plain and not self.backbone.is_modified
-        return (*(self.backbone.formats if is_portable else ()), OWN_FORMAT)
+        others = self.backbone.formats if is_portable else ()
+        if self.decoding.precision == "int8" and CTRANSLATE2 in others:
+            others = (CTRANSLATE2,)  # No other program would give the output that was scored.
+        return (*others, OWN_FORMAT)
 
     def export(self, form: str, folder: Path) -> dict[str, Any]:
         if form == OWN_FORMAT:

@@ -6,10 +6,14 @@ The two sides take turns, and are timed in processor time. The first run downloa
 import time
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
+import sacrebleu
 import torch
 from backbone_checks import value_of, workspace_on
+from benchmark_sizes import sized
 from extras import import_extra
 
 from damt_bench.base.context import StepContext, running
@@ -17,11 +21,13 @@ from damt_bench.base.corpus import Parallel, Text
 from damt_bench.datasets.readers.lines import read_lines
 from damt_bench.datasets.text.languages import Pair
 from damt_bench.methods.engines.neural.batches import Route
+from damt_bench.methods.engines.neural.decoding.generation import search_lines
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
 from damt_bench.methods.engines.neural.training.low_rank import LowRank
 from damt_bench.methods.engines.neural.training.objectives import Translate
 from damt_bench.methods.engines.neural.training.trainer import Trainer
 from damt_bench.methods.steps.training_steps import add_characters
+from damt_bench.methods.systems.converted_system import ConvertedSystem
 from damt_bench.planning.presets import resolve_settings
 from damt_bench.testing import fixture_task
 
@@ -128,3 +134,39 @@ def test_generation(benchmark, beam, count, emea, theirs, tmp_path):
     benchmark.extra_info.update(ratio=sum(plain) / own[0], converting=converting[0], same=same)
     print(f"\nbeam {beam}, {count} lines in {own[0]:.1f} s: {benchmark.extra_info}")
     assert same >= 0.9 * count
+
+
+def test_precisions_and_a_shortlist(emea, tmp_path):
+    """Beam 4 on the test set. The shortlist has the training targets' and the source's pieces."""
+    backbone, test = ours(), list(emea("test"))[: sized(500, 4)]
+    lines, references = map(list, zip(*test, strict=True))
+    search = {"beam": 4, "stop": "count", "length_ratio": 2, "batch_tokens": 2048}
+    fp32, int8, bf16 = (DecodingSettings(**search, precision=p) for p in ("fp32", "int8", "bf16"))
+    backbone.export("ctranslate2", ROUTE, int8, tmp_path)
+    shortlisted = ConvertedSystem(tmp_path, ROUTE, int8)
+    pieces, writer = shortlisted._model.writes, backbone.tokenisers(ROUTE)[1]
+    seen = [pieces[n] for n in set(writer.encode(list(emea("train").target)).tokens)]
+    rules = ["\t" + " ".join(seen), *(f"{piece}\t{piece}" for piece in pieces)]
+    (tmp_path / "vmap.txt").write_text("\n".join(rules) + "\n")
+    engine = import_extra("ctranslate2").Translator(str(tmp_path), intra_threads=1)
+    with_map = partial(engine.translate_batch, use_vmap=True)
+    shortlisted._model._engine = SimpleNamespace(translate_batch=with_map)
+    in_torch = partial(search_lines, make_scorer=partial(backbone.scorer, ROUTE))
+    ways = {
+        "CTranslate2 fp32": lambda lines: backbone.generate(ROUTE, lines, fp32).lines,
+        "CTranslate2 int8": lambda lines: backbone.generate(ROUTE, lines, int8).lines,
+        "CTranslate2 int8, shortlist": shortlisted.translate,
+        "torch bf16": lambda lines: in_torch(backbone, ROUTE, lines, bf16).lines,
+    }
+    times, scores = [], []
+    with running(StepContext(tmp_path, threads=1)):
+        for name, translate in ways.items():
+            translate(lines[:1])
+            with timed(times):
+                outputs = translate(lines)
+            scores.append(sacrebleu.corpus_bleu(outputs, [references]).score)
+            print(
+                f"\n{name}: {len(lines) / times[-1]:.1f} lines a second, "
+                f"{times[0] / times[-1]:.2f} times as fast, {scores[-1]:.2f} BLEU"
+            )
+    assert scores[1] > scores[0] - sized(1, 15)

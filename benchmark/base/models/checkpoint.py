@@ -5,15 +5,15 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
-
-import safetensors.torch
-from torch import Tensor
+from typing import TYPE_CHECKING, Any
 
 from damt_bench.base.context import StepError
 from damt_bench.base.errors import InputError
 from damt_bench.base.files import file_digest
 from damt_bench.base.models.hub import fetch_checkpoint, fetch_config
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 _READ = ("*.json", "*.model", "*.spm", "*.txt", "*.jinja", "model*.safetensors")
 _WEIGHTS = re.compile(r"model(-\d+-of-\d+)?\.safetensors")
@@ -81,7 +81,9 @@ def weight_files(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if _WEIGHTS.fullmatch(path.name))
 
 
-def read_weights(folder: Path) -> dict[str, Tensor]:
+def read_weights(folder: Path) -> dict[str, "Tensor"]:
+    import safetensors.torch
+
     weights: dict[str, Tensor] = {}
     for path in weight_files(folder):
         try:

@@ -14,7 +14,7 @@ from llvmlite.binding import get_host_cpu_features
 from torch import Tensor
 
 from damt_bench.base.context import running_context, step_context
-from damt_bench.base.options import Precision
+from damt_bench.base.options import SearchPrecision
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -83,7 +83,7 @@ def has_fast_bf16(device_type: str) -> bool:
     return bool(features.get("amx-bf16") or (features.get("avx512bf16") and features.get("sse4a")))
 
 
-def autocast(device: torch.device, precision: Precision) -> torch.autocast:
+def autocast(device: torch.device, precision: SearchPrecision) -> torch.autocast:
     enabled = has_fast_bf16(device.type) if precision == "auto" else precision == "bf16"
     # Threads share and clear the cache of cast weights, so their timing would decide whether
     # a weight's gradients are summed before rounding or after.

@@ -28,6 +28,16 @@ def open_tokeniser(folder: Path) -> Any:
     return tokeniser
 
 
+def open_saved_tokeniser(folder: Path) -> Any:
+    """Open a tokeniser that we saved, by its own class, since `AutoTokenizer` imports torch."""
+    name = read_object(folder / "tokenizer_config.json")["tokenizer_class"]
+    with reading(folder) as transformers:
+        kind = getattr(transformers, name)
+        if not issubclass(kind, transformers.PreTrainedTokenizerBase):
+            raise TypeError(f"{name} is no tokeniser")
+        return kind.from_pretrained(folder, trust_remote_code=False, local_files_only=True)
+
+
 @contextlib.contextmanager
 def reading(folder: Path) -> Iterator[Any]:
     """Give the transformers module, and turn whatever it raises into an error about the folder."""

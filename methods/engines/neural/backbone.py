@@ -12,7 +12,8 @@ from damt_bench.base.context import StepError
 from damt_bench.base.corpus import Text
 from damt_bench.base.segments import Segment
 from damt_bench.methods.engines.neural.batches import Batch, Route
-from damt_bench.methods.engines.neural.decoding.generation import Generated, Search, search_lines
+from damt_bench.methods.engines.neural.decoding.generation import search_lines
+from damt_bench.methods.engines.neural.decoding.line_translation import Generated, Search
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
 from damt_bench.methods.engines.neural.scorer import Scorer
 from damt_bench.methods.engines.neural.sentences import Sentences

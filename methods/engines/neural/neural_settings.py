@@ -12,7 +12,7 @@ from pydantic import (
     model_validator,
 )
 
-from damt_bench.base.options import Options, Precision
+from damt_bench.base.options import Options, Precision, SearchPrecision
 
 Share = Annotated[float, Field(ge=0, le=1)]
 """The type of an option that is a number from 0 to 1."""
@@ -112,7 +112,13 @@ class DecodingSettings(SearchSettings):
 
     temperature: NonNegativeFloat = 0.0
     """Above 0, outputs are sampled and `beam` is not used."""
-    precision: Precision = "auto"
+    precision: SearchPrecision = "auto"
+
+    def overridden_by(self, search: Options | None) -> Self:
+        """Return a copy with the settings that `search` states, if it is of this kind."""
+        if not isinstance(search, DecodingSettings):
+            return self
+        return self.model_copy(update=search.model_dump(exclude_unset=True))
 
     @classmethod
     def from_stored(cls, stored: Mapping[str, Any]) -> Self:

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from functools import partial
 
 import pytest
@@ -6,13 +8,14 @@ from backbone_checks import FORWARD, dev_lines, value_of, workspace_on
 from extras import import_extra
 from tiny_models import tiny
 
+from damt_bench.base.context import StepContext, running
 from damt_bench.base.errors import InputError
+from damt_bench.base.segments import Segment
 from damt_bench.methods.engines.neural.decoding.generation import search_lines
-from damt_bench.methods.engines.neural.networks.hugging_face.converted_backbone import (
-    ConvertedBackbone,
-)
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
 from damt_bench.methods.engines.neural.training.low_rank import LowRank
+from damt_bench.methods.systems.converted_system import ConvertedSystem
+from damt_bench.methods.systems.neural_system import NeuralSystem
 
 GREEDY = DecodingSettings(length_ratio=0.7, length_slack=2, least_ratio=0.0, precision="fp32")
 
@@ -32,6 +35,10 @@ def by_ctranslate(backbone, decoding, **more):
     return backbone.generate(FORWARD, dev_lines()[0], decoding, **more)
 
 
+def by_export(folder, decoding):
+    return ConvertedSystem(folder, FORWARD, decoding).decode(list(map(Segment, dev_lines()[0])))
+
+
 @torch.no_grad()
 def favour_ending(backbone, by):
     backbone.models[0].final_logits_bias[0, backbone.scorer(FORWARD).end] += by
@@ -47,7 +54,23 @@ def test_greedy_output_is_torchs_and_the_export_gives_it_too(name, opened, tmp_p
     expected = by_torch(backbone, GREEDY)
     assert by_ctranslate(backbone, GREEDY) == expected
     backbone.export("ctranslate2", FORWARD, GREEDY, tmp_path)
-    assert by_ctranslate(ConvertedBackbone.load(tmp_path), GREEDY) == expected
+    assert by_export(tmp_path, GREEDY) == expected.translations
+
+
+def test_a_system_in_int8_is_exported_in_int8(opened, tmp_path):
+    backbone, int8 = opened("t5-untied"), GREEDY.model_copy(update={"precision": "int8"})
+    assert NeuralSystem(backbone, FORWARD, int8).formats() == ("ctranslate2", "damt-bench")
+    backbone.export("ctranslate2", FORWARD, int8, tmp_path)
+    engine = import_extra("ctranslate2").Translator(str(tmp_path))
+    assert engine.compute_type.startswith("int8")
+    assert by_export(tmp_path, int8) == by_ctranslate(backbone, int8).translations
+
+
+def test_a_search_that_has_no_int8_says_so(opened, tmp_path):
+    backbone, int8 = opened("t5"), GREEDY.model_copy(update={"precision": "int8"})
+    with running(context := StepContext(tmp_path)):
+        assert by_torch(backbone, int8) == by_torch(backbone, GREEDY)
+    assert "not in int8" in context.warnings[0]
 
 
 @pytest.mark.parametrize("name", ["marian", "mbart50"])
@@ -102,6 +125,9 @@ def test_an_export_translates_as_scored_and_opens_in_ctranslate2(
     (outputs,) = (run / "outputs").glob("*/*")
     translated = translate((outputs / "source.txt").read_text(), export)
     assert translated.out == (outputs / "copy.1.txt").read_text()
+    program = "import sys, damt_bench; damt_bench.load_system(sys.argv[1]).translate('a')"
+    program += "; sys.exit('torch' in sys.modules)"
+    subprocess.run([sys.executable, "-c", program, export], check=True)
 
     tokenizer = import_extra("transformers").AutoTokenizer.from_pretrained(export)
     pieces = tokenizer.convert_ids_to_tokens(tokenizer.encode(dev_lines()[0][0]))

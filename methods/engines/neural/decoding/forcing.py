@@ -11,7 +11,7 @@ from torch import Tensor
 
 from damt_bench.base.context import StepError, step_context
 from damt_bench.base.models.hardware import autocast, threads_for
-from damt_bench.base.options import Precision
+from damt_bench.base.options import SearchPrecision
 from damt_bench.methods.engines.neural.backbone import Backbone, Prediction
 from damt_bench.methods.engines.neural.batches import Batch, Route
 
@@ -24,7 +24,7 @@ def read_predictions(
     backbones: Sequence[Backbone],
     route: Route,
     pairs: Iterable[tuple[str, str]],
-    precision: Precision,
+    precision: SearchPrecision,
     read: Callable[[list[Prediction]], Reading],
 ) -> Iterator[Reading]:
     """Score known translations, and yield what `read` keeps of each batch's predictions.

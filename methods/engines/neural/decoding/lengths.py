@@ -14,6 +14,8 @@ from damt_bench.methods.engines.neural.sentences import Integers
 if TYPE_CHECKING:
     from damt_bench.methods.engines.neural.backbone import Backbone
 
+LOOP = 16
+"""An output loops when its last so many tokens repeat those up to so many places earlier."""
 _LEAST_RATIO = 2.0
 _UNMEASURED_RATIO = 3.0
 _LEAST_PAIRS, _MOST_PAIRS = 50, 5000

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from damt_bench.base.corpus import Parallel
-from damt_bench.base.options import Precision
+from damt_bench.base.options import SearchPrecision
 from damt_bench.methods.engines.neural.backbone import Backbone, Prediction
 from damt_bench.methods.engines.neural.batches import Route
 from damt_bench.methods.engines.neural.decoding.forcing import (
@@ -23,7 +23,11 @@ from damt_bench.methods.engines.ngram.mixture import likeliest_weights
 
 
 def fit_mixture(
-    backbones: list[Backbone], route: Route, dev: Parallel, precision: Precision, mixing: Mixing
+    backbones: list[Backbone],
+    route: Route,
+    dev: Parallel,
+    precision: SearchPrecision,
+    mixing: Mixing,
 ) -> list[float]:
     """Return the weights with which a mixture of the backbones finds the dev pairs likeliest."""
     forced = (backbones, route, dev, precision)

@@ -8,11 +8,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from damt_bench.methods.engines.neural.decoding.lengths import LOOP
 from damt_bench.methods.engines.neural.kernels.vocabulary_kernels import best_columns
 from damt_bench.methods.engines.neural.scorer import Scorer
 from damt_bench.methods.engines.neural.sentences import Integers, Sentences, offsets_of
 
-LOOP = 16
 _LOG_HALF = math.log(0.5)
 
 

@@ -114,8 +114,13 @@ def attend_backward(
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def attend_listed(heads: Heads, slots: Indices, counts: Indices, unit: Unit) -> Floats:
-    """Query `i` attends to the keys numbered `slots[i, :counts[i]]`. Filler gets zeros."""
+def attend_listed(
+    heads: Heads, slots: Indices, counts: Indices, unit: Unit, bias: Floats | None = None
+) -> Floats:
+    """Query `i` attends to the keys numbered `slots[i, :counts[i]]`. Filler gets zeros.
+
+    `bias` is heads by places in a row of `slots`, and is added to the scaled products.
+    """
     queries, keys, values = heads
     scale = np.float32(len(unit) ** -0.5)
     output = np.zeros_like(queries)
@@ -129,9 +134,10 @@ def attend_listed(heads: Heads, slots: Indices, counts: Indices, unit: Unit) -> 
         # Tokens lie far apart, and a token's heads together. So each token is visited once.
         for j in range(count):
             for head in range(head_count):
-                weights[np.uint64(head * count + j)] = dot(
-                    queries, i, keys, slots[i, j], head, unit
-                )
+                score = dot(queries, i, keys, slots[i, j], head, unit)
+                if bias is not None:
+                    score += bias[head, j] / scale
+                weights[np.uint64(head * count + j)] = score
         for head in range(head_count):
             highest = _LOWEST
             for j in range(head * count, (head + 1) * count):

@@ -12,7 +12,7 @@ from torch import Tensor
 from damt_bench.base.models.hardware import autocast, to_device
 from damt_bench.methods.engines.neural.backbone import Prediction
 from damt_bench.methods.engines.neural.batches import Batch, Route
-from damt_bench.methods.engines.neural.decoding.generation import Search
+from damt_bench.methods.engines.neural.decoding.line_translation import Search
 from damt_bench.methods.engines.neural.decoding.search import greedy_search
 from damt_bench.methods.engines.neural.networks.encoder.frozen_encoder import FrozenEncoder
 from damt_bench.methods.engines.neural.networks.encoder.frozen_network import FrozenTransformer

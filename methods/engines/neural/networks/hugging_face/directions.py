@@ -1,8 +1,9 @@
 """How each kind of Hugging Face model is told which languages to translate between."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from damt_bench.methods.engines.neural.networks.hugging_face.language_codes impo
     is_same_language,
 )
 
+_DIRECTIONS = "directions.json"
 _TAGS = 4
 _NLLB_CODE = re.compile(r"[a-z]{2,3}_[A-Za-z]{2,4}")
 _MADLAD_CODE = re.compile(r"<2(\w+)>")
@@ -47,6 +49,15 @@ class Direction:
             for numbers in (self.before, self.after, self.start, self.tags)
         )
         return replace(self, before=before, after=after, start=start, tags=tags)
+
+
+def read_directions(folder: Path) -> list[Direction]:
+    return [Direction(**way) for way in json.loads((folder / _DIRECTIONS).read_bytes())]
+
+
+def write_directions(directions: Sequence[Direction], folder: Path) -> None:
+    described = json.dumps([asdict(way) for way in directions], ensure_ascii=False)
+    (folder / _DIRECTIONS).write_text(described, "utf-8")
 
 
 @dataclass(frozen=True)

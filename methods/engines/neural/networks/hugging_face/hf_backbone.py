@@ -10,29 +10,36 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from damt_bench.base.context import StepError
 from damt_bench.base.corpus import Text
 from damt_bench.base.errors import InputError
 from damt_bench.base.files import follow_umask
 from damt_bench.base.models.checkpoint import Checkpoint
 from damt_bench.base.models.hardware import to_device, zero_padded
+from damt_bench.base.models.transformers_files import open_tokeniser
 from damt_bench.methods.engines.neural.backbone import Backbone, Prediction
 from damt_bench.methods.engines.neural.batches import Batch, Route
-from damt_bench.methods.engines.neural.decoding.generation import Search
+from damt_bench.methods.engines.neural.decoding.line_translation import Search
 from damt_bench.methods.engines.neural.networks.hugging_face.added_characters import with_characters
-from damt_bench.methods.engines.neural.networks.hugging_face.ctranslate import (
-    can_follow,
+from damt_bench.methods.engines.neural.networks.hugging_face.conversion import (
     convert,
     translator_of,
 )
-from damt_bench.methods.engines.neural.networks.hugging_face.directed_backbone import (
-    DirectedBackbone,
+from damt_bench.methods.engines.neural.networks.hugging_face.converted_model import (
+    CTRANSLATE2,
+    can_follow,
+)
+from damt_bench.methods.engines.neural.networks.hugging_face.directions import (
+    Direction,
     read_directions,
     write_directions,
 )
-from damt_bench.methods.engines.neural.networks.hugging_face.directions import Direction
 from damt_bench.methods.engines.neural.networks.hugging_face.hf_files import open_model, write_model
 from damt_bench.methods.engines.neural.networks.hugging_face.hf_scorer import HuggingFaceScorer
-from damt_bench.methods.engines.neural.networks.hugging_face.hf_tokeniser import vocabulary_of
+from damt_bench.methods.engines.neural.networks.hugging_face.hf_tokeniser import (
+    HuggingFaceTokeniser,
+    vocabulary_of,
+)
 from damt_bench.methods.engines.neural.networks.hugging_face.token_tables import (
     renumber,
     token_layers,
@@ -40,28 +47,32 @@ from damt_bench.methods.engines.neural.networks.hugging_face.token_tables import
 from damt_bench.methods.engines.neural.networks.hugging_face.unpadded import (
     decode,
     encode,
-    logits_of,
+    output_layer,
     set_dropout,
 )
 from damt_bench.methods.engines.neural.networks.transformer.attention import Layout
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
 from damt_bench.methods.engines.neural.scorer import Scorer
 from damt_bench.methods.engines.neural.sentences import Sentences
+from damt_bench.methods.engines.neural.tokeniser import Tokeniser
 from damt_bench.methods.engines.neural.training.changed_matrices import attach
 from damt_bench.methods.engines.neural.training.new_rows import NewRows
 
-CTRANSLATE2 = "ctranslate2"
 _PLACES = (".", "reverse")
 _CHUNK_TOKENS = 1 << 24
 
 
-class HuggingFaceBackbone(DirectedBackbone):
+class HuggingFaceBackbone(Backbone):
     """Marian, mBART, M2M, NLLB or T5, which can be trained and given further characters."""
 
     formats = ("transformers", CTRANSLATE2)
 
     def __init__(self, folders: Sequence[Path], directions: Sequence[Direction]) -> None:
-        super().__init__(folders, directions)
+        super().__init__()
+        self._hf_tokenisers = [open_tokeniser(folder) for folder in folders]
+        """The tokenisers of transformers, one for each model."""
+        self._directions = {(way.source, way.target): way for way in directions}
+        self._tokenisers: dict[tuple[int, bool], Tokeniser] = {}
         self.models = nn.ModuleList(open_model(folder) for folder in folders)
         self._scored: dict[int, NDArray[np.bool_]] = {}
         for way in directions:
@@ -69,6 +80,14 @@ class HuggingFaceBackbone(DirectedBackbone):
             framing = max(len(way.before) + len(way.after) + 1, len(way.start) + 1)
             self.max_tokens = min(self.max_tokens, positions - framing)
         self.eval()
+
+    @property
+    def shares_threads(self) -> bool:
+        return not self.training
+
+    def tokenisers(self, route: Route) -> tuple[Tokeniser, Tokeniser]:
+        way = self._direction(route)
+        return self._tokeniser(way, target=way.source == way.target), self._tokeniser(way, True)
 
     def predict(self, batch: Batch) -> Prediction:
         return self._predict(batch, None)
@@ -90,7 +109,7 @@ class HuggingFaceBackbone(DirectedBackbone):
         )
         if scored is not None and scored[labels].all():
             tokens, labels = to_device(np.flatnonzero(scored), device), scored.cumsum()[labels] - 1
-        logits = logits_of(model, hidden, tokens)
+        logits = output_layer(model, tokens)(hidden)
         if len(hidden) > len(labels):
             logits, hidden = logits[: len(labels)], hidden[: len(labels)]
         return Prediction(logits, hidden, to_device(labels, device))
@@ -102,7 +121,8 @@ class HuggingFaceBackbone(DirectedBackbone):
         if not can_follow(decoding) or self.device.type != "cpu":
             return None
         way = self._direction(route)
-        translator = translator_of(self._model(way), self._hf_tokenisers[way.model], way)
+        int8 = decoding.precision == "int8"
+        translator = translator_of(self._model(way), self._hf_tokenisers[way.model], way, int8)
         return partial(translator.search, way, decoding, abandon_loops)
 
     def missing_characters(self, text: Text) -> set[str]:
@@ -202,7 +222,7 @@ class HuggingFaceBackbone(DirectedBackbone):
             )
         else:
             more = {"max_tokens": self.max_tokens, "added_characters": self.added_characters}
-            convert(model, hf_tokeniser, way, folder, **more)
+            convert(model, hf_tokeniser, way, folder, decoding.precision == "int8", **more)
             hf_tokeniser.save_pretrained(folder)
             follow_umask(folder)
 
@@ -232,6 +252,21 @@ class HuggingFaceBackbone(DirectedBackbone):
         directions = read_directions(folder)
         count = max(way.model for way in directions) + 1
         return cls([folder / place for place in _PLACES[:count]], directions)
+
+    def _direction(self, route: Route) -> Direction:
+        if (route.source, route.target) not in self._directions:
+            raise StepError(f"This model does not translate {route.source} to {route.target}.")
+        return self._directions[route.source, route.target]
+
+    def _tokeniser(self, way: Direction, target: bool) -> Tokeniser:
+        hf_tokeniser = self._hf_tokenisers[way.model]
+        key = way.model, target and hasattr(hf_tokeniser, "spm_target")
+        if key not in self._tokenisers:
+            size = self._vocabulary_size(way, key[1])
+            self._tokenisers[key] = HuggingFaceTokeniser(
+                hf_tokeniser, size, way.tags, key[1], self.added_characters
+            )
+        return self._tokenisers[key]
 
     def _model(self, way: Direction) -> Any:
         return self.models[way.model]

@@ -6,10 +6,10 @@ on the embeddings and on each layer's changes, as in our Transformer.
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from damt_bench.methods.engines.neural.networks.transformer.attention import Layout
@@ -17,27 +17,85 @@ from damt_bench.methods.engines.neural.networks.transformer.attention import Lay
 Layer = Callable[[Tensor], Tensor]
 
 
+class Attention(NamedTuple):
+    """The parts of one layer's attention."""
+
+    query: nn.Module
+    key: nn.Module
+    value: nn.Module
+    output: nn.Module
+    heads: int
+    scale: float | None
+    """What the products are multiplied by, if not by the usual inverse root of a head's width."""
+
+    def split(self, flat: Tensor) -> Tensor:
+        return flat.unflatten(1, (self.heads, -1))
+
+
+Attend = Callable[[Attention, Tensor], Tensor]
+
+
+class Wiring(NamedTuple):
+    """What differs between reading whole sentences and decoding step by step."""
+
+    to_itself: Attend
+    to_source: Attend | None = None
+    linear: Callable[[nn.Module], Layer] = lambda layer: layer
+
+
 def encode(model: Any, source: Layout) -> Tensor:
-    stack = _t5_stack if _is_t5(model) else _bart_stack
-    return stack(model.get_encoder(), source, source.listing.mask(), None)
+    stack = model.get_encoder()
+    to_itself = partial(_attend, source, _biased(stack, source, source.listing.mask()), None)
+    return run_stack(stack, source.tokens, source.positions, Wiring(to_itself))
 
 
 def decode(model: Any, target: Layout, source: Layout, encoded: Tensor) -> Tensor:
-    stack = _t5_stack if _is_t5(model) else _bart_stack
+    stack = model.get_decoder()
     # Padding comes last, so the causal mask hides it too.
     earlier = encoded.new_ones(target.longest, target.longest, dtype=torch.bool).tril_()
-    return stack(model.get_decoder(), target, earlier, (source, encoded))
+    wiring = Wiring(
+        partial(_attend, target, _biased(stack, target, earlier), None),
+        partial(_attend, target, source.listing.mask(), (source, encoded)),
+    )
+    return run_stack(stack, target.tokens, target.positions, wiring)
 
 
-def logits_of(model: Any, hidden: Tensor, tokens: Tensor | None = None) -> Tensor:
-    """Return the logits of these tokens, or of the whole vocabulary."""
-    if getattr(model.config, "scale_decoder_outputs", False):
-        hidden = hidden * hidden.shape[-1] ** -0.5
+def run_stack(stack: Any, tokens: Tensor, positions: Tensor, wiring: Wiring) -> Tensor:
+    if _is_t5(stack):
+        return _t5_stack(stack, tokens, wiring)
+    return _bart_stack(stack, tokens, positions, wiring)
+
+
+def position_bias(stack: Any, length: int) -> Tensor | None:
+    """Return what T5 adds to attention within a sentence: heads by queries by keys."""
+    if not _is_t5(stack):
+        return None
+    bias: Tensor = stack.block[0].layer[0].SelfAttention.compute_bias(length, length)
+    return bias[0]
+
+
+def _biased(stack: Any, layout: Layout, visible: Tensor) -> Tensor:
+    bias = position_bias(stack, layout.longest)
+    return visible if bias is None else torch.where(visible, bias[None], -torch.inf).contiguous()
+
+
+def output_layer(model: Any, tokens: Tensor | None = None) -> Layer:
+    """Return the function from states to the logits of these tokens, or of all."""
     weight = model.lm_head.weight
     bias = model.final_logits_bias[0] if hasattr(model, "final_logits_bias") else None
     if tokens is not None:
         weight, bias = weight[tokens], None if bias is None else bias[tokens]
-    return functional.linear(hidden, weight, bias)
+    linear = lowered_linear(weight, bias)
+    if getattr(model.config, "scale_decoder_outputs", False):
+        return lambda hidden: linear(hidden * hidden.shape[-1] ** -0.5)
+    return linear
+
+
+def lowered_linear(weight: Any, bias: Tensor | None) -> Layer:
+    """Under autocast, convert a plain matrix once and not at each call."""
+    if isinstance(weight, Tensor) and torch.is_autocast_enabled(weight.device.type):
+        weight = weight.bfloat16()
+    return lambda states: functional.linear(states, weight, bias)
 
 
 def set_dropout(model: Any, rate: float) -> None:
@@ -50,20 +108,19 @@ def _is_t5(model: Any) -> bool:
 
 
 def _attend(
-    states: Tensor,
-    layers: tuple[Layer, Layer, Layer, Layer],
-    heads: int,
     asking: Layout,
     mask: Tensor,
-    memory: tuple[Layout, Tensor] | None = None,
-    scale: float | None = None,
+    memory: tuple[Layout, Tensor] | None,
+    part: Attention,
+    states: Tensor,
 ) -> Tensor:
-    (query, key, value, output), (asked, read) = layers, memory or (asking, states)
-    queries, keys, values = (
-        layout.padded(flat.unflatten(1, (heads, -1)))  # sentences by heads by tokens by head width
-        for layout, flat in ((asking, query(states)), (asked, key(read)), (asked, value(read)))
-    )
-    return output(asking.unpadded(weigh(queries, keys, values, mask, scale)).flatten(1))
+    asked, read = memory or (asking, states)
+    # These are sentences by heads by tokens by head width.
+    queries = asking.padded(part.split(part.query(states)))
+    keys, values = (asked.padded(part.split(layer(read))) for layer in (part.key, part.value))
+    attended = asking.unpadded(weigh(queries, keys, values, mask, part.scale))
+    output: Tensor = part.output(attended.flatten(1))
+    return output
 
 
 def weigh(
@@ -77,67 +134,58 @@ def weigh(
         return attention(queries.float(), keys.float(), values.float()).to(values.dtype)
 
 
-def _t5_stack(
-    stack: Any, layout: Layout, visible: Tensor, memory: tuple[Layout, Tensor] | None
-) -> Tensor:
+def _t5_stack(stack: Any, tokens: Tensor, wiring: Wiring) -> Tensor:
     drop = partial(functional.dropout, p=stack.config.dropout_rate, training=stack.training)
-    bias = stack.block[0].layer[0].SelfAttention.compute_bias(layout.longest, layout.longest)
-    biased = torch.where(visible, bias, -torch.inf).contiguous()
+    to_itself, to_source, linear = wiring
 
-    def attend(part: Any, read: Tensor, mask: Tensor, to: tuple[Layout, Tensor] | None) -> Tensor:
-        return _attend(read, (part.q, part.k, part.v, part.o), part.n_heads, layout, mask, to, 1.0)
+    def attention(part: Any) -> Attention:
+        return Attention(part.q, part.k, part.v, part.o, part.n_heads, 1.0)
 
     def feed_forward(part: Any, read: Tensor) -> Tensor:
-        gated = hasattr(part, "wi_0")
-        active = part.act(part.wi_0(read)) * part.wi_1(read) if gated else part.act(part.wi(read))
-        change: Tensor = part.wo(active)
-        return change
+        if hasattr(part, "wi_0"):
+            return linear(part.wo)(part.act(linear(part.wi_0)(read)) * linear(part.wi_1)(read))
+        return linear(part.wo)(part.act(linear(part.wi)(read)))
 
-    states = drop(stack.embed_tokens(layout.tokens))
+    states = drop(stack.embed_tokens(tokens))
     for block in stack.block:
         own, cross, last = block.layer[0], block.layer[1], block.layer[-1]
-        states = states + drop(attend(own.SelfAttention, own.layer_norm(states), biased, None))
-        if memory:
+        states = states + drop(to_itself(attention(own.SelfAttention), own.layer_norm(states)))
+        if to_source:
             read = cross.layer_norm(states)
-            states = states + drop(
-                attend(cross.EncDecAttention, read, memory[0].listing.mask(), memory)
-            )
+            states = states + drop(to_source(attention(cross.EncDecAttention), read))
         states = states + drop(feed_forward(last.DenseReluDense, last.layer_norm(states)))
     final: Tensor = stack.final_layer_norm(states)
     return final
 
 
-def _bart_stack(
-    stack: Any, layout: Layout, visible: Tensor, memory: tuple[Layout, Tensor] | None
-) -> Tensor:
+def _bart_stack(stack: Any, tokens: Tensor, positions: Tensor, wiring: Wiring) -> Tensor:
     """Run the layers of Marian, which are post-norm, or the pre-norm ones of the others."""
     drop = partial(functional.dropout, p=stack.config.dropout, training=stack.training)
-    pre_norm = hasattr(stack, "layer_norm")
+    pre_norm, (to_itself, to_source, linear) = hasattr(stack, "layer_norm"), wiring
 
     def changed(states: Tensor, change: Layer, norm: Layer) -> Tensor:
         if pre_norm:
             return states + drop(change(norm(states)))
         return norm(states + drop(change(states)))
 
-    def attention(part: Any, mask: Tensor, to: tuple[Layout, Tensor] | None) -> Layer:
+    def attention(attend: Attend, part: Any) -> Layer:
         layers = (part.q_proj, part.k_proj, part.v_proj, part.out_proj)
-        return lambda read: _attend(read, layers, part.num_heads, layout, mask, to)
+        return partial(attend, Attention(*layers, part.num_heads, None))
 
     def feed_forward(layer: Any) -> Layer:
-        return lambda read: layer.fc2(layer.activation_fn(layer.fc1(read)))
+        return lambda read: linear(layer.fc2)(layer.activation_fn(linear(layer.fc1)(read)))
 
-    positions = stack.embed_positions
-    table = positions.weights if hasattr(positions, "weights") else positions.weight
-    states: Tensor = stack.embed_tokens(layout.tokens) * getattr(stack, "embed_scale", 1.0)
-    states = states + table[layout.positions + getattr(positions, "offset", 0)]
+    places = stack.embed_positions
+    table = places.weights if hasattr(places, "weights") else places.weight
+    states: Tensor = stack.embed_tokens(tokens) * getattr(stack, "embed_scale", 1.0)
+    states = states + table[positions + getattr(places, "offset", 0)]
     if hasattr(stack, "layernorm_embedding"):
         states = stack.layernorm_embedding(states)
     states = drop(states)
     for layer in stack.layers:
-        to_itself = attention(layer.self_attn, visible, None)
-        states = changed(states, to_itself, layer.self_attn_layer_norm)
-        if memory:
-            to_source = attention(layer.encoder_attn, memory[0].listing.mask(), memory)
-            states = changed(states, to_source, layer.encoder_attn_layer_norm)
+        states = changed(states, attention(to_itself, layer.self_attn), layer.self_attn_layer_norm)
+        if to_source:
+            change = attention(to_source, layer.encoder_attn)
+            states = changed(states, change, layer.encoder_attn_layer_norm)
         states = changed(states, feed_forward(layer), layer.final_layer_norm)
     return stack.layer_norm(states) if pre_norm else states

@@ -149,12 +149,21 @@ def attend(
     return asking.unpadded(padded)
 
 
-def attend_listed(queries: Tensor, keys: Tensor, values: Tensor, listing: Listing) -> Tensor:
-    """Attend with one query for each row of the listing, as in decoding, with no gradient."""
+def attend_listed(
+    queries: Tensor, keys: Tensor, values: Tensor, listing: Listing, bias: Tensor | None = None
+) -> Tensor:
+    """Attend with one query for each row of the listing, as in decoding, with no gradient.
+
+    `bias` is heads by places in a row of the listing.
+    """
     if is_compiled(queries.device):
         heads, unit = kernels.Heads(*_arrays(queries, keys, values)), (0,) * queries.shape[2]
         slots, counts = listing.slots.numpy(), listing.counts.numpy()
-        return torch.from_numpy(kernels.attend_listed(heads, slots, counts, unit))
+        added = None if bias is None else _arrays(bias)[0]
+        return torch.from_numpy(kernels.attend_listed(heads, slots, counts, unit, added))
+    mask = listing.mask()
+    if bias is not None:
+        mask = torch.where(mask, bias[:, None], -torch.inf)
     return scaled_dot_product_attention(
-        queries[:, :, None], listing.gather(keys), listing.gather(values), listing.mask()
+        queries[:, :, None], listing.gather(keys), listing.gather(values), mask
     )[:, :, 0]

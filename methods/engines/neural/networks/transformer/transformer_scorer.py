@@ -11,39 +11,18 @@ from damt_bench.methods.engines.neural.batches import Route
 from damt_bench.methods.engines.neural.kernels.vocabulary_kernels import log_softmax_in_place
 from damt_bench.methods.engines.neural.networks.transformer.attention import (
     Layout,
-    Listing,
     attend_listed,
     is_compiled,
+)
+from damt_bench.methods.engines.neural.networks.transformer.key_value_cache import (
+    Hypotheses,
+    KeyValueCache,
+    for_reuse,
 )
 from damt_bench.methods.engines.neural.networks.transformer.layers import Memory
 from damt_bench.methods.engines.neural.networks.transformer.transformer_network import Transformer
 from damt_bench.methods.engines.neural.scorer import Scores
 from damt_bench.methods.engines.neural.sentences import Sentences
-
-
-def _cached(heads: Tensor) -> Tensor:
-    """Convert to float32 once, since the compiled kernels read that at every step."""
-    return heads.float() if is_compiled(heads.device) else heads
-
-
-class _Cache:
-    """One layer's keys and values in the order they were made. Reordering moves none of them."""
-
-    def __init__(self) -> None:
-        self._store = torch.empty(2, 0)
-        self._used = 0
-
-    def attend(self, queries: Tensor, keys: Tensor, values: Tensor, listing: Listing) -> Tensor:
-        first, last = self._used, self._used + len(keys)
-        if last > self._store.shape[1]:
-            grown = _cached(keys).new_empty((2, 2 * last + 32 * len(keys), *keys.shape[1:]))
-            if first:
-                grown[:, :first] = self._store[:, :first]
-            self._store = grown
-        all_keys, all_values = self._store
-        all_keys[first:last], all_values[first:last] = keys, values
-        self._used = last
-        return attend_listed(queries, all_keys, all_values, listing)
 
 
 class TransformerScorer:
@@ -59,34 +38,36 @@ class TransformerScorer:
 
     def start(self, sources: Sentences) -> None:
         layout = self._lay_out(sources)
-        self._sources = layout.listing
-        self._outputs = Listing(self._sources.slots[:, :0], torch.zeros_like(self._sources.counts))
-        self._used = 0
+        self._rows = Hypotheses(layout.listing)
         remembered = self._model.remember(layout, self._route)
-        self._memories = [(_cached(keys), _cached(values)) for keys, values in remembered]
-        self._caches = [_Cache() for _ in self._model.decoder.layers]
+        self._memories = [(for_reuse(keys), for_reuse(values)) for keys, values in remembered]
+        self._caches = [KeyValueCache() for _ in self._model.decoder.layers]
 
     def step(self, previous: Tensor | None) -> Scores:
-        slots, positions = self._outputs
-        if previous is None:
-            previous = torch.full_like(positions, self.end)
-        rows, previous = len(previous), zero_padded(previous)
-        fresh = torch.arange(self._used, self._used + rows, device=previous.device)
-        self._used += len(previous)
-        self._outputs = Listing(torch.cat([slots, fresh[:, None]], 1), positions + 1)
-        attend_to_source = partial(attend_listed, listing=self._sources)
+        rows, positions = len(self._rows), self._rows.grow()
+        attend_to_source = partial(attend_listed, listing=self._rows.sources)
         hidden = self._model.decode(
-            previous,
-            zero_padded(positions),
+            torch.full_like(positions, self.end) if previous is None else zero_padded(previous),
+            positions,
             self._route,
-            [partial(cache.attend, listing=self._outputs) for cache in self._caches],
+            [partial(self._attend_to_output, cache) for cache in self._caches],
             [Memory(keys, values, attend_to_source) for keys, values in self._memories],
         )
-        logits, hidden = self._output_layer(hidden)[:rows].float(), hidden[:rows]
-        if not is_compiled(logits.device):
-            return Scores(logits.log_softmax(-1), hidden)
-        log_softmax_in_place(logits.detach().numpy())
-        return Scores(logits, hidden)
+        return Scores(log_softmax(self._output_layer(hidden)[:rows]), hidden[:rows])
+
+    def _attend_to_output(
+        self, cache: KeyValueCache, queries: Tensor, keys: Tensor, values: Tensor
+    ) -> Tensor:
+        return attend_listed(queries, *cache.extended(keys, values), self._rows.outputs)
 
     def reorder(self, rows: Tensor) -> None:
-        self._sources, self._outputs = self._sources.take(rows), self._outputs.take(rows)
+        self._rows.reorder(rows)
+
+
+def log_softmax(logits: Tensor) -> Tensor:
+    """Return log probabilities in float32. The logits may be overwritten."""
+    logits = logits.float()
+    if not is_compiled(logits.device):
+        return logits.log_softmax(-1)
+    log_softmax_in_place(logits.detach().numpy())
+    return logits
