@@ -33,6 +33,7 @@ _FROZEN_DEFAULTS: dict[str, dict[str, Any]] = {
         "vocabulary": 32000,
         "model": {
             "frozen_layers": 8,
+            "frozen_int8": True,
             "encoder_layers": 1,
             "decoder_layers": 2,
             "width": 192,
@@ -99,7 +100,7 @@ class EncoderFamily(Family):
         if not shape.frozen_layers:
             return models.step(copy_encoder, source, shape, label="copy the encoder")
         layers = min(shape.frozen_layers, config.num_hidden_layers)
-        inputs = (source, layers, shape.width, settings.base.precision)
+        inputs = (source, layers, shape.width, shape.frozen_int8, settings.base.precision)
         frozen = models.step(
             freeze_encoder, *inputs, label="freeze the encoder", seeded=not source.with_weights
         )

@@ -35,6 +35,8 @@ class ModelSettings(Options):
     """That of the layer norms. By default 1e-5, and 1e-12 in the style `xlm`."""
     frozen_layers: NonNegativeInt = 0
     """How many layers of an `encoder:` checkpoint lie frozen under the model. 0 trains a copy."""
+    frozen_int8: bool = False
+    """Whether an x86 CPU multiplies in those layers as integers."""
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:

@@ -19,6 +19,7 @@ from damt_bench.methods.engines.neural.networks.encoder.encoder_vocabulary impor
     PIECES_FILE,
     EncoderVocabulary,
 )
+from damt_bench.methods.engines.neural.networks.encoder.int8_linear import Int8Linear, has_int8
 from damt_bench.methods.engines.neural.networks.transformer.attention import Layout, attend
 from damt_bench.methods.engines.neural.networks.transformer.transformer_network import Stack
 from damt_bench.methods.engines.neural.neural_settings import ModelSettings
@@ -57,7 +58,7 @@ class FrozenEncoder(nn.Module):
         self.register_buffer("vectors", torch.zeros(len(vocabulary), width))
         self.register_buffer("prior", torch.zeros(languages, len(vocabulary)))
         self.requires_grad_(False).eval()
-        self._in_bf16: dict[torch.device, Stack] = {}
+        self._in_int8: list[Stack] = []  # In a list, it is no part of what is saved.
         self._loaded_from: dict[Path, tuple[int, int] | None] = {}
 
     def states(self, source: Layout) -> Tensor:
@@ -67,16 +68,16 @@ class FrozenEncoder(nn.Module):
         return stack.forward(embedded, source.positions, 0, attends * len(stack.layers))
 
     def _stack_on(self, device: torch.device) -> Stack:
-        """Under autocast, return a copy whose matrices need not be converted for each batch."""
-        if device.type != "cpu" or not torch.is_autocast_enabled("cpu"):
+        if not (self.shape.frozen_int8 and has_int8(device)):
             return self.stack
-        if device not in self._in_bf16:
+        if not self._in_int8:
             stack = copy.deepcopy(self.stack)
-            for part in stack.modules():
-                if isinstance(part, nn.Linear):
-                    part.bfloat16()
-            self._in_bf16[device] = stack
-        return self._in_bf16[device]
+            for layer in stack.layers:
+                for name, part in list(layer.named_children()):
+                    if isinstance(part, nn.Linear):
+                        setattr(layer, name, Int8Linear(part))
+            self._in_int8[:] = [stack]
+        return self._in_int8[0]
 
     def features(self, states: Tensor, tokens: Tensor) -> Tensor:
         """Return each token's state beside its embedding, both normed and centred."""

@@ -83,12 +83,17 @@ def copy_encoder(source: EncoderSource, shape: ModelSettings) -> Backbone:
 
 
 def freeze_encoder(
-    source: EncoderSource, layers: int, width: int, precision: Precision
+    source: EncoderSource, layers: int, width: int, int8: bool, precision: Precision
 ) -> FrozenEncoder:
     """Return the checkpoint's first layers, with vectors of this width for its pieces."""
     weights, chosen = source.open()
     torch.manual_seed(step_context().seed)
-    changes = {"encoder_layers": layers, "dropout": 0.0, "attention_dropout": 0.0}
+    changes = {
+        "encoder_layers": layers,
+        "dropout": 0.0,
+        "attention_dropout": 0.0,
+        "frozen_int8": int8,
+    }
     shape = source.config.shape().model_copy(update=changes)
     encoder = FrozenEncoder(chosen.vocabulary, shape, width, len(source.languages))
     if source.with_weights:
