@@ -11,8 +11,6 @@ import pandas as pd
 from damt_bench.base.errors import InputError
 from damt_bench.base.keys.code_version import is_ours
 from damt_bench.base.locations import cache_folder, scratch_folder
-from damt_bench.base.options import checked
-from damt_bench.base.plugins import load_plugins
 from damt_bench.base.stored_names import PLUGIN_PREFIX
 from damt_bench.datasets.suites.in_memory import Domains, write_suite
 from damt_bench.datasets.text.languages import Pair
@@ -21,14 +19,12 @@ from damt_bench.execution.executors.placement import Placement
 from damt_bench.execution.step_store import StepStore
 from damt_bench.methods.core import registry
 from damt_bench.metrics import metric_registry
+from damt_bench.planning.asked_study import asked_study
 from damt_bench.planning.forecast import forecast
 from damt_bench.planning.plan import Plan, make_plan
 from damt_bench.planning.precision import precision_at
-from damt_bench.planning.presets import with_assignments
-from damt_bench.planning.study import Study, flattened, read_study
+from damt_bench.planning.study import flattened
 from damt_bench.runner import carry_out, default_folder
-
-_LISTS = ("methods", "pairs", "domains", "seeds", "sizes", "metrics")
 
 
 def plan_study(
@@ -39,22 +35,7 @@ def plan_study(
     placement: Placement | None = None,
 ) -> Plan:
     """Plan a study. Each value in `given` that is not None overrides the study's own."""
-    values = (read_study(study) if study else Study()).model_dump()
-    values["plugins"] += [plugins] if isinstance(plugins, str | Path) else plugins
-    overrides = {key: value for key, value in given.items() if value is not None}
-    if assignments or overrides.keys() - {"methods", "metrics", "primary"}:
-        values["name"] = ""
-    if "backbone" in overrides:
-        assignments = {"backbone": overrides.pop("backbone"), **assignments}
-    if "methods" in overrides:
-        values["variants"] = []
-    for key, value in overrides.items():
-        if key in _LISTS and isinstance(value, str | int):
-            value = [item.strip() for item in str(value).split(",") if item.strip()]
-        values[key] = str(value) if isinstance(value, Path) else value
-    checked_study = checked(Study, values)
-    load_plugins(checked_study.plugins)
-    assigned = with_assignments(checked_study, assignments)
+    assigned = asked_study(study, given, assignments, plugins)
     with claiming(cache_folder()):
         plan = make_plan(assigned, cache_folder(), precision_at(placement or Placement()))
     study_file = str(Path(study).resolve() if Path(study).is_file() else study) if study else None

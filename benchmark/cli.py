@@ -2,7 +2,6 @@
 
 import importlib
 import io
-import os
 import sys
 from importlib import metadata
 from typing import Annotated, Any
@@ -11,6 +10,7 @@ import typer
 
 from damt_bench.base.errors import InputError
 from damt_bench.base.platforms import refuse_windows
+from damt_bench.base.startup import prepare_process
 from damt_bench.commands.examples import add_examples
 
 # Each module of `commands` has a `command`, and imports its heavy parts when called.
@@ -82,8 +82,8 @@ def _name_repeated_flags(command: Any, arguments: list[str]) -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    # Threads that spin while idle make a busy machine crawl. This is read when torch loads.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    if arguments is None:
+        prepare_process()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

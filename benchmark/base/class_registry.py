@@ -31,7 +31,7 @@ class Registry(Generic[Kind]):
         self._entry_point_group = entry_point_group
         self._find_lack = find_lack
         self._classes: dict[str, Kind] = {}
-        self._has_loaded_entry_points = False
+        self._has_built_in = self._has_loaded_entry_points = False
 
     def register(self, kind: Any) -> None:
         if lack := self._find_lack(kind):
@@ -49,24 +49,40 @@ class Registry(Generic[Kind]):
         self._classes[kind.name] = kind
 
     def all(self) -> dict[str, Kind]:
-        if not self._has_loaded_entry_points:
-            self._import_built_in()
-            load_entry_points(self._entry_point_group, self.register)
-            self._has_loaded_entry_points = True
+        self._import_built_in()
+        self._load_entry_points()
         return self._registered()
+
+    def plugins(self) -> dict[str, Kind]:
+        """Return the classes of others. If there are none, ours are not imported."""
+        self._load_entry_points()
+        classes = self._registered()
+        return {name: kind for name, kind in classes.items() if not is_ours(kind.__module__)}
 
     def named(self, name: str) -> Kind:
         if name not in (classes := self.all()):
             raise unknown_name(self._noun, name, classes)
         return classes[name]
 
+    def of_module(self, module: str, name: str) -> Kind:
+        """Return one of our classes, and import no other."""
+        self._load_entry_points()
+        importlib.import_module(module)
+        return self._classes[name]
+
+    def _load_entry_points(self) -> None:
+        if not self._has_loaded_entry_points:
+            load_entry_points(self._entry_point_group, self.register)
+            self._has_loaded_entry_points = True
+
     def _registered(self) -> dict[str, Kind]:
         return {name: kind for name, kind in self._classes.items() if is_admitted(kind)}
 
     def _import_built_in(self) -> None:
-        for name in self._built_in_packages:
+        for name in () if self._has_built_in else self._built_in_packages:
             for module in pkgutil.iter_modules(importlib.import_module(name).__path__, f"{name}."):
                 importlib.import_module(module.name)
+        self._has_built_in = True
 
 
 def _place(kind: type) -> str:

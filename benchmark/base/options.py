@@ -17,7 +17,11 @@ class Options(BaseModel):
     """Typed settings that cannot change, and that refuse an unknown key."""
 
     model_config = ConfigDict(
-        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
+        extra="forbid",
+        frozen=True,
+        defer_build=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
     )
 
 

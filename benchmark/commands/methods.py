@@ -1,18 +1,14 @@
 """`damt-bench methods`."""
 
-import inspect
 import json
 import textwrap
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from damt_bench.commands.flags import Plugins
 from damt_bench.reports.listing import print_listing
-
-if TYPE_CHECKING:
-    from damt_bench.methods.core.method import Method
 
 
 class ListingFormat(StrEnum):
@@ -30,15 +26,17 @@ def command(
     plugin: Plugins = None,
 ) -> None:
     """List the methods and the data that each one reads."""
+    from damt_bench.base.errors import unknown_name
     from damt_bench.base.plugins import load_plugins
-    from damt_bench.methods.core.registry import all_methods, method_named
+    from damt_bench.methods.core.catalogue import described_methods
     from damt_bench.planning.presets import default_backbone
 
     load_plugins(plugin or [])
-    chosen = [method_named(name)] if name else all_methods().values()
-    backbone = backbone or default_backbone(preset)
-    described = [_describe(method, preset, backbone) for method in chosen]
-    described.sort(key=lambda method: method["name"])
+    known, backbone = described_methods(), backbone or default_backbone(preset)
+    if name and name not in known:
+        raise unknown_name("method", name, known)
+    names = [name] if name else sorted(known)
+    described = [_in_a_run(known[each], preset, backbone) for each in names]
     if form == ListingFormat.JSON:
         print(json.dumps(described, indent=2))
     elif name:
@@ -51,21 +49,17 @@ def command(
         print_listing(["method", "reads", "what it does"], rows)
 
 
-def _describe(method: "type[Method]", preset: str, backbone: str) -> dict[str, Any]:
-    defaults = method.Options(**method.tuned_options(preset, backbone)).model_dump(mode="json")
-    return {
-        "name": method.name,
-        "summary": inspect.cleandoc(method.__doc__ or "").partition("\n")[0],
-        "reads": sorted(method.reads),
-        "optional": sorted(method.optional),
-        "citation": method.citation,
-        "departures": method.departures,
-        "baseline": method.baseline,
-        "options": {
-            name: {"default": defaults[name], "description": field.description or ""}
-            for name, field in method.Options.model_fields.items()
-        },
+def _in_a_run(method: dict[str, Any], preset: str, backbone: str) -> dict[str, Any]:
+    """Return the description with the defaults that a run on these terms would use."""
+    from damt_bench.methods.core.catalogue import tuned_for
+
+    tuned = tuned_for(method, preset, backbone)
+    options = {
+        name: option | {"default": tuned.get(name, option["default"])}
+        for name, option in method["options"].items()
     }
+    shown = {key: method[key] for key in method if key not in ("module", "backbone", "tuned")}
+    return shown | {"options": options}
 
 
 def _print_in_full(method: dict[str, Any]) -> None:

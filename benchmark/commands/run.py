@@ -86,25 +86,18 @@ def command(
     ] = False,
 ) -> None:
     """Train the methods, and print their comparison."""
-    from damt_bench.analysis.publishing import print_tables
-    from damt_bench.api import plan_study
     from damt_bench.base.errors import InputError
-    from damt_bench.base.locations import cache_folder
-    from damt_bench.execution.executors.placement import Placement
-    from damt_bench.execution.step_store import StepStore
-    from damt_bench.methods.core.registry import all_methods
-    from damt_bench.planning.forecast import forecast, print_forecast
+    from damt_bench.methods.core.catalogue import described_methods
+    from damt_bench.planning.asked_study import asked_study
     from damt_bench.planning.study import parse_assignments
-    from damt_bench.runner import carry_out, default_folder
 
+    known = described_methods()
     # A word after a flag's value would be taken for a study.
-    is_value = study in all_methods() or re.fullmatch(r"\d.*|\w{2,3}-\w{2,3}|.+:.+", study or "")
+    is_value = study in known or re.fullmatch(r"\d.*|\w{2,3}-\w{2,3}|.+:.+", study or "")
     is_stray = is_value and not Path(str(study)).is_file()
     if context.args or (is_stray and any((methods, pairs, seeds, sizes, domains, metrics))):
         strays = [str(study), *context.args] if is_stray else context.args
-        example = (
-            ",".join([*methods, *strays]) if methods and strays[0] in all_methods() else "ibt,back"
-        )
+        example = ",".join([*methods, *strays]) if methods and strays[0] in known else "ibt,back"
         raise InputError(
             f"{strays[0]!r} is not a study, and belongs to no flag. Join the values of a list with "
             f"commas, not spaces, as in --methods {example}."
@@ -128,8 +121,18 @@ def command(
         if not (key and equals):
             raise InputError(f"--executor-option {option!r} is not KEY=VALUE, as in gpus=1.")
         options[key] = value
+    asked = (study, given, parse_assignments(assignments or []), plugin or [])
+    asked_study(*asked)  # This refuses most mistakes before the imports below, which take seconds.
+    from damt_bench.analysis.publishing import print_tables
+    from damt_bench.api import plan_study
+    from damt_bench.base.locations import cache_folder
+    from damt_bench.execution.executors.placement import Placement
+    from damt_bench.execution.step_store import StepStore
+    from damt_bench.planning.forecast import forecast, print_forecast
+    from damt_bench.runner import carry_out, default_folder
+
     placement, store = Placement(executor, jobs, options, device), StepStore(cache_folder())
-    plan = plan_study(study, given, parse_assignments(assignments or []), plugin or [], placement)
+    plan = plan_study(*asked, placement)
     if dry_run:
         print_forecast(forecast(plan, store, placement))
         return

@@ -8,8 +8,9 @@ from functools import cached_property
 
 from damt_bench.base.errors import InputError, unknown_name
 from damt_bench.base.options import Options, Precision, checked
+from damt_bench.methods.core.catalogue import described_methods, tuned_for
 from damt_bench.methods.core.method import Method
-from damt_bench.methods.core.registry import all_methods, family_of, method_named
+from damt_bench.methods.core.registry import family_of, method_named
 from damt_bench.methods.core.run_settings import Settings
 from damt_bench.planning.presets import keys_of, resolve_settings, with_precision
 from damt_bench.planning.search_space import MOST_TRIALS, Range
@@ -66,8 +67,8 @@ class PlannedRow:
         """Each method's options in this run: those that were tuned, and then the study's."""
         preset, backbone = self.study.preset, self.settings().backbone
         return {
-            name: method.tuned_options(preset, backbone) | self.study.options.get(name, {})
-            for name, method in all_methods().items()
+            name: tuned_for(method, preset, backbone) | self.study.options.get(name, {})
+            for name, method in described_methods().items()
         }
 
     @cached_property

@@ -11,7 +11,8 @@ from damt_bench.base.errors import InputError, unknown_name
 from damt_bench.base.options import Precision, checked
 from damt_bench.datasets.suites.fixture import FixtureSuite
 from damt_bench.datasets.suites.suite import Suite
-from damt_bench.methods.core.registry import all_methods, family_of
+from damt_bench.methods.core.catalogue import described_methods
+from damt_bench.methods.core.registry import family_of
 from damt_bench.methods.core.run_settings import Settings
 from damt_bench.planning.study import DATA_KEYS, Study, Tree, flattened, merged, nested
 
@@ -45,6 +46,26 @@ def resolve_settings(preset: str, *layers: Mapping[str, Any]) -> Settings:
     values = merged({"validation": search}, values)
     for layer in layers:
         values = merged(values, _spread(layer))
+    return _checked_settings(values)
+
+
+def refuse_mistyped(study: Study) -> None:
+    """Refuse what is wrong whatever the backbone, which is known before an engine is imported."""
+    _read_preset(study.preset)
+    values, methods = _spread(study.settings), described_methods()
+    if isinstance(values.get("model"), Mapping):  # These two are checked against each other.
+        values["model"] = {**values["model"], "width": 2, "heads": 1}
+    _checked_settings(values)
+    for name in (*study.methods, *study.options):
+        if name not in methods:
+            raise unknown_name("method", name, methods)
+        valid = [f"{name}.{option}" for option in methods[name]["options"]]
+        for option in study.options.get(name, {}):
+            if f"{name}.{option}" not in valid:
+                raise unknown_name("key", f"{name}.{option}", valid)
+
+
+def _checked_settings(values: Mapping[str, Any]) -> Settings:
     for phase, _, key in (dotted.partition(".") for dotted in flattened(values)):
         if phase in _PHASES and key not in keys_of(phase) and (phases := _phases_with(key)):
             raise InputError(f"{phase}.{key} would have no effect. Set {phases[0]}.{key}.")
@@ -64,7 +85,7 @@ def with_precision(settings: Settings, precision: Precision) -> Settings:
 
 def with_assignments(study: Study, assignments: Mapping[str, Any]) -> Study:
     """Return the study after `--set`. A key names a setting, or else a method and its option."""
-    values, methods = study.model_dump(), all_methods()
+    values, methods = study.model_dump(), described_methods()
     values["settings"] = _spread(study.settings)
     # `training.*` goes first, so that a key for one phase wins wherever it stands.
     for key in sorted(assignments, key=lambda key: not key.startswith("training.")):
@@ -100,8 +121,8 @@ def _phases_with(key: str) -> list[str]:
 def _unknown_key(key: str) -> InputError:
     options = [
         f"{name}.{option}"
-        for name, method in all_methods().items()
-        for option in method.Options.model_fields
+        for name, method in described_methods().items()
+        for option in method["options"]
     ]
     keys = [*flattened(Settings().model_dump()), *options, *DATA_KEYS]
     same_ending = [known for known in keys if known.endswith(f".{key}")]

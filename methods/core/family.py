@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from damt_bench.datasets.text.languages import Pair
 from damt_bench.methods.core.step import Step
-from damt_bench.methods.engines.neural.backbone import Backbone
-from damt_bench.methods.engines.neural.subword_vocabulary import SubwordVocabulary
 
 if TYPE_CHECKING:
     from damt_bench.methods.core.shared_models import SharedModels
+    from damt_bench.methods.engines.neural.backbone import Backbone
+    from damt_bench.methods.engines.neural.subword_vocabulary import SubwordVocabulary
 
 _LACKS = {
     "language-model": "it has no masked or causal language model. Set pretraining.objective to "
@@ -32,7 +32,7 @@ class Family(ABC):
         self.argument = argument
 
     @abstractmethod
-    def initial(self, models: "SharedModels") -> Step[Backbone]: ...
+    def initial(self, models: "SharedModels") -> "Step[Backbone]": ...
 
     def refusal(self, need: str, pair: Pair) -> str | None:
         """Return why it cannot meet an objective's or modifier's need, or None if it can."""
@@ -54,10 +54,10 @@ class UntrainedFamily(Family):
 
     @abstractmethod
     def drawn(
-        self, models: "SharedModels", vocabulary: Step[SubwordVocabulary]
-    ) -> Step[Backbone]: ...
+        self, models: "SharedModels", vocabulary: "Step[SubwordVocabulary]"
+    ) -> "Step[Backbone]": ...
 
-    def initial(self, models: "SharedModels") -> Step[Backbone]:
+    def initial(self, models: "SharedModels") -> "Step[Backbone]":
         return self.drawn(models, models.vocabulary())
 
 

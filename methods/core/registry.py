@@ -10,6 +10,7 @@ from damt_bench.base.class_registry import Registry
 from damt_bench.base.errors import unknown_name
 from damt_bench.base.options import Options
 from damt_bench.datasets.task_data import Resource
+from damt_bench.methods.core.catalogue_file import FOLDERS, stored_descriptions
 from damt_bench.methods.core.family import Family
 from damt_bench.methods.core.method import Method
 
@@ -21,7 +22,6 @@ _BACKBONES = {
     "encoder": "encoder_family:EncoderFamily",
     "hf": "causal_family:hugging_face_family",
 }
-_FOLDERS = ("baselines", "monolingual", "selection", "interpolation", "phrase_based", "prompting")
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9+_-]{0,99}")
 
 Registered = TypeVar("Registered", bound=type[Method])
@@ -38,6 +38,8 @@ def all_methods() -> dict[str, type[Method]]:
 
 
 def method_named(name: str) -> type[Method]:
+    if described := stored_descriptions().get(name):
+        return METHODS.of_module(described["module"], name)
     return METHODS.named(name)
 
 
@@ -76,5 +78,5 @@ def _lack(method: object) -> str | None:
 
 
 METHODS = Registry[type[Method]](
-    "method", [f"damt_bench.methods.{folder}" for folder in _FOLDERS], ENTRY_POINTS, _lack
+    "method", [f"damt_bench.methods.{folder}" for folder in FOLDERS], ENTRY_POINTS, _lack
 )

@@ -22,7 +22,7 @@ from damt_bench.base.keys.libraries import (
     library_version,
 )
 from damt_bench.base.keys.notebook_version import notebook_version
-from damt_bench.base.keys.source_reading import Reading, read_source, short_hash
+from damt_bench.base.keys.source_reading import Reading, read_source, remembered_reading, short_hash
 
 _SCRIPT, NOTEBOOK = "script ", "notebook "
 _PINNED = "__damt_bench_source__"
@@ -238,7 +238,11 @@ def _read(name: str) -> _Module | None:
     if not file.endswith(".py") and name != "__main__":
         return _Module(short_hash(source), folders=folders)
     package = loaded.get("__package__") or (name if folders else name.rpartition(".")[0])
-    reading = read_source(source, package)
+    reading = (
+        remembered_reading(Path(file), source, package)
+        if is_ours(name)
+        else read_source(source, package)
+    )
     return _Module(reading.digest, reading, folders)
 
 

@@ -5,9 +5,13 @@ import contextlib
 import functools
 import hashlib
 import importlib.util
+import json
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from damt_bench.base.files import write_file
 
 _IMPORTERS = ("import_module", "__import__")
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
@@ -54,6 +58,23 @@ def read_source(source: bytes, package: str) -> Reading:
     # `ast.dump` differs between versions of Python.
     reading.digest = short_hash(ast.unparse(tree).encode(errors="backslashreplace"))
     return reading
+
+
+def remembered_reading(file: Path, source: bytes, package: str) -> Reading:
+    """Keep the reading beside the module's byte code, since parsing all of ours takes a second."""
+    kept = Path(importlib.util.cache_from_source(str(file))).with_suffix(".reading")
+    stamp = short_hash(_own_source() + source)
+    with contextlib.suppress(OSError, ValueError, KeyError):
+        return Reading(**json.loads(kept.read_bytes())[stamp])
+    reading = read_source(source, package)
+    with contextlib.suppress(OSError):
+        write_file(kept, json.dumps({stamp: asdict(reading)}))
+    return reading
+
+
+@functools.cache
+def _own_source() -> bytes:
+    return Path(__file__).read_bytes()
 
 
 def _read_block(node: ast.AST, package: str, reading: Reading, runs: bool) -> None:

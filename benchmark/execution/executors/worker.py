@@ -9,6 +9,7 @@ import threading
 from typing import Any
 
 from damt_bench.base.context import Stopped
+from damt_bench.base.startup import prepare_process
 from damt_bench.execution.stopping import (
     end_worker,
     stop_asked,
@@ -18,6 +19,7 @@ from damt_bench.execution.stopping import (
 
 
 def serve() -> None:
+    prepare_process()
     stop_worker_on_signals()
     # Keep the two pipes to ourselves: a step may read or print anything.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb", buffering=0)

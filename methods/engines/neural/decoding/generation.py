@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -78,21 +79,27 @@ class _BatchSearch:
             step_context().warn(_NOT_IN_INT8)
         most_tokens = [int(sources.lengths.sum()) + len(sources)]
 
-        def search(batch: Integers) -> Sentences:
+        def search(whole: Integers) -> Sentences:
             """Search in halves if memory runs out, and from then on any batch as large."""
-            tokens = int(sources.lengths[batch].sum()) + len(batch)
-            if tokens <= min(most_tokens) or len(batch) == 1:
-                if (found := unless_out_of_memory(lambda: search_at_once(batch))) is not None:
-                    return found
-                if len(batch) == 1:
-                    raise StepError(
-                        "Memory ran out on a single sentence. Lower decoding.beam and "
-                        "validation.beam, run fewer steps at once with --jobs 1, or take a "
-                        "smaller model."
-                    )
-                most_tokens.append(tokens * 3 // 4)
-                _log.info("Memory ran out on %d source subwords, so the batch is halved.", tokens)
-            return Sentences.of([row for half in np.array_split(batch, 2) for row in search(half)])
+            waiting, outputs = [whole], list[list[int]]()
+            while waiting:
+                batch = waiting.pop()
+                tokens = int(sources.lengths[batch].sum()) + len(batch)
+                if tokens <= min(most_tokens) or len(batch) == 1:
+                    found = unless_out_of_memory(partial(search_at_once, batch))
+                    if found is not None:
+                        outputs += found
+                        continue
+                    if len(batch) == 1:
+                        raise StepError(
+                            "Memory ran out on a single sentence. Lower decoding.beam and "
+                            "validation.beam, run fewer steps at once with --jobs 1, or take a "
+                            "smaller model."
+                        )
+                    most_tokens.append(tokens * 3 // 4)
+                    _log.info("Memory ran out on %d subwords, so the batch is halved.", tokens)
+                waiting += np.array_split(batch, 2)[::-1]
+            return Sentences.of(outputs)
 
         def search_at_once(batch: Integers) -> Sentences:
             given, longest, shortest = sources.take(batch), limits[batch], least[batch]
