@@ -1,6 +1,7 @@
 """The `contrast` suite: the fixture's two languages, in domains that tell methods apart.
 
-Each kind of noun can be got right by some methods and not by others: see `nouns`.
+Each kind of noun can be got right by some methods and not by others: see `nouns`. Target text
+has two registers. The in domain always has the formal one, which its text alone can teach.
 """
 
 import functools
@@ -33,13 +34,18 @@ _CONTENTS = {
     },
 }
 _SHARE_OF_LONG = 0.06
-_CLAUSES_OF_VERY_LONG = 19
+_FORMAL_OUTSIDE = 0.3
+_REVISED, _REVISIONS = 8, 4
+_CLAUSES = {"long": 3, "very long": 19}
 
 
 class _Topics(Grammar):
     def __init__(self) -> None:
         super().__init__()
         self.conjunction = self.coin(1)
+        verbs = {verb.en for own in self.nouns.values() for noun in own for verb in noun.verbs}
+        plain = [*(word.en for word in (*self.articles, *self.prepositions)), *sorted(verbs)]
+        self.formal = {word: self.coin(2).en for word in plain}
         shared, clinic, harbour = (self.nouns[name] for name in ("shared", IN_DOMAIN, "harbour"))
         # Of a domain's own nouns every third is the same in both languages, from the first.
         general, maritime = (
@@ -72,13 +78,23 @@ class _Topics(Grammar):
             source = self.sentence("harbour").source
             return Row(source, source)
         count = self.pick((2, 3, 4)) if self.draw() < _SHARE_OF_LONG else 1
-        if topic == "very long":
-            topic, count = IN_DOMAIN, _CLAUSES_OF_VERY_LONG
+        if topic in _CLAUSES:
+            topic, count = IN_DOMAIN, _CLAUSES[topic]
         clauses = [self.sentence(topic) for _ in range(count)]
-        return Row(
-            f" {self.conjunction.de} ".join(clause.source for clause in clauses),
-            f" {self.conjunction.en} ".join(clause.target for clause in clauses),
-        )
+        words = f" {self.conjunction.en} ".join(clause.target for clause in clauses).split()
+        if topic not in ("market", "harbour") or self.draw() < _FORMAL_OUTSIDE:
+            words = [self.formal.get(word, word) for word in words]
+        source = f" {self.conjunction.de} ".join(clause.source for clause in clauses)
+        return Row(source, " ".join(words))
+
+    def revisions(self) -> list[Row]:
+        """Return long sentences that differ in one name, as a translation memory has them."""
+        source, target = self.line("long").sides
+        added = [(self.prepositions[0], name) for name in self.names[: _REVISIONS + 1]]
+        return [
+            Row(f"{source} {word.de} {name.de}", f"{target} {self.formal[word.en]} {name.en}")
+            for word, name in added
+        ]
 
 
 def _translated_as(noun: Noun, other: Noun) -> Noun:
@@ -112,10 +128,17 @@ def _corpora() -> dict[str, dict[str, list[Row]]]:
         )
         return sorted((row for rows in drawn for row in rows), key=lambda _: grammar.draw())
 
-    return {
+    corpora = {
         domain: {name: split(topics) for name, topics in splits.items()}
         for domain, splits in _CONTENTS.items()
     }
+    own = corpora[IN_DOMAIN]
+    for name in ["test"] * _REVISED + ["dev"] * (_REVISED // 2):
+        held_out, *earlier = grammar.revisions()
+        own[name].append(held_out)
+        own["train"] += earlier
+    own["train"].sort(key=lambda _: grammar.draw())
+    return corpora
 
 
 class ContrastSuite(FixtureSuite):

@@ -104,9 +104,13 @@ class Adaptation(SharedModels):
         self, system: Step[System], pairs: Step[Parallel], label: str | None = None
     ) -> Step[Text]:
         """Return the source side of pairs, translated. A method that knows domains is told them."""
+        return self.translate(system, self.sides(pairs)[0], label, self.domain_runs(pairs))
+
+    def domain_runs(self, pairs: Step[Parallel]) -> DomainRuns:
+        """Return the pairs' domains, if they have several and the method knows domains."""
         knows = any(method.knows_domains for method in self.methods_built)
         runs = pairs.value.parts if knows and isinstance(pairs, Given) else ()
-        return self.translate(system, self.sides(pairs)[0], label, runs if len(runs) > 1 else ())
+        return runs if len(runs) > 1 else ()
 
     def back_translate(self, text: Step[Text], temperature: float = 0.0) -> Step[Parallel]:
         """Pair target-language text with the base model's translation of it.

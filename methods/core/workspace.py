@@ -18,7 +18,7 @@ from damt_bench.methods.core.step import Given, Lazy, Step
 from damt_bench.methods.core.task import Task
 from damt_bench.methods.engines.chat.endpoint import Endpoint
 from damt_bench.methods.engines.chat.prompter import Prompter
-from damt_bench.methods.steps.held_out_text import hold_out, parts_of
+from damt_bench.methods.steps.held_out_text import hold_out_pairs, parts_of
 from damt_bench.methods.steps.prompting_steps import prompt_backbone
 from damt_bench.methods.steps.translating_steps import pick_best
 from damt_bench.methods.systems.external_system import ExternalSystem
@@ -52,9 +52,8 @@ class Workspace(Adaptation):
     ) -> tuple[Given[Parallel], Given[Parallel]]:
         """Return the rest of the pairs, and this share of them. Each has at least one pair."""
         count = min(max(1, round(share * len(pairs.value))), len(pairs.value) - 1)
-        sources, targets = hold_out(pairs.value.source, count), hold_out(pairs.value.target, count)
-        rest, held = (Given(part, *pairs.reads) for part in map(Parallel, sources, targets))
-        return rest, held
+        rest, held = hold_out_pairs(pairs.value, count)
+        return Given(rest, *pairs.reads), Given(held, *pairs.reads)
 
     def by_domain(self, pairs: Given[Parallel]) -> dict[str, Given[Parallel]]:
         """Return a task's pairs for each of their domains."""

@@ -91,13 +91,13 @@ def fit_on_grid(
     """
     assert isinstance(judge.pairs, Step)
     source, known = workspace.sides(judge.pairs)[0], equals or {}
-    outputs = {}
+    outputs, domains = {}, workspace.domain_runs(judge.pairs)
     for value in grid if len(grid) > 1 else ():
         label = f"{method.name}: translate dev at {name} {value:g}"
         if value in known:
-            outputs[value] = workspace.translate(known[value], source, label)
+            outputs[value] = workspace.translate_sources(known[value], judge.pairs, label)
         else:
-            how = (source, workspace.pair.target, workspace.settings.protect_tags)
+            how = (source, workspace.pair.target, workspace.settings.protect_tags, domains)
             candidate = (make, (*inputs, value))
             outputs[value] = workspace.step(
                 translate_candidate, *candidate, *how, label=label, gpu=True

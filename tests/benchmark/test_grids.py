@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from manual import DOCS
 from plugin_files import fresh_registry, guide_block
+from step_arguments import arguments
 
 import damt_bench
 from damt_bench import InputError
@@ -58,7 +59,10 @@ def test_the_guides_study_gives_both_methods_two_trials():
 def test_a_grid_is_the_product_of_options_and_learning_rates():
     grid = "rank = [2, 4]\nadaptation.learning_rate = [0.1, 0.2, 0.3]"
     lora = planned(f'methods = ["lora"]\n[grid.lora]\n{grid}')["lora"]
-    points = {(step.inputs[4].rank, step.inputs[2].learning_rate) for step in trainings(lora)}
+    points = {
+        (arguments(step)["modifier"].rank, arguments(step)["settings"].learning_rate)
+        for step in trainings(lora)
+    }
     assert points == {(rank, rate) for rank in (2, 4) for rate in (0.1, 0.2, 0.3)}
     assert lora.record.trials == 6
     assert lora.record.options == {"rank": [2, 4], "adaptation.learning_rate": [0.1, 0.2, 0.3]}
@@ -140,4 +144,6 @@ def test_a_search_gives_every_method_the_same_trials_and_draws():
     assert all(1e-4 <= rate <= 1e-2 for rate in rates)
     assert len(set(rates)) == 7
     assert all(point["rank"] in range(2, 65) for point in lora[1:])
-    assert {step.inputs[2].learning_rate for step in trainings(systems["back"])} > set(rates)
+    assert {arguments(step)["settings"].learning_rate for step in trainings(systems["back"])} > set(
+        rates
+    )

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 from brief_systems import brief_workspace, record_of, value_of
+from step_arguments import arguments
 
 from damt_bench.base.corpus import Parallel, Text
 from damt_bench.base.errors import InputError
@@ -30,7 +31,7 @@ def test_only_in_dev_reads_the_in_domain_pairs(name, method):
 def test_a_round_trip_is_made_on_text_that_training_does_not_see():
     workspace = workspace_by("round-trip")
     held, system = value_of(workspace.dev), workspace.system("copy")
-    trained_on = value_of(training_of(system).inputs[1][1].pairs).target
+    trained_on = value_of(arguments(training_of(system))["objectives"][1].pairs).target
     whole = fixture_task().in_mono_target
     assert len(whole) - len(trained_on) == len(whole) // 10 >= len(held) > 0
     assert set(held.target) <= set(whole) - set(trained_on)
@@ -55,17 +56,22 @@ def test_a_criterion_without_its_data_is_refused(name, tmp_path):
 
 def test_dev_finetune_never_chooses_on_the_pairs_that_it_trains_on():
     training = training_of(brief_workspace().system("dev-finetune"))
-    trained_on, held = training.inputs[1][0].pairs.value, training.inputs[3].judge.pairs.value
+    trained_on, held = (
+        arguments(training)["objectives"][0].pairs.value,
+        arguments(training)["validation"].judge.pairs.value,
+    )
     assert sorted([*trained_on, *held]) == sorted(fixture_task().in_dev.pairs)
     assert len(held) == round(len(fixture_task().in_dev.pairs) / 10)
-    whole = training_of(workspace_by("last").system("dev-finetune")).inputs[1][0].pairs.value
+    whole = arguments(training_of(workspace_by("last").system("dev-finetune")))["objectives"][
+        0
+    ].pairs.value
     assert whole == fixture_task().in_dev.pairs
 
 
 @pytest.mark.parametrize("method", ["back", "tagged-back", "ibt+back", "pb-back", "rnn+pb-back"])
 def test_back_translations_are_filtered_by_default(method):
     steps = ancestry([brief_workspace().system(method)])
-    assert [step.inputs[-1] for step in steps if step.function is sound_pairs] == [True]
+    assert [arguments(step)["strict"] for step in steps if step.function is sound_pairs] == [True]
 
 
 @pytest.mark.parametrize("preset", ["base", "paper"])

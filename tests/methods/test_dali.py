@@ -6,6 +6,7 @@ from backbone_checks import BRIEF, value_of, workspace_on
 from extras import import_extra
 from hypothesis import given
 from hypothesis import strategies as st
+from step_arguments import arguments
 
 from damt_bench.base.context import StepError
 from damt_bench.base.corpus import Parallel, Text
@@ -22,12 +23,12 @@ from damt_bench.testing import fixture_task
 def test_it_finds_the_words_that_only_the_in_domain_has():
     import_extra("gensim")
     system = workspace_on("transformer", BRIEF).system("dali")
-    found = {entry.source: entry.target for entry in value_of(system.inputs[1]).entries}
+    found = {entry.source: entry.target for entry in value_of(arguments(system)["lexicon"]).entries}
     true, own = fixture.lexicon(), fixture.lexicon(domain=fixture.IN_DOMAIN)
     assert len(found.items() & true.items()) / len(found) > 0.9
     assert len(found.items() & own.items()) >= 15
     assert not own.keys() & seed_lexicon(fixture_task().out_parallel).keys()
-    assert value_of(system).lexicon == value_of(system.inputs[1])
+    assert value_of(system).lexicon == value_of(arguments(system)["lexicon"])
 
 
 def test_word_vectors_are_repeatable_and_need_words(tmp_path):

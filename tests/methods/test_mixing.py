@@ -1,6 +1,7 @@
 import pytest
 from brief_systems import brief_workspace
 from extras import skip_without_extra_for
+from step_arguments import arguments
 
 from damt_bench.methods.core.step import ancestry
 from damt_bench.methods.engines.neural.training.objectives import Denoise, Translate
@@ -9,7 +10,7 @@ from damt_bench.methods.steps.training_steps import train
 
 def adaptation_objectives(system):
     last_training = [step for step in ancestry([system]) if step.function is train][-1]
-    return last_training.inputs[1]
+    return arguments(last_training)["objectives"]
 
 
 @pytest.mark.parametrize("method", ["copy", "dali", "back", "tagged-back"])

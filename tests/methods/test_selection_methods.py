@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import pytest
 from brief_systems import brief_workspace, record_of, value_of
+from step_arguments import arguments
 
 from damt_bench.base.corpus import Parallel, Text
 from damt_bench.datasets.task_data import Resource
@@ -23,7 +24,7 @@ def data(tmp_path_factory):
 
 def selection_of(system):
     training = system.parents[0]
-    (objective,) = training.inputs[1]
+    (objective,) = arguments(training)["objectives"]
     return objective.pairs
 
 

@@ -16,6 +16,7 @@ from backbone_checks import (
 )
 from extras import import_extra
 from layer_ends import check_layer_ends
+from step_arguments import arguments
 from tiny_models import marian, t5, tiny
 
 from damt_bench.base.context import StepError
@@ -188,7 +189,7 @@ def test_an_unknown_need_is_refused(spec):
 def test_nllb_codes(target, spelling, code, spec):
     data = replace(fixture_task(), pair=Pair("de", target))
     step = workspace_on(spec("nllb") + spelling, data=data).base()
-    assert step.inputs[1][0].codes == ["deu_Latn", code]
+    assert arguments(step)["directions"][0].codes == ["deu_Latn", code]
 
 
 @pytest.mark.parametrize(
@@ -232,7 +233,7 @@ def test_a_script_that_is_not_on_offer_is_refused_with_the_cure(tmp_path):
 
 def test_madlad_is_told_the_target_language_before_the_text(tmp_path):
     folder = t5(tmp_path / "model", marks=["<2de>", "<2en>", "<2translate>"])
-    forward, backward, *_ = workspace_on(f"hf:{folder}").base().inputs[1]
+    forward, backward, *_ = arguments(workspace_on(f"hf:{folder}").base())["directions"]
     assert (forward.prefix, backward.prefix) == ("<2en> ", "<2de> ")
     theirs = import_extra("transformers").AutoTokenizer.from_pretrained(folder)
     words = theirs.encode("bala", add_special_tokens=False)
@@ -314,14 +315,14 @@ def test_opus_codes(declared, target, spelling, code, tmp_path):
     folder = marian(tmp_path / "model", target=declared, codes=codes)
     data = replace(fixture_task(), pair=Pair("de", target))
     step = workspace_on(f"hf:{folder}{spelling}", data=data).base()
-    assert step.inputs[1][0].prefix == f">>{code}<< "
+    assert arguments(step)["directions"][0].prefix == f">>{code}<< "
 
 
 def test_flan_is_told_any_languages_by_their_names(spec, tmp_path):
     config = shutil.copytree(spec("t5-untied")[3:], tmp_path / "model") / "config.json"
     tasks = {"translation_en_to_de": {"prefix": "translate English to German: "}}
     config.write_text(json.dumps(json.loads(config.read_text()) | {"task_specific_params": tasks}))
-    forward, backward, *_ = workspace_on(f"hf:{config.parent}").base().inputs[1]
+    forward, backward, *_ = arguments(workspace_on(f"hf:{config.parent}").base())["directions"]
     assert forward.prefix == "translate German to English: "
     assert backward.prefix == "translate English to German: "
 
@@ -338,7 +339,7 @@ def test_added_letters_are_no_languages_and_need_rows(spec, tmp_path):
     model = hf.AutoModelForSeq2SeqLM.from_pretrained(folder)
     model.resize_token_embeddings(rows + 4, mean_resizing=False)
     model.save_pretrained(folder)
-    tags = workspace_on(f"hf:{folder}").base().inputs[1][0].tags
+    tags = arguments(workspace_on(f"hf:{folder}").base())["directions"][0].tags
     assert tokenizer.convert_ids_to_tokens(tags) == ["fra_Latn", "zho_Hans", "zho_Hant"]
 
 
@@ -346,7 +347,7 @@ def test_ibt_denoises_only_when_asked(spec):
     workspace = workspace_on(spec("m2m"))
 
     def denoised(**options):
-        objectives = workspace.system("ibt", **options).parents[0].inputs[1]
+        objectives = arguments(workspace.system("ibt", **options).parents[0])["objectives"]
         return sum(isinstance(objective, Denoise) for objective in objectives)
 
     assert (denoised(), denoised(denoise_target=True)) == (0, 1)

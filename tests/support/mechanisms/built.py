@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
 
+from step_arguments import arguments
+
 from damt_bench.api import plan_study
 from damt_bench.base.context import StepContext, running
 from damt_bench.base.stored_values import Stored
@@ -117,8 +119,9 @@ class Built:
     def replay(self, updates):
         """Its last training again, but shorter, watched, and with no choice on dev."""
         step = self.training
-        inputs = [_briefly(it, updates) for it in replace_steps(step.inputs, self._value)]
-        objectives, seen = inputs[1], []
+        given = replace_steps(dict(arguments(step)), self._value)
+        inputs = {name: _briefly(value, updates) for name, value in given.items()}
+        objectives, seen = inputs["objectives"], []
 
         def watched(loss):
             def noting(objective, backbone, batch, *rest):
@@ -131,7 +134,7 @@ class Built:
         with ExitStack() as stack, running(StepContext(folder, 1)):
             for kind, loss in {type(it): type(it).loss for it in objectives}.items():
                 stack.enter_context(mock.patch.object(kind, "loss", watched(loss)))
-            trained = step.function(*inputs)
+            trained = step.function(**inputs)
         return Replay(trained, seen)
 
     def _value(self, parent):

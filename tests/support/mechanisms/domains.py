@@ -1,5 +1,7 @@
 """The methods that change the source or the model, or that start from another method."""
 
+from step_arguments import arguments
+
 from damt_bench.base.segments import Segment
 from damt_bench.methods.baselines import adapters, finetune, fuzzy_repair
 from damt_bench.methods.baselines.domain_tags import DomainTagging
@@ -10,7 +12,10 @@ from mechanisms.registry import mechanism, replaced
 def fine_tunes_the_back_translated_model(it):
     assert it.lessons == {"Translate in-parallel"}
     assert any(step.label.startswith("back-translate") for step in it.steps)
-    assert it.training.inputs[0].step.key != it.others["finetune"].training.inputs[0].step.key
+    assert (
+        arguments(it.training)["start"].step.key
+        != arguments(it.others["finetune"].training)["start"].step.key
+    )
     assert min(it.gain("same"), it.gain("shifted")) > 0.5
 
 
