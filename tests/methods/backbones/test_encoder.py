@@ -33,6 +33,7 @@ from damt_bench.methods.engines.neural.batches import Route
 from damt_bench.methods.engines.neural.networks.encoder import frozen_backbone, state_cache
 from damt_bench.methods.engines.neural.networks.encoder.bert_checkpoint import CheckpointPieces
 from damt_bench.methods.engines.neural.networks.encoder.encoder_vocabulary import RESERVED
+from damt_bench.methods.engines.neural.networks.encoder.int8_linear import has_int8
 from damt_bench.methods.engines.neural.networks.transformer.attention import Layout
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings, TrainingSettings
 from damt_bench.methods.engines.neural.sentences import Sentences
@@ -105,6 +106,15 @@ def test_frozen_and_copied_layers_have_the_states_of_transformers(kind, folders)
     source, close = Layout(sentences, CPU), {"atol": 1e-4, "rtol": 0}
     torch.testing.assert_close(frozen.model.frozen.states(source), expected[1], **close)
     torch.testing.assert_close(copied.model.encode(source, FORWARD), expected[LAYERS], **close)
+
+
+@pytest.mark.skipif(not has_int8(CPU), reason="It is for x86.")
+def test_states_in_int8_are_near_the_exact_ones_also_after_saving(folder, tmp_path):
+    exact = start_of(folder)
+    save_value(start_of(folder, {"model": {"frozen_int8": True}}), tmp_path)
+    source = Layout(without_bytes(exact.vocabulary, dev_lines()[0]), CPU)
+    expected, found = (it.model.frozen.states(source) for it in (exact, load_value(tmp_path)))
+    assert 0 < (found - expected).norm() < 0.05 * expected.norm()
 
 
 @pytest.mark.skipif(not os.environ.get("DAMT_BENCH_REAL_MODELS"), reason="It downloads 2.3 GB.")

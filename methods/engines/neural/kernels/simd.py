@@ -26,6 +26,13 @@ def _head_at(context: Any, builder: Any, kind: Any, where: list[Any], width: int
     return builder.bitcast(first, ir.VectorType(ir.FloatType(), width).as_pointer())
 
 
+def spread(builder: Any, value: Any, width: int) -> Any:
+    """Return a vector that has this float in every lane."""
+    lane = ir.IntType(32)
+    single = builder.insert_element(ir.VectorType(value.type, width)(None), value, lane(0))
+    return builder.shuffle_vector(single, single, ir.VectorType(lane, width)(None))
+
+
 @intrinsic
 def dot(typing: Any, left: Any, i: Any, right: Any, j: Any, head: Any, unit: Any) -> Any:
     """`left[i, head] @ right[j, head]`."""
@@ -57,10 +64,7 @@ def add_scaled(
         row = builder.load(
             _head_at(context, builder, rows, [*values[2:4], values[4]], width), align=4
         )
-        lane = ir.IntType(32)
-        single = builder.insert_element(row.type(None), values[5], lane(0))
-        spread = builder.shuffle_vector(single, single, ir.VectorType(lane, width)(None))
-        scaled = builder.fmul(spread, row, flags=_FAST)
+        scaled = builder.fmul(spread(builder, values[5], width), row, flags=_FAST)
         builder.store(
             builder.fadd(builder.load(target, align=4), scaled, flags=_FAST), target, align=4
         )

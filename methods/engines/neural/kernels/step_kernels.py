@@ -36,14 +36,14 @@ def _rotate(row: Floats, turns: Floats, into: Floats) -> None:
 def rotate_and_store(projected: Floats, turns: Floats, keys: Floats, values: Floats) -> Floats:
     """Return the queries of `projected`, and store its keys and values.
 
-    `turns` is as wide as one of them: a cosine and a sine for each pair of columns.
+    `turns` has a cosine and a sine for each pair of their columns, in one row or one for each.
     """
-    width = len(turns)
+    width = turns.shape[1]
     queries = np.empty((len(projected), width), np.float32)
     for number in range(len(projected)):
-        row, value = projected[number], values[number]
-        _rotate(row[:width], turns, queries[number])
-        _rotate(row[width : 2 * width], turns, keys[number])
+        row, value, turn = projected[number], values[number], turns[number % len(turns)]
+        _rotate(row[:width], turn, queries[number])
+        _rotate(row[width : 2 * width], turn, keys[number])
         for column in range(width):
             value[column] = row[2 * width + column]
     return queries
