@@ -12,6 +12,7 @@ import pytest
 
 import damt_bench
 import damt_bench.methods
+from damt_bench.methods.core import catalogue, catalogue_file
 from damt_bench.methods.core.registry import all_methods
 
 ROOT = Path(__file__).parent.parent
@@ -84,3 +85,34 @@ def test_every_public_name_exists_and_is_documented(package):
     for name in package.__all__:
         assert getattr(package, name)
         assert f"| `{name}` |" in listed
+
+
+def test_the_catalogue_of_methods_is_up_to_date():
+    cure = "Run python -m damt_bench.methods.core.catalogue."
+    assert catalogue.FILE.read_text("utf-8") == catalogue.written_anew(), cure
+
+
+def test_a_stale_catalogue_is_ignored(monkeypatch):
+    stored = catalogue.described_methods()
+    monkeypatch.setattr(catalogue_file, "_sources", lambda: "edited")
+    assert not catalogue_file.stored_descriptions.__wrapped__()
+    monkeypatch.setattr(catalogue, "stored_descriptions", dict)
+    assert catalogue.described_methods() == stored
+
+
+def test_listing_and_refusing_import_no_engine(tmp_path):
+    program = """
+import contextlib, sys
+from damt_bench.cli import main
+for command in sys.argv[1:]:
+    with contextlib.suppress(SystemExit):
+        main(command.split())
+sys.exit(sorted({"torch", "numba"} & set(sys.modules)) or 0)
+"""
+    mistakes = ["adaptation.updats=3", "back.nois=true", "base.updates=many", "model.hedas=2"]
+    commands = [f"run --methods back --set {mistake}" for mistake in mistakes]
+    commands += ["run --methods bakc", "export nowhere --method back --to model", "methods ibt"]
+    command = [sys.executable, "-c", program, *commands]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("Error: ")) == (0, 6), done.stderr
+    assert "ibt.back_translate_turns" in done.stdout

@@ -11,16 +11,31 @@ import sys
 from pathlib import Path
 
 import pytest
+from benchmark_sizes import IS_TINY, sized
 from handbook import Handbook
 from websites import website
 
-SIZES = (2_000, 20_000)
+SIZES = sized((2_000, 20_000), (20, 40))
 CORPORA = os.environ.get("DAMT_BENCH_CORPORA", "tatoeba/all,it/train").split(",")
+WITH_TOY_ENCODER = f"""
+import sys
+sys.path.append({str(Path(__file__).parents[1] / "support")!r})
+from translations import ToyEncoder
+from damt_bench.cli import main
+from damt_bench.datasets.harvesting import harvest
+harvest.PretrainedEncoder = ToyEncoder
+main()
+"""
 
 
 def measured(*arguments, output):
     """CPU seconds and peak bytes of a command."""
-    command = [sys.executable, "-m", "damt_bench", "data", *map(str, arguments)]
+    command = [
+        sys.executable,
+        *sized(("-m", "damt_bench"), ("-c", WITH_TOY_ENCODER)),
+        "data",
+        *map(str, arguments),
+    ]
     with output.open("wb") as file, subprocess.Popen(command, stdout=file) as process:
         _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
@@ -42,6 +57,7 @@ def test_alignment_is_linear_and_fits_in_memory(benchmark, shared, tmp_path):
     every, seconds_a_pair = mixed_pairs(shared), []
     files, output = [tmp_path / "a.de", tmp_path / "a.en"], tmp_path / "pairs.tsv"
     arguments = "align", *files, "--pair", "de-en", "--sentences"
+    arguments += sized((), ("--min-score=0",))
     for size in SIZES:
         pairs = every[:size]
         assert len(pairs) == size
@@ -63,8 +79,8 @@ def test_alignment_is_linear_and_fits_in_memory(benchmark, shared, tmp_path):
         print(size, figures)
         seconds_a_pair.append(seconds / size)
         assert peak < 2e9
-        assert right > 0.95 * len(found) > 0.8 * size
-    assert seconds_a_pair[-1] < 1.3 * seconds_a_pair[0]
+        assert IS_TINY or right > 0.95 * len(found) > 0.8 * size
+    assert IS_TINY or seconds_a_pair[-1] < 1.3 * seconds_a_pair[0]
 
 
 @pytest.mark.parametrize("renamed", [False, True], ids=["addresses", "renamed"])

@@ -10,6 +10,7 @@ import timeit
 
 import pytest
 import torch
+from benchmark_sizes import IS_TINY, sized
 from torch.utils.flop_counter import FlopCounterMode
 
 from damt_bench.base.context import StepContext, running
@@ -27,7 +28,7 @@ from damt_bench.methods.engines.neural.training.trainer import Trainer
 from damt_bench.planning.presets import resolve_settings
 
 QUICK = resolve_settings("quick", {"backbone": "transformer"})
-UPDATES = 8 * QUICK.adaptation.generate_every
+UPDATES = sized(8, 1) * QUICK.adaptation.generate_every
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +59,7 @@ def backbone(task, tmp_path_factory):
     torch.manual_seed(1)
     model = TransformerBackbone(vocabulary, QUICK.model, ["de", "en"])
     both = [Translate(task.in_parallel_all, reverse=reverse) for reverse in (False, True)]
-    seconds_to_train(model, both, tmp_path_factory.mktemp("warm-up"), 200)
+    seconds_to_train(model, both, tmp_path_factory.mktemp("warm-up"), sized(200, 4))
     return model
 
 
@@ -86,7 +87,7 @@ def test_supervised_and_ibt_updates(benchmark, backbone, task, tmp_path_factory)
     )
     benchmark.extra_info["ibt_over_supervised"] = seconds["ibt"] / seconds["supervised"]
     print(benchmark.extra_info)
-    assert seconds["ibt"] < 1.5 * seconds["supervised"]
+    assert IS_TINY or seconds["ibt"] < 1.5 * seconds["supervised"]
 
 
 def test_share_of_the_matrix_rate(benchmark, backbone, task, tmp_path_factory):
@@ -105,18 +106,18 @@ def test_share_of_the_matrix_rate(benchmark, backbone, task, tmp_path_factory):
     peak = 5 * 2 * 1024**3 / min(seconds)
     benchmark.extra_info.update(training_gflops=rate / 1e9, peak_gflops=peak / 1e9)
     print(benchmark.extra_info)
-    assert 0.1 < rate / peak < 1
+    assert IS_TINY or 0.1 < rate / peak < 1
 
 
 @pytest.mark.parametrize("beam", [1, 5])
 def test_generation(benchmark, backbone, task, tmp_path, beam):
     lines, decoding = (
-        list(task.in_test.pairs.source),
+        list(task.in_test.pairs.source)[: sized(None, 4)],
         QUICK.decoding.model_copy(update={"beam": beam}),
     )
     with running(StepContext(tmp_path, threads=1)):
         outputs = benchmark.pedantic(
-            backbone.generate, (Route("de", "en"), lines, decoding), rounds=3
+            backbone.generate, (Route("de", "en"), lines, decoding), rounds=sized(3, 1)
         )
     benchmark.extra_info["sentences_a_second"] = len(lines) / benchmark.stats["min"]
     print(benchmark.extra_info)

@@ -7,13 +7,14 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from benchmark_sizes import IS_TINY, sized
 
 from damt_bench.base.corpus import Text
 from damt_bench.methods.engines.ngram.estimation import estimate
 from damt_bench.methods.engines.ngram.ranking import moore_lewis
 from damt_bench.methods.engines.ngram.subwords import SubwordModel
 
-WORDS = int(os.environ.get("DAMT_BENCH_SPEED_WORDS", 500_000))
+WORDS = int(os.environ.get("DAMT_BENCH_SPEED_WORDS", sized(500_000, 6_000)))
 LINE_WORDS = 20
 
 
@@ -36,7 +37,7 @@ def test_estimation(benchmark, text):
     benchmark.extra_info["peak_bytes_per_word"] = peak = tracemalloc.get_traced_memory()[1] / WORDS
     tracemalloc.stop()
     benchmark.pedantic(estimate, (text,), rounds=3)
-    assert peak < 200
+    assert IS_TINY or peak < 200
 
 
 @pytest.mark.skipif(not shutil.which("lmplz"), reason="lmplz is not on the PATH")
@@ -48,12 +49,12 @@ def test_estimation_by_lmplz(benchmark, text):
 
 def test_a_million_queries(benchmark, text):
     model = estimate(text)
-    tokens = model.vocabulary.encode(zipf_lines(1_000_000, seed=1))
+    tokens = model.vocabulary.encode(zipf_lines(sized(1_000_000, 100), seed=1))
     assert np.isfinite(benchmark(model.token_scores, tokens)).all()
 
 
 def test_moore_lewis(benchmark, text):
-    inside = list(zipf_lines(100_000, seed=1))
+    inside = list(zipf_lines(sized(100_000, 1_000), seed=1))
     assert len(benchmark.pedantic(moore_lewis, (inside, text), rounds=3)) == len(text)
 
 

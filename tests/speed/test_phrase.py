@@ -13,6 +13,7 @@ from functools import cache
 import moses_oracle
 import numpy as np
 import pytest
+from benchmark_sizes import IS_TINY, sized
 from phrase_twin import exhaustive_search, random_corpus, table_of
 from sacrebleu.metrics.bleu import BLEU
 
@@ -27,7 +28,10 @@ from damt_bench.methods.engines.phrase.tables.counting import train_table
 from damt_bench.methods.engines.phrase.tokenised_text import TokenisedText
 from damt_bench.methods.engines.phrase.tuning.rounds import best, tune
 
-SIZES = [int(size) for size in os.environ.get("DAMT_BENCH_SPEED_PAIRS", "5000,33000").split(",")]
+SIZES = [
+    int(size)
+    for size in os.environ.get("DAMT_BENCH_SPEED_PAIRS", sized("5000,33000", "50,100")).split(",")
+]
 CORPORA = {"medical": ("medical",), "news": ("news",), "both": ("medical", "news")}
 # BLEU with the start weights and after tuning, and seconds to align, to build tables and to decode.
 MOSES = {
@@ -41,6 +45,10 @@ MOSES = {
 def compiled():
     text = TokenisedText.of(["a b", "a"])
     translate(model_of(train_table(align(text, text)), ["a b"]), ["a b"])
+
+
+def lines_of(shared, *names):
+    return moses_oracle.lines(shared, *names)[: sized(None, 12)]
 
 
 def model_of(table, text):
@@ -64,9 +72,7 @@ def timed(function, *arguments):
 
 
 def corpus(shared, name):
-    return [
-        moses_oracle.lines(shared, *(f"{p}.{end}" for p in CORPORA[name])) for end in ("de", "en")
-    ]
+    return [lines_of(shared, *(f"{p}.{end}" for p in CORPORA[name])) for end in ("de", "en")]
 
 
 @cache
@@ -78,13 +84,13 @@ def trained(shared, name):
 
 
 def tuned(shared, model, weights, seed):
-    dev, references = (moses_oracle.lines(shared, f"dev.{end}") for end in ("de", "en"))
+    dev, references = (lines_of(shared, f"dev.{end}") for end in ("de", "en"))
     candidates, judge = Candidates.look_up(model, dev), judge_of(references)
     return tune(candidates, references, weights, PhraseSettings(), judge, seed)
 
 
 def score_on_test(shared, model, weights=None):
-    source, references = (moses_oracle.lines(shared, f"test.{end}") for end in ("de", "en"))
+    source, references = (lines_of(shared, f"test.{end}") for end in ("de", "en"))
     outputs, seconds = timed(translate, model, source, weights)
     return judge_of(references)(outputs), seconds
 
@@ -95,13 +101,13 @@ def test_from_text_to_translation(benchmark, shared, name):
     score, decoding = score_on_test(shared, model)
     seconds = {**seconds, "decode": decoding}
     benchmark.extra_info.update(seconds, bleu=score)
-    assert score >= MOSES[name]["start"] - 0.5
-    assert all(taken <= MOSES[name][stage] for stage, taken in seconds.items())
+    assert IS_TINY or score >= MOSES[name]["start"] - 0.5
+    assert IS_TINY or all(taken <= MOSES[name][stage] for stage, taken in seconds.items())
 
 
 def test_search_on_moses_own_model(benchmark, shared):
     moses_oracle.model(shared)
-    gains = benchmark.pedantic(moses_oracle.gains_over_moses, (shared, 1000))
+    gains = benchmark.pedantic(moses_oracle.gains_over_moses, (shared, sized(1000, 2)))
     benchmark.extra_info.update(as_good=np.mean(gains >= 0), better=np.mean(gains > 0))
     assert np.mean(gains >= 0) >= 0.97
 
@@ -110,11 +116,13 @@ def test_search_on_moses_own_model(benchmark, shared):
 def test_three_runs_of_tuning(benchmark, shared, name):
     model, _ = trained(shared, name)
     runs = benchmark.pedantic(
-        lambda: [tuned(shared, model, model.start_weights(), seed) for seed in (1, 2, 3)]
+        lambda: [
+            tuned(shared, model, model.start_weights(), seed) for seed in sized((1, 2, 3), (1,))
+        ]
     )
     scores = [score_on_test(shared, model, best(run).weights)[0] for run in runs]
     benchmark.extra_info.update(test=scores, dev=[[each.quality for each in run] for run in runs])
-    assert np.mean(scores) >= MOSES[name]["tuned"]
+    assert IS_TINY or np.mean(scores) >= MOSES[name]["tuned"]
 
 
 def test_tuning_from_weights_of_the_wrong_sign(benchmark, shared):
@@ -122,8 +130,8 @@ def test_tuning_from_weights_of_the_wrong_sign(benchmark, shared):
     rounds = benchmark.pedantic(tuned, (shared, model, -model.start_weights(), 1))
     score, _ = score_on_test(shared, model, best(rounds).weights)
     benchmark.extra_info.update(test=score, dev=[each.quality for each in rounds])
-    assert rounds[0].quality < 5
-    assert score >= MOSES["medical"]["tuned"] - 1
+    assert IS_TINY or rounds[0].quality < 5
+    assert IS_TINY or score >= MOSES["medical"]["tuned"] - 1
 
 
 def test_three_language_models():
@@ -143,7 +151,7 @@ GROW = """
 import collections, itertools, json, resource, sys, time
 from damt_bench.methods.engines.phrase.alignment.word_alignment import align
 from damt_bench.methods.engines.phrase.tables.counting import train_table
-from damt_bench.methods.engines.phrase.tokenised_text import Sentences
+from damt_bench.methods.engines.phrase.tokenised_text import TokenisedText
 
 def grown(lines):
     counts = collections.Counter(" ".join(lines).split())
@@ -152,7 +160,7 @@ def grown(lines):
         " ".join(word if word in common else f"{word}_{copy}" for word in line.split())
         for copy in itertools.count() for line in lines
     )
-    return Sentences.of(itertools.islice(copies, int(sys.argv[1])))
+    return TokenisedText.of(itertools.islice(copies, int(sys.argv[1])))
 
 def peak():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
@@ -178,7 +186,9 @@ def test_training_grows_linearly(benchmark, shared):
     benchmark.extra_info.update({str(size): figures for size, figures in found.items()})
     small, large, factor = found[SIZES[0]], found[SIZES[-1]], SIZES[-1] / SIZES[0]
     growth = large["phrase pairs"] / small["phrase pairs"]
-    assert growth > 0.9 * factor
-    assert large["align"] + large["tables"] < 1.5 * growth * (small["align"] + small["tables"])
+    assert IS_TINY or growth > 0.9 * factor
+    assert IS_TINY or large["align"] + large["tables"] < 1.5 * growth * (
+        small["align"] + small["tables"]
+    )
     per_pair = (large["peak"] - small["peak"]) / (SIZES[-1] - SIZES[0])
-    assert small["peak"] + per_pair * (1_000_000 - SIZES[0]) < 8e9
+    assert IS_TINY or small["peak"] + per_pair * (1_000_000 - SIZES[0]) < 8e9

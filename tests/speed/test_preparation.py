@@ -9,9 +9,13 @@ import shutil
 import subprocess
 import sys
 
+from benchmark_sizes import IS_TINY, sized
 from sample_data import pairs, write_split
 
-SIZES = [int(size) for size in os.environ.get("DAMT_BENCH_PAIRS", "45000,450000").split(",")]
+SIZES = [
+    int(size)
+    for size in os.environ.get("DAMT_BENCH_PAIRS", sized("45000,450000", "2000")).split(",")
+]
 WMT14_PAIRS = 4_500_000
 PREPARE = """
 import sys
@@ -19,7 +23,7 @@ from pathlib import Path
 from damt_bench.datasets.text.languages import Pair
 from damt_bench.datasets.suites.opening import open_suite
 task = open_suite(sys.argv[1], Path(sys.argv[1]) / "cache").task(Pair("de", "en"), "big", "small")
-assert len(task.out_parallel) > 0.9 * int(sys.argv[2])
+assert len(task.out_parallel) > 0.9 * int(sys.argv[2]) - 1000  # Dev and test are cut from it.
 """
 
 
@@ -27,7 +31,7 @@ def write_corpus(path, size, letters):
     """Distinct sentences of 28 words, as long as those of WMT14."""
     draw = random.Random(letters)
     words = ["".join(draw.choices(letters, k=draw.randint(2, 8))) for _ in range(20_000)]
-    clauses = [" ".join(draw.choices(words, k=7)) for _ in range(50_000)]
+    clauses = [" ".join(draw.choices(words, k=7)) for _ in range(sized(50_000, 1_000))]
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("w", encoding="utf-8") as file:
         file.writelines(", ".join(draw.choices(clauses, k=4)) + ".\n" for _ in range(size))
@@ -59,6 +63,6 @@ def test_preparation_is_linear_and_fits_in_memory(benchmark, tmp_path):
         benchmark.extra_info[str(size)] = measured
         print(size, measured)
         seconds_a_pair.append(seconds / size)
-        assert peak < 200e6 + 3.8e9 * size / WMT14_PAIRS
-    assert seconds_a_pair[-1] < 1.5 * seconds_a_pair[0]
-    assert seconds_a_pair[-1] * WMT14_PAIRS < 15 * 60
+        assert IS_TINY or peak < 200e6 + 3.8e9 * size / WMT14_PAIRS
+    assert IS_TINY or seconds_a_pair[-1] < 1.5 * seconds_a_pair[0]
+    assert IS_TINY or seconds_a_pair[-1] * WMT14_PAIRS < 15 * 60

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+from benchmark_sizes import IS_TINY
 from made_up_runs import sentences, spoiled
 
 pytestmark = pytest.mark.benchmark(group="significance")
@@ -12,9 +13,9 @@ OURS = [sys.executable, "-c", "from damt_bench.cli import main; main()", "compar
 
 
 @pytest.fixture
-def files(request, benchmark, tmp_path):
-    """With --benchmark-disable, two small made-up systems show that the commands run."""
-    if benchmark.disabled:
+def files(request, tmp_path):
+    """At the tiny size, two small made-up systems show that the commands run."""
+    if IS_TINY:
         paths, lines = [tmp_path / f"{number}.txt" for number in range(3)], sentences(60, 1)
         for number, path in enumerate(paths):
             path.write_text("\n".join(spoiled(lines, number / 5)))

@@ -13,8 +13,9 @@ import pytest
 import sacrebleu
 import torch
 from backbone_checks import value_of, workspace_on
-from benchmark_sizes import sized
+from benchmark_sizes import IS_TINY, sized
 from extras import import_extra
+from tiny_models import tiny
 
 from damt_bench.base.context import StepContext, running
 from damt_bench.base.corpus import Parallel, Text
@@ -31,31 +32,40 @@ from damt_bench.methods.systems.converted_system import ConvertedSystem
 from damt_bench.planning.presets import resolve_settings
 from damt_bench.testing import fixture_task
 
-NAME, ROUTE = "google-t5/t5-small", Route("en", "de")
+ROUTE = Route("en", "de")
 PREFIX = "translate English to German: "
-UPDATES, BATCH_LINES = 9, 16
+SPELLED = "en=English,de=German"
+UPDATES, BATCH_LINES = sized(9, 2), 16
+
+
+@pytest.fixture
+def name(tmp_path_factory):
+    return tiny("t5", tmp_path_factory) if IS_TINY else "google-t5/t5-small"
 
 
 @pytest.fixture
 def emea(shared, tmp_path):
     def side(split, language):
         lines = read_lines(shared / "opus-samples" / "EMEA" / f"EMEA.de-en.{split}.{language}")
+        if IS_TINY:
+            lines = [line[:20] for line in list(lines)[:4]]
         return Text.write(lines, language, tmp_path)
 
     return lambda split: Parallel(side(split, "en"), side(split, "de"))
 
 
 @pytest.fixture
-def theirs():
+def theirs(name):
     hf, threads = import_extra("transformers"), torch.get_num_threads()
     torch.set_num_threads(1)
-    yield hf.AutoTokenizer.from_pretrained(NAME), hf.AutoModelForSeq2SeqLM.from_pretrained(NAME)
+    yield hf.AutoTokenizer.from_pretrained(name), hf.AutoModelForSeq2SeqLM.from_pretrained(name)
     torch.set_num_threads(threads)
 
 
-def ours():
+@pytest.fixture
+def ours(name):
     data = replace(fixture_task(), pair=Pair("en", "de"))
-    return value_of(workspace_on(f"hf:{NAME}", data=data).base())
+    return value_of(workspace_on(f"hf:{name},{SPELLED}", data=data).base())
 
 
 @contextmanager
@@ -66,11 +76,11 @@ def timed(times):
 
 
 @pytest.mark.parametrize("method", ["finetune", "lora"])
-def test_training(benchmark, method, emea, theirs, tmp_path):
+def test_training(benchmark, method, name, emea, ours, theirs, tmp_path):
     """Both get the same batches, sorted by length. Neither's first update counts."""
-    (tokenizer, model), backbone, pairs = theirs, ours(), emea("train")
-    brief = {"training": {"updates": UPDATES, "precision": "fp32"}}
-    settings = resolve_settings("quick", {"backbone": f"hf:{NAME}"}, brief).adaptation
+    (tokenizer, model), backbone, pairs = theirs, ours, emea("train")
+    brief = {"training": {"updates": UPDATES, "epochs": 1000, "precision": "fp32"}}
+    settings = resolve_settings("quick", {"backbone": f"hf:{name},{SPELLED}"}, brief).adaptation
     optimiser, batches = torch.optim.AdamW(model.train().parameters(), 7e-4), []
     plain, ticks = [], [time.process_time()]
 
@@ -102,12 +112,12 @@ def test_training(benchmark, method, emea, theirs, tmp_path):
     our_time, tokens = ticks[-1] - ticks[1] - their_time, sum(b.target_tokens for b in batches[1:])
     benchmark.extra_info.update(ratio=their_time / our_time, tokens_a_second=tokens / our_time)
     print(f"\n{method}: {benchmark.extra_info}")
-    assert our_time < their_time
+    assert IS_TINY or our_time < their_time
 
 
 @pytest.mark.parametrize(("beam", "count"), [(1, 96), (4, 48)])
-def test_generation(benchmark, beam, count, emea, theirs, tmp_path):
-    (tokenizer, model), backbone = theirs, ours()
+def test_generation(benchmark, beam, count, emea, ours, theirs, tmp_path):
+    (tokenizer, model), backbone = theirs, ours
     lines = sorted(list(emea("test").source)[:count], key=len)
     decoding = DecodingSettings(
         beam=beam,
@@ -123,7 +133,7 @@ def test_generation(benchmark, beam, count, emea, theirs, tmp_path):
             backbone.generate(ROUTE, ["A"], decoding)
         with timed(own):
             found = benchmark.pedantic(backbone.generate, (ROUTE, lines, decoding)).lines
-    for first in range(0, count, BATCH_LINES):
+    for first in range(0, len(lines), BATCH_LINES):
         with timed(plain):
             batch = [PREFIX + line for line in lines[first : first + BATCH_LINES]]
             given = tokenizer(batch, padding=True, return_tensors="pt")
@@ -133,12 +143,12 @@ def test_generation(benchmark, beam, count, emea, theirs, tmp_path):
     same = sum(line == other.strip() for line, other in zip(found, expected, strict=True))
     benchmark.extra_info.update(ratio=sum(plain) / own[0], converting=converting[0], same=same)
     print(f"\nbeam {beam}, {count} lines in {own[0]:.1f} s: {benchmark.extra_info}")
-    assert same >= 0.9 * count
+    assert IS_TINY or same >= 0.9 * count
 
 
-def test_precisions_and_a_shortlist(emea, tmp_path):
+def test_precisions_and_a_shortlist(emea, ours, tmp_path):
     """Beam 4 on the test set. The shortlist has the training targets' and the source's pieces."""
-    backbone, test = ours(), list(emea("test"))[: sized(500, 4)]
+    backbone, test = ours, list(emea("test"))
     lines, references = map(list, zip(*test, strict=True))
     search = {"beam": 4, "stop": "count", "length_ratio": 2, "batch_tokens": 2048}
     fp32, int8, bf16 = (DecodingSettings(**search, precision=p) for p in ("fp32", "int8", "bf16"))
@@ -169,4 +179,4 @@ def test_precisions_and_a_shortlist(emea, tmp_path):
                 f"\n{name}: {len(lines) / times[-1]:.1f} lines a second, "
                 f"{times[0] / times[-1]:.2f} times as fast, {scores[-1]:.2f} BLEU"
             )
-    assert scores[1] > scores[0] - sized(1, 15)
+    assert scores[1] > scores[0] - 1

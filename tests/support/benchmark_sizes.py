@@ -1,4 +1,7 @@
-"""Lets CI run each benchmark once, at a size that shows only that it still works."""
+"""With DAMT_BENCH_TINY=1, as in CI, each benchmark runs at a size that shows only that it works.
+
+Made-up models then stand in for downloads, and no bound on time or quality applies.
+"""
 
 import os
 

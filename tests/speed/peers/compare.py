@@ -35,6 +35,8 @@ from damt_bench.planning.presets import resolve_settings
 PEERS = ["eole==0.6.4", "ctranslate2", "aiohttp"]
 QUICK, ROUTE = resolve_settings("quick", {"backbone": "transformer"}), Route("de", "en", "out")
 TARGET_BLEU, WARMUP, EVERY, MOST_UPDATES = 20, 200, 100, 5000
+if IS_SHORT := bool(os.environ.get("DAMT_BENCH_TINY")):
+    TARGET_BLEU, WARMUP, EVERY, MOST_UPDATES = 0, 10, 50, 50
 OUR_RATES = {"muon": 0.015, "adamw": 0.003}
 EOLE_TRIALS = [("adamw", 0.001), ("adamw", 0.002), ("adamw", 0.004), ("adafactor", 0.02)]
 PRECISIONS = ["fp32", "bf16"] if has_fast_bf16("cpu") else ["fp32"]
@@ -60,7 +62,7 @@ class Bench:
         self.task = task = suite.task(pair, *suite.default_tasks(pair)[0])
         texts = [task.out_mono_source, task.out_mono_target]
         self.vocabulary = SubwordVocabulary.learn(texts, QUICK.vocabulary)
-        self.to_generate = list(task.out_test.pairs.source)
+        self.to_generate = list(task.out_test.pairs.source)[:: 20 if IS_SHORT else 1]
         longest = 128  # Subwords. Both sides train on the same pairs.
         sources, targets = self.numbered(task.out_parallel)
         kept = [p for p in zip(sources, targets, strict=True) if max(map(len, p)) <= longest]
