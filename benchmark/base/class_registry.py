@@ -53,11 +53,10 @@ class Registry(Generic[Kind]):
         self._load_entry_points()
         return self._registered()
 
-    def plugins(self) -> dict[str, Kind]:
-        """Return the classes of others. If there are none, ours are not imported."""
+    def known_so_far(self) -> dict[str, Kind]:
+        """Return the plugins' classes, and those of ours that happen to be imported."""
         self._load_entry_points()
-        classes = self._registered()
-        return {name: kind for name, kind in classes.items() if not is_ours(kind.__module__)}
+        return self._registered()
 
     def named(self, name: str) -> Kind:
         if name not in (classes := self.all()):

@@ -28,7 +28,7 @@ def command(
     """List the methods and the data that each one reads."""
     from damt_bench.base.errors import unknown_name
     from damt_bench.base.plugins import load_plugins
-    from damt_bench.methods.core.catalogue import described_methods
+    from damt_bench.methods.core.descriptions import described_methods
     from damt_bench.planning.presets import default_backbone
 
     load_plugins(plugin or [])
@@ -51,7 +51,7 @@ def command(
 
 def _in_a_run(method: dict[str, Any], preset: str, backbone: str) -> dict[str, Any]:
     """Return the description with the defaults that a run on these terms would use."""
-    from damt_bench.methods.core.catalogue import tuned_for
+    from damt_bench.methods.core.descriptions import tuned_for
 
     tuned = tuned_for(method, preset, backbone)
     options = {

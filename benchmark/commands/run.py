@@ -87,7 +87,7 @@ def command(
 ) -> None:
     """Train the methods, and print their comparison."""
     from damt_bench.base.errors import InputError
-    from damt_bench.methods.core.catalogue import described_methods
+    from damt_bench.methods.core.descriptions import described_methods
     from damt_bench.planning.asked_study import asked_study
     from damt_bench.planning.study import parse_assignments
 

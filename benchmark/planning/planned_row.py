@@ -8,7 +8,7 @@ from functools import cached_property
 
 from damt_bench.base.errors import InputError, unknown_name
 from damt_bench.base.options import Options, Precision, checked
-from damt_bench.methods.core.catalogue import described_methods, tuned_for
+from damt_bench.methods.core.descriptions import described_methods, tuned_for
 from damt_bench.methods.core.method import Method
 from damt_bench.methods.core.registry import family_of, method_named
 from damt_bench.methods.core.run_settings import Settings

@@ -11,7 +11,7 @@ from damt_bench.base.errors import InputError, unknown_name
 from damt_bench.base.options import Precision, checked
 from damt_bench.datasets.suites.fixture import FixtureSuite
 from damt_bench.datasets.suites.suite import Suite
-from damt_bench.methods.core.catalogue import described_methods
+from damt_bench.methods.core.descriptions import described_methods
 from damt_bench.methods.core.registry import family_of
 from damt_bench.methods.core.run_settings import Settings
 from damt_bench.planning.study import DATA_KEYS, Study, Tree, flattened, merged, nested

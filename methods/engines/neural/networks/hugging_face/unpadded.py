@@ -93,7 +93,9 @@ def output_layer(model: Any, tokens: Tensor | None = None) -> Layer:
 
 def lowered_linear(weight: Any, bias: Tensor | None) -> Layer:
     """Under autocast, convert a plain matrix once and not at each call."""
-    if isinstance(weight, Tensor) and torch.is_autocast_enabled(weight.device.type):
+    if isinstance(weight, Tensor) and torch.is_autocast_enabled(
+        "cuda" if weight.is_cuda else "cpu"
+    ):
         weight = weight.bfloat16()
     return lambda states: functional.linear(states, weight, bias)
 

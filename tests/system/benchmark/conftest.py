@@ -1,0 +1,1 @@
+from undrawn_figures import no_figures  # noqa: F401
