@@ -284,7 +284,8 @@ class Adaptation(SharedModels):
     ) -> Step[Parallel]:
         self.require({"reverse"})
         base, own = self.base(), self._search_in(self.settings.adaptation)
-        decoding = for_back_translation(temperature, own.batch_tokens, own.precision)
+        precision = self.settings.adaptation.precision
+        decoding = for_back_translation(temperature, own.batch_tokens, precision)
         real = self._real_pairs(base)
         inputs = (base, text, self.pair.source, decoding, real)
         made = self.step(back_translate, *inputs, label=label, seeded=bool(temperature), gpu=True)

@@ -1,7 +1,7 @@
 """The file that describes the built-in methods, so that they need not be imported.
 
-`python -m damt_bench.methods.core.descriptions` writes it. After an edit of any method, it is ignored
-until it is written again.
+`python -m damt_bench.methods.core.descriptions` writes it. After an edit of any method, it is
+ignored until it is written again.
 """
 
 import functools

@@ -29,7 +29,7 @@ class Attention(NamedTuple):
     """What the products are multiplied by, if not by the usual inverse root of a head's width."""
 
     def split(self, flat: Tensor) -> Tensor:
-        return flat.unflatten(1, (self.heads, -1))
+        return flat.view(len(flat), self.heads, -1)
 
 
 Attend = Callable[[Attention, Tensor], Tensor]
