@@ -1,5 +1,6 @@
 """Building one step, wherever an executor has sent it."""
 
+import ctypes
 import gc
 import importlib
 import pickle
@@ -114,7 +115,14 @@ def _build_unless_stored(
     finally:
         note_imports()
         _free_gpu_memory()
+        _free_host_memory()
     return Built()
+
+
+def _free_host_memory() -> None:
+    """glibc keeps what a step has freed, which is hundreds of megabytes in an idle worker."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def _free_gpu_memory() -> None:

@@ -27,8 +27,8 @@ from damt_bench.methods.engines.neural.networks.transformer.attention import (
     attend_listed,
 )
 from damt_bench.methods.engines.neural.networks.transformer.key_value_cache import (
-    Hypotheses,
     KeyValueCache,
+    SearchRows,
     for_reuse,
 )
 from damt_bench.methods.engines.neural.networks.transformer.transformer_scorer import log_softmax
@@ -54,7 +54,7 @@ class HuggingFaceScorer:
     def start(self, sources: Sentences) -> None:
         framed = sources.framed(self._direction.before, self._direction.after)
         source = Layout(framed, self._model.device)
-        self._encoded, self._rows = encode(self._model, source), Hypotheses(source.listing)
+        self._encoded, self._rows = encode(self._model, source), SearchRows(source.listing)
         self._output_layer = output_layer(self._model)
         self._memories: dict[Attention, list[Tensor]] = {}
         self._caches = defaultdict[Attention, KeyValueCache](KeyValueCache)

@@ -32,7 +32,7 @@ class KeyValueCache:
         return self._store[0], self._store[1]
 
 
-class Hypotheses:
+class SearchRows:
     """For each row of a search: its source's tokens, and its own tokens in the caches."""
 
     def __init__(self, sources: Listing) -> None:

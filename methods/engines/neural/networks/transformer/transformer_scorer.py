@@ -15,8 +15,8 @@ from damt_bench.methods.engines.neural.networks.transformer.attention import (
     is_compiled,
 )
 from damt_bench.methods.engines.neural.networks.transformer.key_value_cache import (
-    Hypotheses,
     KeyValueCache,
+    SearchRows,
     for_reuse,
 )
 from damt_bench.methods.engines.neural.networks.transformer.layers import Memory
@@ -38,7 +38,7 @@ class TransformerScorer:
 
     def start(self, sources: Sentences) -> None:
         layout = self._lay_out(sources)
-        self._rows = Hypotheses(layout.listing)
+        self._rows = SearchRows(layout.listing)
         remembered = self._model.remember(layout, self._route)
         self._memories = [(for_reuse(keys), for_reuse(values)) for keys, values in remembered]
         self._caches = [KeyValueCache() for _ in self._model.decoder.layers]
