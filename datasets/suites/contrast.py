@@ -111,6 +111,11 @@ def nouns() -> dict[str, list[Word]]:
     return {kind: [noun.word for noun in found] for kind, found in _Topics().kinds.items()}
 
 
+def formal_words() -> dict[str, str]:
+    """Return the formal register's word for each target word that it replaces."""
+    return _Topics().formal
+
+
 @functools.cache
 def _corpora() -> dict[str, dict[str, list[Row]]]:
     grammar, seen = _Topics(), set[bytes]()

@@ -8,10 +8,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from extras import import_extra
 
+from damt_bench.datasets.suites.contrast import formal_words
 from damt_bench.datasets.suites.fixture import lexicon
 from damt_bench.datasets.text.languages import Pair
 
 WORDS = {"German": lexicon(Pair("de", "en")), "English": lexicon(Pair("en", "de"))}
+WORDS["English"] |= {formal: WORDS["English"][word] for word, formal in formal_words().items()}
 
 
 def word_for_word(language, sentence):

@@ -36,7 +36,8 @@ def share_translated(examples, pair=PAIR):
 @mechanism("copy", off=unfed())
 def learns_to_copy_the_domains_words(it):
     assert it.lessons == {OUT, SYNTHETIC}
-    assert all(example.source == example.target for example in it.fed(SYNTHETIC))
+    # The noise shuffles, drops and blanks words, but brings in no others.
+    assert all({*each.source.split()} <= {*each.target.split()} for each in it.fed(SYNTHETIC))
     # Dev may prefer the starting weights, so these are the last ones.
     trained = replace(it.system, backbone=it.replay(60).backbone)
     copies = trained.translate(list(it.data.in_test.pairs.target))
@@ -98,3 +99,6 @@ mechanism("ibt+src+back", off=unfed())(
 def trains_on_its_own_translations(it):
     assert it.lessons == {OUT, "Translate in-mono-source"}
     assert share_translated(it.fed("Translate in-mono-source")) > 0.6
+    # Dev may prefer the starting weights, so these are the last ones.
+    trained = replace(it.system, backbone=it.replay(30).backbone)
+    assert trained.translate(list(it.data.in_test.pairs.source)) != it.others["unadapted"].outputs
