@@ -1,6 +1,7 @@
 """A method as the regression study builds it, with the means to see how it works."""
 
 import functools
+import tempfile
 from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
@@ -130,7 +131,8 @@ class Built:
 
             return noting
 
-        (folder := self.scratch / str(updates)).mkdir(parents=True)
+        self.scratch.mkdir(parents=True, exist_ok=True)
+        folder = Path(tempfile.mkdtemp(dir=self.scratch))
         with ExitStack() as stack, running(StepContext(folder, 1)):
             for kind, loss in {type(it): type(it).loss for it in objectives}.items():
                 stack.enter_context(mock.patch.object(kind, "loss", watched(loss)))
