@@ -47,7 +47,7 @@ _FROZEN_DEFAULTS: dict[str, dict[str, Any]] = {
             "evaluate_every": 500,
             "freeze_embeddings": True,
         },
-        "adaptation": {"updates": 300, "learning_rate": 0.005, "evaluate_every": 150},
+        "adaptation": {"updates": 400, "learning_rate": 0.005, "evaluate_every": 200},
         "decoding": {"batch_tokens": 2048},
     },
 }
