@@ -47,7 +47,8 @@ _FROZEN_DEFAULTS: dict[str, dict[str, Any]] = {
             "evaluate_every": 500,
             "freeze_embeddings": True,
         },
-        "adaptation": {"updates": 400, "learning_rate": 0.005, "evaluate_every": 200},
+        # With 400 updates, ibt loses 2 BLEU and 3 chrF2 on dev over two seeds.
+        "adaptation": {"updates": 300, "learning_rate": 0.005, "evaluate_every": 150},
         "decoding": {"batch_tokens": 2048},
     },
 }
