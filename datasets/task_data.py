@@ -72,8 +72,8 @@ class TaskData:
     """Says how the held-out sets were cut, and how the training pairs are used."""
     audit: Mapping[str, Any] = field(default_factory=dict)
     """JSON: `dropped` {domain: {reason: pairs}}; `leaks` {resource: {reason: lines}};
-    `test_in_memory`, the test lines whose source was among the training pairs before the audit;
-    and `mono_overlap`, the pairs with one side in each monolingual half."""
+    `test_in_memory`, the test lines whose source was among the training pairs before the audit,
+    with `test_in_memory_by_domain`; and `mono_overlap`, the pairs with one side in each monolingual half."""
     glossary: Parallel = NO_GLOSSARY
     """The in domain's terms. A term with several translations has a pair for each."""
     members: tuple[str, ...] = ()
@@ -111,7 +111,9 @@ class TaskData:
         """Return the task with this domain's test set. A further domain has no other set."""
         if domain == self.test_domain:
             return self
-        task = replace(self, tested_on=domain, in_test=self.test_sets[domain])
+        in_memory = self.audit.get("test_in_memory_by_domain", {}).get(domain, 0)
+        audit = {**self.audit, "test_in_memory": in_memory}
+        task = replace(self, tested_on=domain, in_test=self.test_sets[domain], audit=audit)
         if not task.is_other_domain:
             return task
         source, target = (replace(_NO_TEXT, language=code) for code in self.pair.languages)

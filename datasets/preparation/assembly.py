@@ -151,6 +151,11 @@ class _Assembly:
                 texts[f"{name}_mono_{role}"] = self._write(pieces, language)
 
         sides = [in_mono[language] for language in self.pair.alphabetical().languages]
+        source = self._side(self.pair.source)
+        in_memory = {
+            domain.name: sources_in_training(domain.held_out("test"), domain.training(), source)
+            for domain in inside
+        }
         return {
             "texts": texts,
             "pairs": parallel,
@@ -172,12 +177,8 @@ class _Assembly:
                     if resource in audit.counts
                     and (resource is not Resource.SELECTION_POOL or self.roles.pool)
                 },
-                "test_in_memory": sum(
-                    sources_in_training(
-                        domain.held_out("test"), domain.training(), self._side(self.pair.source)
-                    )
-                    for domain in inside
-                ),
+                "test_in_memory": sum(in_memory.values()),
+                "test_in_memory_by_domain": in_memory,
                 "mono_overlap": sum(pairs_across(domain.training(), *sides) for domain in inside),
             },
         }

@@ -21,7 +21,9 @@ TITLES = {
 }
 NEGLIGIBLE = 0.5
 """In BLEU. A gain that is shown to be smaller does not bear a claim out."""
-MARKED = re.compile(r"^(<!-- (table|by-domain|claims)(.*?) -->\n).*?^(<!-- end -->)", re.M | re.S)
+MARKED = re.compile(
+    r"^(<!-- (table|by-domain|matrix|claims)(.*?) -->\n).*?^(<!-- end -->)", re.M | re.S
+)
 
 
 def listed(file: str) -> dict[str, Any]:
@@ -85,6 +87,17 @@ def by_domain(rows: pd.DataFrame, columns: Sequence[str]) -> str:
     return markdown(header, lines)
 
 
+def matrix(run: str) -> str:
+    """BLEU on each test set, of the systems for several domains and of those for one."""
+    rows = pd.read_csv(HERE / "domains" / f"{run}-matrix.csv")
+    is_single = ~rows["in_domain"].str.contains("+", regex=False)
+    rows = rows[~(is_single & rows["role"].notna())]
+    names = "`" + rows["label"] + "`" + (" on " + rows["in_domain"] + " alone").where(is_single, "")
+    bleu = rows.pivot_table("score", names, "test_domain", sort=False)
+    lines = ([str(name), *(number(it, "bleu") for it in row)] for name, row in bleu.iterrows())
+    return markdown(["System", *bleu], lines)
+
+
 def gain(run: str, system: str, other: str) -> tuple[float, float, float]:
     """With its 95% interval. Over several tasks, their mean: the test sets are independent."""
     pairs = pd.read_csv(HERE / "gains" / f"{run}.csv")
@@ -135,9 +148,12 @@ def every_run() -> str:
     )
     for name, run in listed("runs.toml").items():
         text += f"\n## {name}\n\n```sh\n{run['command']}\n```\n\n{run['about']} [CSV]({name}.csv)\n"
-        for (pair, outside, inside), rows in rows_of(name).groupby(
-            ["pair", "out_domain", "in_domain"]
+        stored = rows_of(name)
+        tested = stored.get("test_domain", stored["in_domain"])
+        for (pair, outside, inside, test), rows in stored.groupby(
+            ["pair", "out_domain", "in_domain", tested]
         ):
+            inside += "" if test == inside else f", tested on {test}"
             columns = [it for it in TITLES if it in rows and rows[it].notna().any()]
             text += f"\n{pair}, {outside} to {inside}:\n\n{table(rows, columns)}"
     return text
@@ -146,8 +162,8 @@ def every_run() -> str:
 def pages() -> dict[Path, str]:
     def filled(block: re.Match[str]) -> str:
         name, *columns = block[3].split()
-        if block[2] == "claims":
-            return block[1] + claims(name) + block[4]
+        if block[2] in ("claims", "matrix"):
+            return block[1] + (claims if block[2] == "claims" else matrix)(name) + block[4]
         make = table if block[2] == "table" else by_domain
         return block[1] + make(rows_of(name), columns) + block[4]
 

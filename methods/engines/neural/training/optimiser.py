@@ -86,12 +86,19 @@ class Optimiser:
             self.state[f"square.{number}"] = torch.zeros_like(self.parameters[number])
         self.state["steps"] = torch.zeros(len(self.parameters))
 
+    @property
+    def trained_parameters(self) -> int:
+        """Those that no batch reached, such as a second model's, do not count."""
+        reached = zip(self.parameters, self.state["steps"].tolist(), strict=True)
+        return sum(parameter.numel() for parameter, steps in reached if steps)
+
     def step(self, gradients: Sequence[Tensor | None], update: int, threads: Threads) -> None:
         """A parameter with no gradient, as of a direction that the batch skipped, is left alone."""
         rate = learning_rate(self._settings, update)
         given = {
             number: gradient for number, gradient in enumerate(gradients) if gradient is not None
         }
+        self.state["steps"][list(given)] += 1
         if self._settings.clip_norm and given:
             scaled = clipped(list(given.values()), self._settings.clip_norm)
             given = dict(zip(given, scaled, strict=True))
@@ -141,7 +148,6 @@ class Optimiser:
         means = [self.state[f"mean.{number}"] for number in gradients]
         squares = [self.state[f"square.{number}"] for number in gradients]
         given = list(gradients.values())
-        self.state["steps"][list(gradients)] += 1
         steps = self.state["steps"][list(gradients)].tolist()
         decay = self._settings.weight_decay if self._settings.optimiser == "adamw" else 0.0
         if self._device.type == "cpu" and weights[0].numel() > _LARGE and weights[0].ndim > 1:

@@ -152,7 +152,7 @@ class Trainer:
         context.updates += state.update
         context.tokens += state.tokens
         if self._phase != "pretraining":
-            context.notes["trained parameters"] = sum(map(torch.numel, self._weights))
+            context.notes["trained parameters"] = self._optimiser.trained_parameters
         context.notes.update(self._counts)
         if state.halvings:
             context.notes["micro-batch halved as memory ran out"] = state.halvings

@@ -95,6 +95,15 @@ def test_training_text_is_audited_against_every_test_set(suite, test_domains, ke
     assert task.audit["leaks"]["in-parallel"]["exact"] == 102 - kept
 
 
+def test_each_domain_counts_its_own_test_lines_that_were_in_the_memory(tmp_path):
+    data = {name: domain(name) for name in ("law", "med", "news", "web")}
+    data["law"]["train"] += data["law"]["test"][:3]
+    data["med"]["train"] += data["med"]["test"][:1]
+    tasks = plan(write_suite(data, Pair("de", "en"), tmp_path), "web:law+med", "news").tasks
+    counts = {task.test_domain: task.audit["test_in_memory"] for task in tasks}
+    assert counts == {"law": 3, "med": 1, "news": 0}
+
+
 def test_a_further_domain_adds_no_training(suite):
     def trainings(made):
         return {step.key for step in ancestry(planned.system for planned in made.systems)}

@@ -14,6 +14,7 @@ from backbone_checks import (
     value_of,
     workspace_on,
 )
+from brief_systems import record_of
 from extras import import_extra
 from layer_ends import check_layer_ends
 from step_arguments import arguments
@@ -32,7 +33,7 @@ from damt_bench.methods.engines.neural.networks.hugging_face.language_codes impo
 )
 from damt_bench.methods.engines.neural.networks.hugging_face.unpadded import weigh
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
-from damt_bench.methods.engines.neural.training.objectives import Denoise
+from damt_bench.methods.engines.neural.training.objectives import Denoise, Translate
 from damt_bench.planning.presets import resolve_settings
 from damt_bench.testing import fixture_task
 
@@ -388,3 +389,15 @@ def test_the_scorer_never_waits_for_its_device(name, spec, monkeypatch):
         scorer.reorder(torch.zeros(rows, dtype=torch.long, device="meta"))
         scores = scorer.step(torch.zeros(rows, dtype=torch.long, device="meta")).log_probabilities
     assert scores.shape[0] == 4
+
+
+def test_a_second_model_that_no_batch_reaches_counts_as_no_trained_parameters(tmp_path_factory):
+    brief = {"adaptation": {"updates": 1}, "criterion": {"data": "last"}}
+    names = [tiny(name, tmp_path_factory) for name in ("marian", "m2m")]
+    counts = []
+    for backbone in (f"hf:{names[0]}", f"hf:{names[0]},{names[1]}"):
+        workspace = workspace_on(backbone, brief)
+        trained = workspace.train([Translate(Given(fixture_task().in_parallel))])
+        counts.append(record_of(trained).notes["trained parameters"])
+    assert len(value_of(workspace.base()).models) == 2
+    assert counts[0] == counts[1] > 0
