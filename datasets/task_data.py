@@ -73,7 +73,8 @@ class TaskData:
     audit: Mapping[str, Any] = field(default_factory=dict)
     """JSON: `dropped` {domain: {reason: pairs}}; `leaks` {resource: {reason: lines}};
     `test_in_memory`, the test lines whose source was among the training pairs before the audit,
-    with `test_in_memory_by_domain`; and `mono_overlap`, the pairs with one side in each monolingual half."""
+    with `test_in_memory_by_domain`; and `mono_overlap`, the pairs with one side in each
+    monolingual half."""
     glossary: Parallel = NO_GLOSSARY
     """The in domain's terms. A term with several translations has a pair for each."""
     members: tuple[str, ...] = ()

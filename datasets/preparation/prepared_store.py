@@ -14,7 +14,7 @@ from damt_bench.base.corpus import Text
 from damt_bench.base.files import digest_of, file_digest, write_file
 
 # Raise this whenever the same input would be prepared differently.
-PREPARATION_VERSION = 4
+PREPARATION_VERSION = 5
 _REHASH_BELOW_BYTES = 8 << 20
 
 Record = dict[str, Any]
