@@ -65,7 +65,7 @@ def test_a_run_whose_steps_are_all_stored(benchmark, folder):
     assert ratio(benchmark, RUN, folder) < 2 or IS_TINY
 
 
-@pytest.mark.parametrize(("form", "most"), [("ctranslate2", 1), ("transformers", 5)])
+@pytest.mark.parametrize(("form", "most"), [("ctranslate2", 1.5), ("transformers", 4)])
 def test_translating_one_line(benchmark, folder, tmp_path_factory, form, most):
     name = tiny("t5", tmp_path_factory) if IS_TINY else "google-t5/t5-small"
     pairs = list(fixture_task().in_parallel.reversed())

@@ -17,13 +17,13 @@ from damt_bench.testing import fixture_task
 
 @pytest.fixture(scope="module")
 def workspace():
-    return brief_workspace(updates=30)
+    return brief_workspace(updates=70)
 
 
 @pytest.fixture(scope="module")
 def keeping_last():
     """On some processors, dev prefers the starting weights to a brief `distil` or `lora`."""
-    return brief_workspace(updates=30, **LAST)
+    return brief_workspace(updates=70, **LAST)
 
 
 def drift(workspace, method, **options):

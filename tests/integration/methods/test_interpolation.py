@@ -18,7 +18,7 @@ METHODS = ["interp-linear", "interp-loglinear", "interp-weights", "interp-fillup
 
 @pytest.fixture(scope="module")
 def workspace():
-    return brief_workspace(updates=30)
+    return brief_workspace(updates=70)
 
 
 @pytest.fixture(scope="module")
@@ -127,7 +127,7 @@ def test_fill_up_chooses_for_each_sentence(workspace, lines):
 
 def test_without_pairs_the_in_domain_model_is_back_translated_and_says_so(workspace, tmp_path):
     none = Parallel(*(Text.write([], language, tmp_path) for language in ("de", "en")))
-    lacking = brief_workspace(replace(fixture_task(), in_parallel=none), updates=30)
+    lacking = brief_workspace(replace(fixture_task(), in_parallel=none), updates=70)
     for method in METHODS:
         step = lacking.system(method)
         assert step.key == workspace.system(method, in_model="back").key

@@ -6,6 +6,7 @@ import pytest
 import safetensors.torch
 import torch
 from backbone_checks import value_of, workspace_on
+from extras import import_extra
 from tiny_models import tiny
 
 from damt_bench.base.context import StepError
@@ -88,6 +89,7 @@ def test_the_extra_is_named(monkeypatch):
 
 
 def test_a_folder_with_only_an_adapter_is_told_to_merge_it(tmp_path):
+    import_extra("transformers")
     (tmp_path / "adapter_config.json").write_text("{}")
     with pytest.raises(InputError, match=r"only an adapter\. Merge it"):
         family_of(f"hf:{tmp_path}")
