@@ -29,8 +29,12 @@ from damt_bench.base.stored_values import load_value, save_value
 from damt_bench.datasets.task_data import Resource
 from damt_bench.methods.backbones import encoder_family
 from damt_bench.methods.core.registry import all_methods, family_of
-from damt_bench.methods.engines.neural.batches import Route
-from damt_bench.methods.engines.neural.networks.encoder import frozen_backbone, state_cache
+from damt_bench.methods.engines.neural.batches import Batch, Route
+from damt_bench.methods.engines.neural.networks.encoder import (
+    frozen_backbone,
+    frozen_network,
+    state_cache,
+)
 from damt_bench.methods.engines.neural.networks.encoder.bert_checkpoint import CheckpointPieces
 from damt_bench.methods.engines.neural.networks.encoder.encoder_vocabulary import RESERVED
 from damt_bench.methods.engines.neural.networks.encoder.int8_linear import has_int8
@@ -198,6 +202,22 @@ def workspace(folders, tmp_path_factory):
 
 def test_search_scores_as_training_does(workspace):
     check_scorer_agrees_with_predict(value_of(workspace.base()))
+
+
+@pytest.mark.parametrize("domain", ["in", "out"])
+@pytest.mark.parametrize("kept", ["_POINTER_ONLY_SHARE", "_HIDDEN_SHARE"])
+def test_each_guard_against_memorising_acts_in_training_alone(kept, domain, workspace, monkeypatch):
+    (other,) = {"_POINTER_ONLY_SHARE", "_HIDDEN_SHARE"} - {kept}
+    monkeypatch.setattr(frozen_network, other, 0)
+    backbone = value_of(workspace.base())
+    lines = backbone.vocabulary.encode(dev_lines()[0])
+    batch = Batch(Route("de", "en", domain), lines, lines)
+    searched = backbone.eval().predict(batch).logits
+    trained = backbone.train().predict(batch).logits
+    assert not torch.allclose(trained, searched)
+    assert torch.equal(backbone.predict(batch).logits, trained)
+    monkeypatch.setattr(frozen_network, kept, 0)
+    assert torch.equal(backbone.eval().predict(batch).logits, searched)
 
 
 @pytest.mark.parametrize("method", ["ibt+back", "dafe", "lora", "distil", "ewc"])

@@ -26,7 +26,10 @@ _ORIGIN_SCALE = 20.0
 _FOLLOWER_SCALE = 8.0
 _GATE_SCALE = 0.25
 _PRIOR_WEIGHT = 0.7
+# A decoder that learns its few targets by heart writes fluent text that ignores the source. So in
+# training the pointer alone predicts some tokens, and the decoder reads some only by their origin.
 _POINTER_ONLY_SHARE = 0.25
+_HIDDEN_SHARE = 0.3
 
 
 class FrozenTransformer(Transformer):
@@ -101,13 +104,14 @@ class FrozenTransformer(Transformer):
         *layers, origin, pointer = memories
         start = self.frozen.vocabulary.start
         written = self.frozen.vectors[tokens.masked_fill(positions == 0, start)]
+        if self.training:
+            embedded = embedded * (_draws(tokens + 7) >= _HIDDEN_SHARE)
         # Each piece is read with the source token that it most likely translates.
         origins = _look_up(_ORIGIN_SCALE * written, origin)
         embedded = embedded + origins * self.shape.width**-0.5
         states = self.decoder.forward(embedded, positions, language, attends, layers)
         generated = self.output.forward(states)
-        if self.training and route.domain == "out":
-            # The words of the out domain could be learnt by heart, and the pointer never used.
+        if self.training:
             generated = generated * (_draws(tokens) >= _POINTER_ONLY_SHARE)
         gates = 2 * (_GATE_SCALE * functional.linear(states, self.gates).float()).sigmoid()
         # Besides what it learns, the pointer prefers the token after the one just translated.
