@@ -17,8 +17,8 @@ from damt_bench.base.segments import Segment, Translation
 from damt_bench.methods.engines.neural.batches import Route
 from damt_bench.methods.engines.neural.decoding.line_translation import (
     LineTranslation,
-    batches_by_length,
     ended_at_least,
+    search_in_batches,
 )
 from damt_bench.methods.engines.neural.networks.hugging_face.converted_model import ConvertedModel
 from damt_bench.methods.engines.neural.networks.hugging_face.directions import read_directions
@@ -64,12 +64,9 @@ class ConvertedSystem(System):
             given = (sources.take(batch), limits[batch], least[batch])
             return self._model.search(self._direction, decoding, False, *given)
 
-        tokens = max(1, decoding.batch_tokens // decoding.beam)
-        batches, outputs = batches_by_length(rows, sources.lengths, tokens), dict[int, list[int]]()
+        tokens = decoding.batch_tokens // decoding.beam
         with ThreadPoolExecutor(step_context().threads) as threads:
-            for batch, of_batch in zip(batches, threads.map(search, batches), strict=True):
-                outputs.update(zip(batch.tolist(), of_batch, strict=True))
-        found = Sentences.of([outputs[row] for row in rows.tolist()])
+            found = search_in_batches(partial(threads.map, search), sources, rows, tokens)
         held = np.zeros(len(sources), np.bool_)
         held[rows] = ended_at_least(found, least[rows])
         return found, held

@@ -17,8 +17,8 @@ from damt_bench.methods.engines.neural.batches import Route
 from damt_bench.methods.engines.neural.decoding.line_translation import (
     Generated,
     LineTranslation,
-    batches_by_length,
     ended_at_least,
+    search_in_batches,
 )
 from damt_bench.methods.engines.neural.decoding.search import beam_search, greedy_search
 from damt_bench.methods.engines.neural.neural_settings import DecodingSettings
@@ -120,14 +120,10 @@ class _BatchSearch:
             held[batch] = was_held
             return found
 
-        batches = batches_by_length(rows, sources.lengths, max(1, decoding.batch_tokens // beam))
-        outputs: dict[int, list[int]] = {}
         was_training = backbone.training
         backbone.eval()
         with threads_for(backbone.device, backbone.shares_threads) as threads:
-            for batch, found in zip(batches, threads.map(search, batches), strict=True):
-                outputs.update(zip(batch.tolist(), found, strict=True))
-                if self.progress:
-                    self.progress(len(outputs), len(rows))
+            search_each, tokens = partial(threads.map, search), decoding.batch_tokens // beam
+            outputs = search_in_batches(search_each, sources, rows, tokens, self.progress)
         backbone.train(was_training)
-        return Sentences.of([outputs[row] for row in rows.tolist()]), held
+        return outputs, held

@@ -3,7 +3,7 @@
 It does not import torch, so that a converted model starts quickly.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -123,10 +123,26 @@ def ended_at_least(found: Sentences, least: Integers) -> NDArray[np.bool_]:
     return np.asarray((found.lengths == least) & (least > 1))
 
 
-def batches_by_length(rows: Integers, lengths: Integers, tokens: int) -> list[Integers]:
+def search_in_batches(
+    search_each: Callable[[list[Integers]], Iterable[Sentences]],
+    sources: Sentences,
+    rows: Integers,
+    tokens: int,
+    progress: Callable[[int, int], None] | None = None,
+) -> Sentences:
+    """Return the outputs of these rows in order, searched in batches of about so many tokens."""
+    batches, outputs = _batches_by_length(rows, sources.lengths, tokens), dict[int, list[int]]()
+    for batch, found in zip(batches, search_each(batches), strict=True):
+        outputs.update(zip(batch.tolist(), found, strict=True))
+        if progress:
+            progress(len(outputs), len(rows))
+    return Sentences.of([outputs[row] for row in rows.tolist()])
+
+
+def _batches_by_length(rows: Integers, lengths: Integers, tokens: int) -> list[Integers]:
     """Return the longest batches first, so that those which finish last are quick."""
     order = rows[np.argsort(-lengths[rows], kind="stable")]
     sizes = lengths[order] + 1
-    parts = -(-int(sizes.sum()) // tokens)
+    parts = -(-int(sizes.sum()) // max(1, tokens))
     numbers = (np.cumsum(sizes) - sizes) * parts // max(1, sizes.sum())
     return [batch for batch in np.split(order, np.flatnonzero(np.diff(numbers)) + 1) if len(batch)]
