@@ -73,6 +73,7 @@ def test_every_neural_method_runs(name, backbone, short_task, own_cache, monkeyp
     small = {"batch_tokens": 64, "micro_batch_tokens": 64, "clip_norm": 1}
     workspace = brief_workspace(
         short_task,
+        options={"ewc": {"fisher_batches": 2}},
         backbone=backbone,
         training={"updates": 2, **small},
         decoding={"beam": 2, "length_ratio": 0.1, "length_slack": 3},
