@@ -23,25 +23,22 @@ from damt_bench.planning.asked_study import asked_study
 from damt_bench.planning.forecast import forecast
 from damt_bench.planning.plan import Plan, make_plan
 from damt_bench.planning.precision import precision_at
-from damt_bench.planning.study import flattened
+from damt_bench.planning.study import Study, flattened
 from damt_bench.runner import carry_out, default_folder
 
 
 def plan_study(
-    study: str | Path | None,
-    given: Mapping[str, Any],
-    assignments: Mapping[str, Any],
-    plugins: Sequence[str | Path] | str | Path,
-    placement: Placement | None = None,
+    study: Study, placement: Placement | None = None, source: str | Path | None = None
 ) -> Plan:
-    """Plan a study. Each value in `given` that is not None overrides the study's own."""
-    assigned = asked_study(study, given, assignments, plugins)
+    """Plan a study. `source` is the file or the name that it was read from."""
     with claiming(cache_folder()):
-        plan = make_plan(assigned, cache_folder(), precision_at(placement or Placement()))
-    study_file = str(Path(study).resolve() if Path(study).is_file() else study) if study else None
+        plan = make_plan(study, cache_folder(), precision_at(placement or Placement()))
+    if source and Path(source).is_file():
+        source = Path(source).resolve()
     classes: list[type] = [row.method for row in plan.rows]
     classes += [type(metric) for metrics in plan.metrics for metric in metrics]
-    return replace(plan, study_file=study_file, needs_script=any(map(_is_from_script, classes)))
+    needs_script = any(map(_is_from_script, classes))
+    return replace(plan, study_file=str(source) if source else None, needs_script=needs_script)
 
 
 def _is_from_script(kind: type) -> bool:
@@ -106,7 +103,8 @@ def run(
             if suite or not named:
                 raise InputError('data needs its languages, as in pairs="de-en", and no suite.')
             given["suite"] = write_suite(data, Pair.parse(named[0].split(",")[0]), scratch)
-        plan = plan_study(study, given, flattened(settings or {}), plugins, placement)
+        asked = asked_study(study, given, flattened(settings or {}), plugins)
+        plan = plan_study(asked, placement, study)
     plan = replace(plan, needs_script=plan.needs_script or data is not None)
     if dry_run:
         return forecast(plan, store, placement).steps

@@ -121,8 +121,8 @@ def command(
         if not (key and equals):
             raise InputError(f"--executor-option {option!r} is not KEY=VALUE, as in gpus=1.")
         options[key] = value
-    asked = (study, given, parse_assignments(assignments or []), plugin or [])
-    asked_study(*asked)  # This refuses most mistakes before the imports below, which take seconds.
+    # This refuses most mistakes before the imports below, which take seconds.
+    asked = asked_study(study, given, parse_assignments(assignments or []), plugin or [])
     from damt_bench.analysis.publishing import print_tables
     from damt_bench.api import plan_study
     from damt_bench.base.locations import cache_folder
@@ -132,7 +132,7 @@ def command(
     from damt_bench.runner import carry_out, default_folder
 
     placement, store = Placement(executor, jobs, options, device), StepStore(cache_folder())
-    plan = plan_study(*asked, placement)
+    plan = plan_study(asked, placement, study)
     if dry_run:
         print_forecast(forecast(plan, store, placement))
         return

@@ -19,6 +19,7 @@ from damt_bench.methods.core.step import Given, Lazy, ancestry, replace_steps
 from damt_bench.methods.engines.neural.neural_settings import TrainingSettings
 from damt_bench.methods.steps.shared_training import BareValidation, train_shared
 from damt_bench.methods.steps.training_steps import Validation, train
+from damt_bench.planning.asked_study import asked_study
 
 STUDY = Path(__file__).parents[2] / "regression" / "study.toml"
 NOUNS = nouns()
@@ -42,7 +43,7 @@ class Replay(NamedTuple):
 def build(names, store, scratch, server=None, others=None):
     """Each method by name. Steps that the store lacks run in this process, when they are wanted."""
     settings = {"prompting.endpoint": server.address} if server else {}
-    plan, built = plan_study(STUDY, {"methods": list(names)}, settings, []), {}
+    plan, built = plan_study(asked_study(STUDY, {"methods": list(names)}, settings, [])), {}
     for planned in plan.systems:
         name = planned.row.label
         built[name] = Built(planned, store, scratch / name, server, others or built)

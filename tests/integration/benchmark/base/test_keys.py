@@ -9,6 +9,7 @@ from plugin_files import fresh_registry
 from tiny_models import tiny
 
 from damt_bench.api import plan_study
+from damt_bench.planning.asked_study import asked_study
 
 PLUGIN = """
 from damt_bench.methods import Method, register
@@ -39,7 +40,7 @@ def key(tmp_path, monkeypatch):
             path.write_text(text)
         study = {"suite": "fixture", "preset": "smoke", "methods": "mine", "seeds": "1,2"}
         with fresh_registry():
-            systems = plan_study(None, study, {}, ["mine.py"]).systems
+            systems = plan_study(asked_study(None, study, {}, ["mine.py"])).systems
         (found,) = {it.record.key for it in systems if it.record.label == "mine"}
         return found
 
@@ -70,6 +71,6 @@ def test_a_checkpoints_folder_does_not_count(tmp_path, tmp_path_factory):
 
     def unadapted(folder):
         study = {"suite": "fixture", "methods": "unadapted", "backbone": f"hf:{folder}"}
-        return plan_study(None, study, {}, []).systems[-1].record.key
+        return plan_study(asked_study(None, study, {}, [])).systems[-1].record.key
 
     assert unadapted(first) == unadapted(shutil.copytree(first, tmp_path / "elsewhere"))

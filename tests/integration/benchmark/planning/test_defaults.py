@@ -10,11 +10,12 @@ from damt_bench.execution.executors.placement import Placement
 from damt_bench.methods.baselines.source import Unchanged
 from damt_bench.methods.steps.translating_steps import translate_text
 from damt_bench.planning import precision
+from damt_bench.planning.asked_study import asked_study
 
 
 def planned(assignments=None, placement=None, suite="fixture"):
     given = {"suite": suite, "preset": "smoke", "methods": "finetune", "domains": None}
-    return plan_study(None, given, assignments or {}, [], placement).systems[-1]
+    return plan_study(asked_study(None, given, assignments or {}, []), placement).systems[-1]
 
 
 def test_a_key_covers_the_precision_really_used(monkeypatch):

@@ -19,6 +19,7 @@ from damt_bench.methods.core.registry import all_methods
 from damt_bench.methods.core.step import Given, ancestry
 from damt_bench.methods.engines.neural.training.objectives import Translate
 from damt_bench.methods.monolingual.back import Back, BackOptions
+from damt_bench.planning.asked_study import asked_study
 from damt_bench.planning.curves import plan_sizes
 from damt_bench.planning.provenance import values_in
 from damt_bench.testing import fixture_task
@@ -41,7 +42,7 @@ def plan():
     def planned(methods, assignments=None, plugins=(), **given):
         given = {"suite": "fixture", "preset": "smoke", "methods": methods, **given}
         endpoint = {"prompting.endpoint": server.address, "prompting.model": "any"}
-        return plan_study(None, given, endpoint | (assignments or {}), plugins)
+        return plan_study(asked_study(None, given, endpoint | (assignments or {}), plugins))
 
     with chat_server() as server, pytest.MonkeyPatch.context() as patch:
         patch.setattr(Suite, "task", with_glossary)

@@ -10,6 +10,7 @@ import damt_bench
 from damt_bench import InputError
 from damt_bench.api import plan_study
 from damt_bench.methods.core.step import ancestry
+from damt_bench.planning.asked_study import asked_study
 from damt_bench.results.run_folder import RunFolder
 
 FIXTURE = 'suite = "fixture"\npreset = "smoke"\n'
@@ -26,7 +27,7 @@ def study(text):
 
 
 def planned(text, assignments=None):
-    plan = plan_study(study(text), {}, assignments or {}, [])
+    plan = plan_study(asked_study(study(text), {}, assignments or {}, []))
     return {system.record.label: system for system in plan.systems}
 
 

@@ -12,6 +12,7 @@ from damt_bench.api import plan_study
 from damt_bench.datasets.suites.in_memory import write_suite
 from damt_bench.datasets.text.languages import Pair
 from damt_bench.methods.core.step import ancestry
+from damt_bench.planning.asked_study import asked_study
 
 PLUGIN = """
 from damt_bench.base.segments import Translation
@@ -75,7 +76,9 @@ def suite(tmp_path):
 
 def plan(suite, domains, test_domains=None, methods="finetune"):
     given = {"suite": suite, "preset": "smoke", "methods": methods, "domains": domains}
-    return plan_study(None, given, {"test_domains": test_domains} if test_domains else {}, [])
+    return plan_study(
+        asked_study(None, given, {"test_domains": test_domains} if test_domains else {}, [])
+    )
 
 
 def test_a_method_that_knows_no_domains_trains_once_on_all_of_them(suite):

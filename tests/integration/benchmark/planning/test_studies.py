@@ -7,6 +7,7 @@ import damt_bench
 from damt_bench.api import plan_study
 from damt_bench.base.errors import InputError
 from damt_bench.methods.core.step import ancestry
+from damt_bench.planning.asked_study import asked_study
 from damt_bench.planning.presets import resolve_settings
 from damt_bench.planning.study import read_study, shipped_studies
 from damt_bench.planning.subsets import subsets
@@ -16,7 +17,7 @@ from damt_bench.testing import fixture_task
 
 def plan(study=None, assignments=None, **given):
     return plan_study(
-        study, {"suite": "fixture", "preset": "smoke", **given}, assignments or {}, []
+        asked_study(study, {"suite": "fixture", "preset": "smoke", **given}, assignments or {}, [])
     )
 
 

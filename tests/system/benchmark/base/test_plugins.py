@@ -19,6 +19,7 @@ from damt_bench.execution.step_store import StepStore
 from damt_bench.methods import Translate
 from damt_bench.methods.core.registry import all_methods
 from damt_bench.methods.core.step import ancestry
+from damt_bench.planning.asked_study import asked_study
 from damt_bench.results.run_folder import RunFolder
 from damt_bench.runner import carry_out
 from damt_bench.testing import check_method, fixture_task
@@ -140,7 +141,7 @@ def test_the_guides_example_runs_from_a_file(cli):
 @pytest.mark.slow
 def test_a_worker_runs_a_plugin_file_as_it_was_when_the_run_began(cache):
     plugin = written(edited(SHOUT, '"!"', '"?"'))
-    plan = plan_study(None, {"methods": "shout", **FIXTURE}, {}, [plugin])
+    plan = plan_study(asked_study(None, {"methods": "shout", **FIXTURE}, {}, [plugin]))
     written("this is being rewritten (")
     carry_out(plan, StepStore(cache), Path("run"), Placement(jobs=1))
     assert first_output("run", "shout") == first_output("run", "source").upper() + "?"
