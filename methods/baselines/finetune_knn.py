@@ -11,7 +11,7 @@ class FinetuneKnnOptions(KnnOptions):
 
 @register
 class FinetuneKnn(Knn):
-    """Fine-tune, and mix in the tokens that followed like states in the same pairs."""
+    """Fine-tune, and mix in the nearest neighbours in a datastore of the same pairs."""
 
     name = "finetune+knn"
     Options = FinetuneKnnOptions

@@ -115,7 +115,7 @@ def fit_neighbours(
 
 @register
 class Knn(Method):
-    """Mix the base model with the tokens that followed like states in the in-domain pairs."""
+    """Mix the base model with the nearest neighbours in a datastore of the in-domain pairs."""
 
     name = "knn"
     citation = "Khandelwal, Fan, Jurafsky, Zettlemoyer and Lewis 2021"

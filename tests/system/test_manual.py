@@ -29,7 +29,7 @@ def test_the_table_of_methods_is_the_registrys(cli):
 def test_every_setting_and_study_is_described():
     manual = read("docs/settings.md") + read("docs/phrase-based.md") + read("docs/prompting.md")
     keys = [
-        re.sub("^(pretraining|base|adaptation)[.]", "", key)
+        re.sub("^(pretraining|base|adaptation)[.]", "", key.replace("validation.", "decoding."))
         for key in flattened(Settings().model_dump())
     ]
     assert not [key for key in [*keys, *shipped_studies()] if f"{key}`" not in manual]
@@ -43,6 +43,12 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall("^#+ (.*)", read(target).lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", it).replace(" ", "-") for it in headings]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_files_that_a_page_names_exist(page):
+    named = re.findall(r"(?<![\w/.])(?:tests|benchmark|docs)/[\w/.-]*\w", read(page))
+    assert not [path for path in named if not (ROOT / path).exists()]
 
 
 RESULTS = ROOT / "docs" / "results"
