@@ -23,6 +23,7 @@ _LEAST_SAVING = 10.0
 # They would only repeat BLEU and chrF2.
 _UNWEIGHED = ("chrf1", "ter")
 _TRANSLATING_BACKBONES = ("hf:", "endpoint:")
+_DEFAULT_ENCODER = "encoder:sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 def verdicts(task: TaskResults) -> Records:
@@ -55,7 +56,9 @@ def training_noise(task: TaskResults, system: ScoredSystem) -> float:
     scores = list(system.by_seed(task.primary.name).values())
     score, backbone = system.mean(task.primary.name), system.first.backbone
     assumed = point = task.primary.point(score)
-    if backbone and not backbone.startswith(_TRANSLATING_BACKBONES):
+    if backbone.startswith(_DEFAULT_ENCODER):
+        assumed = 2.5 * point  # Five seeds of back and ibt show 1.3, and leave room for 2.3.
+    elif backbone and not backbone.startswith(_TRANSLATING_BACKBONES):
         # Small networks that learn to translate here have varied this much.
         assumed = min(max(3.5 * point, 0.15 * score), 5 * point)
     return max(assumed, stdev(scores)) if len(scores) > 1 else assumed

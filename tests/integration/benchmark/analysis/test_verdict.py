@@ -13,6 +13,7 @@ from made_up_runs import make_record, make_run, make_task, sentences, spoiled, s
 
 from damt_bench import load_results
 from damt_bench.base.cost import Cost
+from damt_bench.planning.presets import default_backbone
 
 PAIRS = ("out-parallel", "in-parallel")
 
@@ -123,6 +124,20 @@ def test_a_system_must_beat_the_source_to_be_recommended(verdicts, task, share, 
     (verdict,) = verdicts(system(task, "source", 0.4, 0.4), system(task, "ibt", share, share))
     assert verdict.answer == answer
     assert ("backbone that already translates" in verdict.text) == (answer == "source")
+
+
+@pytest.mark.parametrize(
+    ("backbone", "answer"),
+    [
+        (default_backbone("quick"), "use"),
+        ("encoder:unmeasured", "undecided"),
+        ("transformer", "undecided"),
+    ],
+)
+def test_the_lead_that_one_seed_settles_depends_on_the_backbone(verdicts, task, backbone, answer):
+    shares = {"back": 0.3, "ibt": 0.38}
+    rows = [system(task, name, it, it, backbone=backbone) for name, it in shares.items()]
+    assert verdicts(*rows)[0].answer == answer
 
 
 def test_seeds_settle_a_steady_lead_but_not_an_unsteady_one(verdicts, task):
