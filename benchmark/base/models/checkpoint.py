@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from damt_bench.base.context import StepError
 from damt_bench.base.errors import InputError
 from damt_bench.base.files import file_digest
-from damt_bench.base.models.hub import fetch_checkpoint, fetch_config
+from damt_bench.base.models.hub import FETCHED, fetch_checkpoint, fetch_config
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -26,6 +26,8 @@ class Checkpoint:
 
     location: str = field(metadata={"key": False})
     digests: tuple[tuple[str, str], ...]
+    patterns: tuple[str, ...] = field(default=_READ, metadata={"key": False}, compare=False)
+    """The files of the folder that belong to it."""
 
     @classmethod
     def named(cls, name: str) -> "Checkpoint":
@@ -38,14 +40,15 @@ class Checkpoint:
                 "from_pretrained, write it and its tokeniser to a new folder with save_pretrained, "
                 "and name that folder."
             )
-        return cls(str(folder), _digests(folder))
+        patterns = _READ if Path(name).expanduser().is_dir() else FETCHED
+        return cls(str(folder), _digests(folder, patterns), patterns)
 
     @property
     def folder(self) -> Path:
         return Path(self.location)
 
     def unchanged_folder(self) -> Path:
-        if _digests(self.folder) != self.digests:
+        if _digests(self.folder, self.patterns) != self.digests:
             raise StepError(
                 f"{self.folder} has changed since the run began, or this worker cannot see it. "
                 "Put it where every worker can, and run the same command again."
@@ -102,6 +105,6 @@ def _folder(name: str, fetch: Callable[[str], Path]) -> Path:
     return fetch(name)
 
 
-def _digests(folder: Path) -> tuple[tuple[str, str], ...]:
-    files = sorted(path for pattern in _READ for path in folder.glob(pattern) if path.is_file())
+def _digests(folder: Path, patterns: tuple[str, ...]) -> tuple[tuple[str, str], ...]:
+    files = sorted(path for pattern in patterns for path in folder.glob(pattern) if path.is_file())
     return tuple((path.name, file_digest(path)) for path in files)

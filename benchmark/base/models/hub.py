@@ -30,6 +30,8 @@ _SMALL_FILES = (
     "sentencepiece.bpe.model",
     "tokenizer.model",
 )
+FETCHED = ("config.json", *_SMALL_FILES, _INDEX, "model*.safetensors")
+"""Other programs share the Hub's cache, and may add further files to a revision's folder."""
 _CONVERTER = "SFconvertbot"  # It is Hugging Face's own account, which transformers trusts too.
 
 

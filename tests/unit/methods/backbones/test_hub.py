@@ -153,3 +153,11 @@ def test_what_a_mirror_lacks_is_asked_for_once(go_offline, monkeypatch):
     go_offline(False)
     monkeypatch.setattr(Handler, "failing", "merges.txt")
     assert Checkpoint.named("me/mirrored") == first
+
+
+def test_files_that_another_program_fetches_change_no_key(go_offline):
+    first = Checkpoint.named("me/new")
+    (first.folder / "modules.json").write_text("[]")
+    assert Checkpoint.named("me/new").digests == first.digests
+    assert first.unchanged_folder() == first.folder
+    assert "modules.json" in dict(Checkpoint.named(str(first.folder)).digests)
