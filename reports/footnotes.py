@@ -21,15 +21,18 @@ def key_note(summary: pd.DataFrame, task: Any) -> str:
     return " ".join(sentences)
 
 
-def flag_notes(flags: pd.DataFrame, summary: pd.DataFrame, task: Any) -> Iterator[str]:
+def flag_notes(
+    flags: pd.DataFrame, summary: pd.DataFrame, task: Any, most_named: int | None = None
+) -> Iterator[str]:
     """Yield a note for each flag, with how many test lines of each system have it."""
-    seeds = dict(zip(summary["system"], summary["seeds"], strict=True))
+    lines = summary.set_index("system")["seeds"] * task.sentences
     for flag, found in flags.groupby("flag", sort=False):
         totals = found.groupby("system", sort=False)["lines"].sum()
-        counts = [
-            f"{name} {total:,} of {seeds[name] * task.sentences:,}"
-            for name, total in totals.items()
-        ]
+        shares = (totals / lines[totals.index]).sort_values(ascending=False, kind="stable")
+        counts = [f"{name} {totals[name]:,} of {lines[name]:,}" for name in shares.index]
+        if most_named and len(counts) > most_named + 1:
+            others = len(counts) - most_named
+            counts[most_named:] = [f"and no greater share for {others} other systems"]
         yield f"{COUNTED.get(str(flag), str(flag)).capitalize()}: {', '.join(counts)}."
 
 
