@@ -26,7 +26,7 @@ class Back(Method):
     reads = {Resource.OUT_PARALLEL, Resource.IN_MONO_TARGET}
     optional = {Resource.OUT_PARALLEL}
     # Noise keeps the model from memorising fixed synthetic pairs: 9.1 to 14.1 dev BLEU.
-    # On the encoder, sampling adds 2.4 over two seeds.
+    # On the encoder, sampling at 0.5 adds 2.4 dev BLEU over two seeds. At 0.7 it showed no gain.
     tuned = {
         ("quick", "transformer"): {"noise": True, "synthetic_turns": 3},
         ("quick", "encoder"): {"noise": True, "synthetic_turns": 7, "sampling": 0.5},

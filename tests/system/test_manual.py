@@ -29,7 +29,9 @@ def test_the_table_of_methods_is_the_registrys(cli):
 def test_every_setting_and_study_is_described():
     manual = read("docs/settings.md") + read("docs/phrase-based.md") + read("docs/prompting.md")
     keys = [
-        re.sub("^(pretraining|base|adaptation)[.]", "", key.replace("validation.", "decoding."))
+        "validation.KEY"
+        if key.startswith("validation.")
+        else re.sub("^(pretraining|base|adaptation)[.]", "", key)
         for key in flattened(Settings().model_dump())
     ]
     assert not [key for key in [*keys, *shipped_studies()] if f"{key}`" not in manual]
