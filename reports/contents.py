@@ -170,7 +170,7 @@ def _score_table(frames: Frames, task: Any, metrics: Sequence[Any], place: score
         footnotes.key_note(summary, task),
         *published["source"].unique(),
         *(f"{row.system}: {row.problem}." for row in records(summary) if row.status != "ok"),
-        *details.caveats(frame("notes")),
+        *details.caveats(frame("notes"), list(summary["system"])),
         *flagged,
         footnotes.pretrained_note(summary),
         footnotes.memory_note(frame("audit"), summary, task),

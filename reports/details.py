@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -19,7 +19,7 @@ from damt_bench.reports.document import (
     cells,
     records,
 )
-from damt_bench.reports.footnotes import spelled
+from damt_bench.reports.footnotes import naming, spelled
 from damt_bench.reports.numbers import interval, number, probability
 
 MOST_LISTED_SENTENCES = 5000
@@ -191,13 +191,13 @@ def missed_terms_table(missed: pd.DataFrame, order: Sequence[str]) -> Table:
     return Table(header, rows, 2, [note], name="missed-terms", caption="Terms most often missed")
 
 
-def caveats(notes: pd.DataFrame) -> list[str]:
+def caveats(notes: pd.DataFrame, everyone: Collection[str]) -> list[str]:
     """Return each caveat once, after the systems that it holds for in any seed."""
     found = notes[notes["name"] == "caveat"]
     systems: dict[str, dict[str, None]] = {}
     for row in records(found):
         systems.setdefault(row.value, {})[row.system] = None
-    grouped = groupby(systems, key=lambda sentence: ", ".join(systems[sentence]))
+    grouped = groupby(systems, key=lambda sentence: naming(systems[sentence], everyone, "All"))
     return [f"{names}: {' '.join(sentences)}" for names, sentences in grouped]
 
 

@@ -1,7 +1,7 @@
 """What stands under a table of scores."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -9,6 +9,8 @@ import pandas as pd
 from damt_bench.reports.document import records
 from damt_bench.reports.flag_wording import COUNTED
 from damt_bench.reports.scores import MARKS
+
+_MOST_LISTED = 5
 
 
 def key_note(summary: pd.DataFrame, task: Any) -> str:
@@ -78,7 +80,8 @@ def terms_note(terms: Mapping[str, str]) -> str:
 
 def pretrained_note(summary: pd.DataFrame) -> str:
     """Return a warning on pretrained models, or nothing if all systems started from scratch."""
-    labels = ", ".join(summary.loc[summary["pretraining_data"] != "", "label"].unique())
+    pretrained = summary.loc[summary["pretraining_data"] != "", "label"]
+    labels = naming(list(pretrained.unique()), list(summary["label"].unique()))
     return labels and (
         f"The training data of the pretrained model behind {labels} is unknown and unaudited, "
         "and may hold the test set."
@@ -94,6 +97,14 @@ def memory_note(audit: pd.DataFrame, summary: pd.DataFrame, task: Any) -> str:
         f"{found:,} of {task.sentences:,} test lines were also in the memory. Their pairs were "
         "taken out of it, so the table leaves out what exact matches save."
     )
+
+
+def naming(systems: Collection[str], everyone: Collection[str], opening: str = "all") -> str:
+    """Return a list of the systems or, where that is long, of the few exceptions."""
+    others = [name for name in everyone if name not in systems]
+    if len(systems) <= max(_MOST_LISTED, len(others)):
+        return ", ".join(systems)
+    return f"{opening} systems but {', '.join(others)}" if others else f"{opening} systems"
 
 
 def spelled(options: Mapping[str, Any]) -> str:
