@@ -17,10 +17,10 @@ class IbtSrc(Ibt):
 
     name = "ibt+src"
     reads = {*Ibt.reads, Resource.OUT_PARALLEL}
-    # The turns are those of `ibt+back`.
+    # On the transformer the turns are those of `ibt+back`. On the encoder, 3 beat 2 on dev.
     tuned = {
         ("quick", "transformer"): {"back_translate_turns": 2},
-        ("quick", "encoder"): {"back_translate_turns": 2},
+        ("quick", "encoder"): {"back_translate_turns": 3},
     }
 
     def objectives(self, task: Task, workspace: Workspace) -> list[Objective]:
