@@ -1,6 +1,6 @@
-"""Writes the tables and plots of docs/results.md, and all of runs.md, from the CSVs here."""
+"""Writes the tables of docs/results.md, and all of runs.md, from the CSVs here."""
 
-import hashlib
+import math
 import re
 import tomllib
 from collections.abc import Iterable, Sequence
@@ -54,8 +54,7 @@ def collapse(seeds: pd.DataFrame) -> str:
 
 def table(rows: pd.DataFrame, columns: Sequence[str]) -> str:
     """One task's systems, the best in BLEU first."""
-    names = rows["label"] + rows["size"].map(lambda it: "" if pd.isna(it) else f" @ {it:,.0f}")
-    systems = sorted(rows.groupby(names, sort=False), key=lambda it: -it[1]["bleu"].mean())
+    systems = sorted(rows.groupby("label", sort=False), key=lambda it: -it[1]["bleu"].mean())
     lines = (
         [f"`{name}`{collapse(seeds)}", *(cell(seeds[it]) for it in columns)]
         for name, seeds in systems
@@ -64,8 +63,9 @@ def table(rows: pd.DataFrame, columns: Sequence[str]) -> str:
 
 
 def by_domain(rows: pd.DataFrame, columns: Sequence[str]) -> str:
-    """BLEU in each domain, its mean rank, and the means of other columns. The best comes first."""
-    bleu = rows.pivot_table("bleu", "label", "in_domain", sort=False)
+    """BLEU in each domain or pair, its mean rank, and the means of other columns, best first."""
+    task = "pair" if rows["pair"].nunique() > 1 else "in_domain"
+    bleu = rows.pivot_table("bleu", "label", task, sort=False)
     ranks = (-bleu).rank().mean(axis=1)
     means = rows.groupby("label")[[*columns]].mean().where(bleu.notna().all(axis=1), axis=0)
     lines = [
@@ -100,7 +100,9 @@ def matrix(run: str) -> str:
 
 def gain(run: str, system: str, other: str) -> tuple[float, float, float]:
     """With its 95% interval. Over several tasks, their mean: the test sets are independent."""
-    pairs = pd.read_csv(HERE / "gains" / f"{run}.csv")
+    name, _, language_pair = run.partition(" ")
+    pairs = pd.read_csv(HERE / "gains" / f"{name}.csv")
+    pairs = pairs[pairs["task"].str.startswith(language_pair)]
     ahead = pairs[(pairs["system"] == system) & (pairs["other"] == other)]
     behind = pairs[(pairs["system"] == other) & (pairs["other"] == system)]
     flipped = {"gain": -behind["gain"], "low": -behind["high"], "high": -behind["low"]}
@@ -108,8 +110,19 @@ def gain(run: str, system: str, other: str) -> tuple[float, float, float]:
     if found.empty:
         raise ValueError(f"{run} does not compare {system} with {other}.")
     mean = found["gain"].mean()
-    below, above = (((found[it] - found["gain"]) ** 2).sum() ** 0.5 for it in ("low", "high"))
+    below, above = (
+        math.hypot(*(found[it] - found["gain"]), seed_allowance(name)) for it in ("low", "high")
+    )
     return mean, mean - below / len(found), mean + above / len(found)
+
+
+def seed_allowance(run: str) -> float:
+    """What a run of one seed adds to an interval, by the pooled spread of a run with several."""
+    if not (source := listed("claims.toml")["seeds_from"].get(run)):
+        return 0.0
+    rows = rows_of(source)
+    variance = rows[rows["role"].isna()].groupby("label")["bleu"].var().mean()
+    return 1.96 * math.sqrt(2 * variance)
 
 
 def outcome(intervals: Sequence[tuple[float, float, float]], margin: float = NEGLIGIBLE) -> str:
@@ -171,20 +184,6 @@ def pages() -> dict[Path, str]:
     return {results: MARKED.sub(filled, results.read_text("utf-8")), HERE / "runs.md": every_run()}
 
 
-def plots() -> dict[Path, str]:
-    """Each picture, and the stamp that it carries of the CSV that it was drawn from."""
-    return {
-        HERE / f"{name}.png": hashlib.sha256((HERE / f"{name}.csv").read_bytes()).hexdigest()
-        for name, run in listed("runs.toml").items()
-        if "plot" in run
-    }
-
-
 if __name__ == "__main__":
-    import drawing
-
     for path, text in pages().items():
         path.write_text(text, "utf-8")
-    for path, stamp in plots().items():
-        kind = listed("runs.toml")[path.stem]["plot"]
-        drawing.save(drawing.PLOTS[kind], rows_of(path.stem), path, stamp)

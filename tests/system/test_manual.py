@@ -3,6 +3,7 @@ import re
 import runpy
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from damt_bench.methods.core.run_settings import Settings
@@ -64,10 +65,7 @@ def writer():
 def test_the_results_pages_agree_with_their_csvs(writer):
     for path, text in writer["pages"]().items():
         assert path.read_text("utf-8") == text, "Run python docs/results/pages.py."
-    for path, stamp in writer["plots"]().items():
-        assert stamp.encode() in path.read_bytes(), "Run python docs/results/pages.py."
     assert {path.stem for path in RESULTS.glob("*.csv")} == set(writer["listed"]("runs.toml"))
-    assert set(RESULTS.glob("*.png")) == set(writer["plots"]())
 
 
 def test_every_stored_score_is_of_a_registered_method(cli, writer):
@@ -94,3 +92,18 @@ def test_a_gain_and_its_interval_turn_with_the_comparison(writer):
     assert writer["gain"]("jin-starter", "back", "ibt") == pytest.approx((-mean, -high, -low))
     means = writer["rows_of"]("jin-starter").groupby("label")["bleu"].mean()
     assert low < mean == pytest.approx(means["ibt"] - means["back"], abs=0.001)
+
+
+def test_a_claim_from_one_seed_allows_for_other_seeds(writer):
+    stored = pd.read_csv(RESULTS / "gains" / "jin-starter.csv").set_index(["system", "other"])
+    _, low, high = writer["gain"]("jin-starter", "back", "ibt")
+    assert low < stored.loc[("back", "ibt"), "low"] - 1
+    assert high > stored.loc[("back", "ibt"), "high"] + 1
+
+
+def test_a_claim_about_one_direction_reads_only_that(writer):
+    run = "sanchez-cartagena-starter"
+    scores = writer["rows_of"](run).pivot_table("bleu", "label", "pair")
+    for pair in ("en-el", "el-en"):
+        mean, *_ = writer["gain"](f"{run} {pair}", "pb-in", "pb-concat")
+        assert mean == pytest.approx(scores[pair]["pb-in"] - scores[pair]["pb-concat"], abs=0.001)
