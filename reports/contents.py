@@ -165,19 +165,18 @@ def _score_table(frames: Frames, task: Any, metrics: Sequence[Any], place: score
         return of_task(frames[name], task.task)
 
     summary, published = frame("summary"), frame("published_here")
-    flagged = list(footnotes.flag_notes(frame("flags"), summary, task, most_named=4))
+    flagged = list(footnotes.flag_notes(frame("flags"), summary, task))
     notes = [
         footnotes.key_note(summary, task),
         *published["source"].unique(),
         *(f"{row.system}: {row.problem}." for row in records(summary) if row.status != "ok"),
         *details.caveats(frame("notes"), list(summary["system"])),
-        *flagged,
+        *(short for short, _ in flagged),
         footnotes.pretrained_note(summary),
         footnotes.memory_note(frame("audit"), summary, task),
     ]
     folded = footnotes.method_notes(summary, task, metrics, _terms(frames))
-    every_count = footnotes.flag_notes(frame("flags"), summary, task)
-    folded += [note for note in every_count if note not in flagged]
+    folded += [whole for short, whole in flagged if whole != short]
     folded.append(details.audit_note(frame("audit")))
     return replace(
         scores.score_table(summary, metrics, published, place),

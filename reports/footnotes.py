@@ -23,19 +23,19 @@ def key_note(summary: pd.DataFrame, task: Any) -> str:
     return " ".join(sentences)
 
 
-def flag_notes(
-    flags: pd.DataFrame, summary: pd.DataFrame, task: Any, most_named: int | None = None
-) -> Iterator[str]:
-    """Yield a note for each flag, with how many test lines of each system have it."""
+def flag_notes(flags: pd.DataFrame, summary: pd.DataFrame, task: Any) -> Iterator[tuple[str, str]]:
+    """Yield how many test lines have each flag: for the worst systems, and for all of them."""
     lines = summary.set_index("system")["seeds"] * task.sentences
     for flag, found in flags.groupby("flag", sort=False):
         totals = found.groupby("system", sort=False)["lines"].sum()
         shares = (totals / lines[totals.index]).sort_values(ascending=False, kind="stable")
         counts = [f"{name} {totals[name]:,} of {lines[name]:,}" for name in shares.index]
-        if most_named and len(counts) > most_named + 1:
-            others = len(counts) - most_named
-            counts[most_named:] = [f"and no greater share for {others} other systems"]
-        yield f"{COUNTED.get(str(flag), str(flag)).capitalize()}: {', '.join(counts)}."
+        worst = counts
+        if len(counts) > _MOST_LISTED:
+            worst = counts[: _MOST_LISTED - 1]
+            worst.append(f"and no greater share for {len(counts) - len(worst)} other systems")
+        title = COUNTED.get(str(flag), str(flag)).capitalize()
+        yield f"{title}: {', '.join(worst)}.", f"{title}: {', '.join(counts)}."
 
 
 def method_notes(

@@ -57,7 +57,7 @@ def training_noise(task: TaskResults, system: ScoredSystem) -> float:
     score, backbone = system.mean(task.primary.name), system.first.backbone
     assumed = point = task.primary.point(score)
     if backbone.startswith(_DEFAULT_ENCODER):
-        assumed = 2.5 * point  # Five seeds of back and ibt show 1.3, and leave room for 2.3.
+        assumed = 2.5 * point  # Over five seeds, back and the IBT family show 1.3 to 2.2.
     elif backbone and not backbone.startswith(_TRANSLATING_BACKBONES):
         # Small networks that learn to translate here have varied this much.
         assumed = min(max(3.5 * point, 0.15 * score), 5 * point)

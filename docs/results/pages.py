@@ -109,11 +109,11 @@ def gain(run: str, system: str, other: str) -> tuple[float, float, float]:
     found = pd.concat([ahead, pd.DataFrame(flipped)])
     if found.empty:
         raise ValueError(f"{run} does not compare {system} with {other}.")
-    mean = found["gain"].mean()
+    mean, allowance = found["gain"].mean(), seed_allowance(name)
     below, above = (
-        math.hypot(*(found[it] - found["gain"]), seed_allowance(name)) for it in ("low", "high")
+        math.hypot(*(found[it] - found["gain"]) / len(found), allowance) for it in ("low", "high")
     )
-    return mean, mean - below / len(found), mean + above / len(found)
+    return mean, mean - below, mean + above
 
 
 def seed_allowance(run: str) -> float:

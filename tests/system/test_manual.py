@@ -30,12 +30,11 @@ def test_the_table_of_methods_is_the_registrys(cli):
 def test_every_setting_and_study_is_described():
     manual = read("docs/settings.md") + read("docs/phrase-based.md") + read("docs/prompting.md")
     keys = [
-        "validation.KEY"
-        if key.startswith("validation.")
-        else re.sub("^(pretraining|base|adaptation)[.]", "", key)
+        re.sub("^(pretraining|base|adaptation)[.]", "", key.replace("validation.", "decoding."))
         for key in flattened(Settings().model_dump())
     ]
-    assert not [key for key in [*keys, *shipped_studies()] if f"{key}`" not in manual]
+    described = [*keys, "validation.KEY", *shipped_studies()]
+    assert not [key for key in described if f"{key}`" not in manual]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

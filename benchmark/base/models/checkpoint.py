@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -32,7 +31,8 @@ class Checkpoint:
     @classmethod
     def named(cls, name: str) -> "Checkpoint":
         """Return the checkpoint in a folder, or of a model on the Hub as `NAME[@REVISION]`."""
-        folder = _folder(name, fetch_checkpoint)
+        local = _local_folder(name)
+        folder = local or fetch_checkpoint(name)
         if not weight_files(folder):
             raise InputError(
                 f"{name} has no model.safetensors, and damt-bench loads no pickle such as "
@@ -40,7 +40,7 @@ class Checkpoint:
                 "from_pretrained, write it and its tokeniser to a new folder with save_pretrained, "
                 "and name that folder."
             )
-        patterns = _READ if Path(name).expanduser().is_dir() else FETCHED
+        patterns = _READ if local else FETCHED
         return cls(str(folder), _digests(folder, patterns), patterns)
 
     @property
@@ -58,7 +58,7 @@ class Checkpoint:
 
 def read_config(name: str) -> dict[str, Any]:
     """Return config.json alone, so that a wrong model is refused before it is downloaded."""
-    folder = _folder(name, fetch_config)
+    folder = _local_folder(name) or fetch_config(name)
     if (folder / "adapter_config.json").is_file() and not (folder / "config.json").is_file():
         raise InputError(
             f"{name} holds only an adapter. Merge it into its base model, with peft's "
@@ -96,13 +96,14 @@ def read_weights(folder: Path) -> dict[str, "Tensor"]:
     return weights
 
 
-def _folder(name: str, fetch: Callable[[str], Path]) -> Path:
+def _local_folder(name: str) -> Path | None:
+    """Return the folder that `name` is, or None if it names a model on the Hub."""
     folder = Path(name).expanduser()
     if folder.is_dir():
         return folder.resolve()
     if folder.exists() or not _HUB_NAME.fullmatch(name):
         raise InputError(f"{name} is neither a folder nor the name of a model on the Hub.")
-    return fetch(name)
+    return None
 
 
 def _digests(folder: Path, patterns: tuple[str, ...]) -> tuple[tuple[str, str], ...]:

@@ -27,14 +27,18 @@ def test_a_variant_names_only_what_sets_it_apart(terms, note):
 
 
 def test_a_note_on_a_flag_names_the_systems_with_the_greatest_shares():
-    summary = pd.DataFrame({"system": list("abcd"), "seeds": [1, 3, 1, 1]})
+    summary = pd.DataFrame({"system": list("abcdef"), "seeds": [1, 3, 1, 1, 1, 1]})
     flags = pd.DataFrame(
-        {"flag": "untranslated", "system": list("abbcd"), "lines": [1, 4, 5, 4, 2]}
+        {"flag": "untranslated", "system": list("abbcdef"), "lines": [1, 4, 5, 4, 2, 5, 1]}
     )
 
-    def note(most_named):
-        (text,) = flag_notes(flags, summary, SimpleNamespace(sentences=10), most_named)
-        return text.removeprefix("Lines left untranslated: ")
+    def notes(flags):
+        (both,) = flag_notes(flags, summary, SimpleNamespace(sentences=10))
+        return [text.removeprefix("Lines left untranslated: ") for text in both]
 
-    assert note(2) == "c 4 of 10, b 9 of 30, and no greater share for 2 other systems."
-    assert note(3) == note(None) == "c 4 of 10, b 9 of 30, d 2 of 10, a 1 of 10."
+    worst = "e 5 of 10, c 4 of 10, b 9 of 30, d 2 of 10"
+    assert notes(flags) == [
+        f"{worst}, and no greater share for 2 other systems.",
+        f"{worst}, a 1 of 10, f 1 of 10.",
+    ]
+    assert notes(flags[:-1]) == [f"{worst}, a 1 of 10."] * 2
