@@ -72,7 +72,8 @@ class NeighbourSystem(Rescored):
 def store_states(model: Searchable, pairs: Parallel, most: int) -> Datastore:
     context, writer = step_context(), model.backbone.tokenisers(model.route)[1]
     sizes = writer.encode_corpus(pairs.target, context.folder).lengths + 1
-    order = np.random.default_rng(context.seed).permutation(len(pairs))
+    # The sample is the same for every seed, so that they share one datastore of one model.
+    order = np.random.default_rng(0).permutation(len(pairs))
     kept = order[np.cumsum(sizes[order]) <= most]
     if len(kept) < len(pairs):
         context.warn(f"knn.entries leaves room for {len(kept):,} of {len(pairs):,} pairs.")
@@ -139,6 +140,7 @@ class Knn(Method):
             task.in_parallel,
             options.entries,
             label="knn: store states",
+            seeded=False,
             gpu=True,
         )
         trials = (1 if options.k else len(COUNTS)) * (

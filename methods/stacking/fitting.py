@@ -71,7 +71,8 @@ def fitting_step(
     workspace: Workspace, method: Method, trials: int, fit: Callable[..., System], *inputs: Any
 ) -> Step[System]:
     """Describe `fit(*inputs)`, which compares `trials` candidates. A solved weight is one."""
-    return workspace.step(fit, *inputs, label=f"{method.name}: fit", gpu=True, trials=trials)
+    label = f"{method.name}: fit"
+    return workspace.step(fit, *inputs, label=label, seeded=False, gpu=True, trials=trials)
 
 
 def fit_on_grid(

@@ -145,6 +145,12 @@ def test_seeds_share_what_a_checkpoint_translates_unless_it_samples(spec):
     assert workspace_on(spec("t5"), {"decoding": {"temperature": 0.7}}).system("unadapted").varies
 
 
+def test_seeds_share_the_neighbours_of_a_checkpoint_but_not_those_of_a_trained_model(spec):
+    workspace = workspace_on(spec("m2m"))
+    assert not workspace.system("knn").varies
+    assert workspace.system("finetune+knn").varies
+
+
 def test_a_line_longer_than_the_models_positions_is_cut(spec):
     backbone = value_of(workspace_on(spec("mbart50")).base())
     assert backbone.max_tokens < 64
