@@ -143,7 +143,8 @@ def claims(paper: str) -> str:
             mean, low, high = min(
                 intervals, key=lambda it: it[1] if outcomes[setting] == "holds" else it[2]
             )
-            evidence.append(f"{setting}: {mean:+z.1f} ({low:+z.1f} to {high:+z.1f})")
+            # A bound that rounds to zero keeps its sign, which decides the claim.
+            evidence.append(f"{setting}: {mean:+z.1f} ({low:+.1f} to {high:+.1f})")
         if "untested" in claim:
             verdict = f"not tested: {claim['untested']}"
         elif len(set(outcomes.values())) > 1:
