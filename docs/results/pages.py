@@ -67,12 +67,13 @@ def by_domain(rows: pd.DataFrame, columns: Sequence[str]) -> str:
     task = "pair" if rows["pair"].nunique() > 1 else "in_domain"
     bleu = rows.pivot_table("bleu", "label", task, sort=False)
     ranks = (-bleu).rank().mean(axis=1)
+    cells = {key: cell(seeds["bleu"]) for key, seeds in rows.groupby(["label", task])}
     means = rows.groupby("label")[[*columns]].mean().where(bleu.notna().all(axis=1), axis=0)
     lines = [
         [
             f"`{label}`",
             f"{ranks[label]:.1f}",
-            *(number(it, "bleu") for it in bleu.loc[label]),
+            *(cells.get((label, it), "") for it in bleu),
             *(number(means.loc[label, it], it) for it in columns),
         ]
         for label in sorted(ranks.index, key=lambda it: (ranks[it], -bleu.loc[it].mean()))
