@@ -63,7 +63,12 @@ def _is_full(line: str, following: str, width: int) -> bool:
 
 
 def _with_whole_words(texts: Sequence[str]) -> list[str]:
-    """Keep or remove each hyphen before a line feed, by the document's words and a word list."""
+    """Keep or remove each hyphen before a line feed, by the document's words and a word list.
+
+    It goes if the joined word is known, or if one part is no word. Otherwise it stays, as in
+    "well-known" and "Ein- und Ausgang". Where compounds are written as one word, an unlisted one
+    could be either, and is marked as unreadable.
+    """
     import wordfreq
 
     whole = _BROKEN_WORD.sub(" ", " ".join(texts)).casefold().replace("‐", "-")

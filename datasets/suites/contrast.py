@@ -2,6 +2,8 @@
 
 Each kind of noun can be got right by some methods and not by others: see `nouns`. Target text
 has two registers. The in domain always has the formal one, which its text alone can teach.
+Some sentences are long, some have near matches among the pairs, and the pool hides in-domain pairs
+among untranslated ones.
 """
 
 import functools

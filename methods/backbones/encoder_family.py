@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 _PRETRAINED = {"pretraining": {"objective": "masked-causal"}}
 _FROZEN_DEFAULTS: dict[str, dict[str, Any]] = {
     "smoke": {"vocabulary": 2000, "model": {"frozen_layers": 1}},
-    # docs/encoder.md says how these were chosen.
+    # These were chosen on the dev set of starter de-en, in trials of one or two seeds.
     "quick": {
         "vocabulary": 32000,
         "model": {

@@ -1,5 +1,8 @@
 """Writes expected.json from every scored method's spread over four seeds.
 
+Another processor or precision acts like another seed, so a tolerance is four standard deviations.
+A method's margin over the unadapted system of its engine is set from the same spread.
+
 Usage: python tests/regression/set_expectations.py RUN_FOLDER
 """
 

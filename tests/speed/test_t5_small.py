@@ -147,7 +147,10 @@ def test_generation(benchmark, beam, count, emea, ours, theirs, tmp_path):
 
 
 def test_precisions_and_a_shortlist(emea, ours, tmp_path):
-    """Beam 4 on the test set. The shortlist has the training targets' and the source's pieces."""
+    """Beam 4 on the test set. The shortlist has the training targets' and the source's pieces.
+
+    Runs do not offer that shortlist, because it would give `unadapted` knowledge of the domain.
+    """
     backbone, test = ours, list(emea("test"))
     lines, references = map(list, zip(*test, strict=True))
     search = {"beam": 4, "stop": "count", "length_ratio": 2, "batch_tokens": 2048}

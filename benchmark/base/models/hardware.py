@@ -79,7 +79,8 @@ def has_fast_bf16(device_type: str) -> bool:
     if device_type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     features = get_host_cpu_features()
-    # AVX-512 BF16 pays on AMD, which alone has SSE4a. Intel's has half the rate of its fp32.
+    # AVX-512 BF16 pays on AMD, which alone has SSE4a. On Intel's Emerald Rapids without AMX, it
+    # has 50 to 65% of the rate of fp32.
     return bool(features.get("amx-bf16") or (features.get("avx512bf16") and features.get("sse4a")))
 
 

@@ -1,4 +1,8 @@
-"""The one training loop."""
+"""The one training loop.
+
+On a CPU, an update's micro-batches run on a thread each, and their gradients are added in order.
+So results do not depend on the number of cores.
+"""
 
 import logging
 import math

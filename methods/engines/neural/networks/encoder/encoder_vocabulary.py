@@ -26,7 +26,11 @@ _CACHED_WORDS = 2**16
 
 
 class EncoderVocabulary(StoredTokeniser):
-    """Any line comes back as it went in, since nothing is normalised."""
+    """Any line comes back as it went in, since nothing is normalised.
+
+    A word is split as the checkpoint splits it, as far as its pieces were kept. With WordPiece, a
+    word that follows punctuation without a space is split as the rest of a word.
+    """
 
     start, end, mask = range(3)
     tags = range(3, FIRST_BYTE)

@@ -2,6 +2,8 @@
 
 Keeping only the pieces of the out-of-domain text would lose the words of every other domain. So
 those pieces are examples, and a classifier finds others whose embeddings are like theirs.
+From the starter's software messages, 32,000 pieces cover about 97% of the subwords of ICD-10
+titles, EMEA, law and news, where the messages' own pieces cover 73 to 88% in each language.
 """
 
 import functools
