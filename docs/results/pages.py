@@ -136,23 +136,15 @@ def outcome(intervals: Sequence[tuple[float, float, float]], margin: float = NEG
 def claims(paper: str) -> str:
     stated, lines = listed("claims.toml"), []
     for claim in stated[paper]:
-        outcomes, evidence = {}, []
-        for run, pairs in claim.get("gains", {}).items():
-            setting, intervals = stated["settings"][run], [gain(run, *pair) for pair in pairs]
-            outcomes[setting] = outcome(intervals, claim.get("margin", NEGLIGIBLE))
-            # Of several gains, the least is shown.
-            mean, low, high = min(
-                intervals, key=lambda it: it[1] if outcomes[setting] == "holds" else it[2]
-            )
-            # A bound that rounds to zero keeps its sign, which decides the claim.
-            evidence.append(f"{setting}: {mean:+z.1f} ({low:+.1f} to {high:+.1f})")
+        intervals = [gain(claim["run"], *pair) for pair in claim["gains"]]
+        answer = outcome(intervals, claim.get("margin", NEGLIGIBLE))
+        # Of several gains, the least is shown.
+        mean, low, high = min(intervals, key=lambda it: it[1] if answer == "holds" else it[2])
+        # A bound that rounds to zero keeps its sign, which decides the claim.
+        figures = f"{mean:+z.1f} ({low:+.1f} to {high:+.1f})".replace("-", "−")
         if "untested" in claim:
-            verdict = f"not tested: {claim['untested']}"
-        elif len(set(outcomes.values())) > 1:
-            verdict = "; ".join(f"{it} ({setting})" for setting, it in outcomes.items())
-        else:
-            verdict = next(iter(outcomes.values()), "undecided")
-        lines.append([claim["claim"], verdict, "; ".join(evidence).replace("-", "−") or "not run"])
+            answer = f"not tested: {claim['untested']}"
+        lines.append([claim["claim"], answer, f"{stated['settings'][claim['run']]}: {figures}"])
     return markdown(["Claim", "Here", "Gain in BLEU"], lines, "---")
 
 
