@@ -45,14 +45,17 @@ def matrix_tables(domains: pd.DataFrame, metric: Any) -> Iterator[Table]:
 def question_table(questions: pd.DataFrame, metric: Any) -> Table:
     form = f"+z.{metric.decimals}f"
     rows: list[Sequence[Cell] | str] = []
-    for question, title in _QUESTIONS.items():
-        if found := records(questions[questions["question"] == question]):
-            rows.append(title)
-        for row in found:
-            figures = number(row.gain, form), interval(row.low, row.high, form)
-            rows.append(cells(row.label, row.other, row.task, row.answer, *figures))
+    for (pair, out_domain, in_domain), answers in questions.groupby(
+        ["pair", "out_domain", "in_domain"], sort=False
+    ):
+        for question, title in _QUESTIONS.items():
+            if found := records(answers[answers["question"] == question]):
+                rows.append(f"{title} ({pair} {out_domain}:{in_domain})")
+            for row in found:
+                figures = number(row.gain, form), interval(row.low, row.high, form)
+                rows.append(cells(row.label, row.other, row.test_domain, row.answer, *figures))
     return Table(
-        ["system", "against", "task", "it is", f"{metric.title} gain", "95% interval"],
+        ["system", "against", "tested on", "it is", f"{metric.title} gain", "95% interval"],
         rows,
         text_columns=4,
         notes=[

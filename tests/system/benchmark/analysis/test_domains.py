@@ -41,7 +41,8 @@ def test_the_matrix_has_each_system_on_each_test_set(run, cli):
     assert [text.get_text()[-1] for text in axes.texts].count("†") == 1
     printed = cli("report", run, "--format", "md,latex,ipynb").out
     assert "Adapted to a+b" in printed
-    assert "With a wrong domain label" in printed
+    wrong_label = printed.partition("With a wrong domain label (de-en news:a+b)\n")[2]
+    assert wrong_label.split()[:6] == ["tags,", "wrong", "label", "tags", "a", "worse"]
 
 
 def test_a_system_that_knows_domains_is_asked_each_question(run):
